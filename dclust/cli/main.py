@@ -1,0 +1,121 @@
+"""The `dclust` command. Each command imports what it needs, so that `--help` answers at once."""
+
+import os
+import shlex
+import shutil
+import sys
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import dclust
+from dclust.cli import options as o
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"dclust {dclust.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Clustering for big data, on Dask. Start with: dclust demo"""
+
+
+@app.command()
+def demo(
+    out: Annotated[str, Option(metavar="DIR", help="Where to put both.")] = "dclust-demo",
+    rows: Annotated[int, Option(metavar="N", help="How many customers.")] = 200_000,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    memory_limit: o.MemoryLimit = None,
+    as_json: o.Json = False,
+) -> None:
+    """Make a table of customers, and find its segments."""
+    from dclust.cli.display import printable, show
+    from dclust.cli.session import session
+    from dclust.results import demo as job
+
+    with session(workers, scheduler, memory_limit):
+        summary = job.demo(out, rows)
+    data, result, again = (os.path.join(out, name) for name in (job.DATA, job.RESULT, "result-8"))
+    show(summary, result, as_json)
+    if not as_json:
+        command = [*_program(), "fit", data, "-k", "8", "--id", "customer_id", "--out", again]
+        print(f"\nNext, try more segments:\n  {printable(shlex.join(command))}")
+
+
+@app.command()
+def fit(
+    inputs: o.Inputs,
+    out: o.Out,
+    k: Annotated[int | None, Option("-k", metavar="N", help="The number of clusters.")] = None,
+    method: Annotated[str, Option(metavar="NAME", help="kmeans.")] = "kmeans",
+    settings: o.Settings = None,
+    id_column: o.Id = None,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
+    weight: o.Weight = None,
+    scale: o.Scale = "standard",
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    memory_limit: o.MemoryLimit = None,
+    as_json: o.Json = False,
+) -> None:
+    """Cluster a table, and write its labels, the model and a summary."""
+    from dclust.cli.display import show
+    from dclust.cli.session import session
+
+    with session(workers, scheduler, memory_limit):
+        summary = dclust.fit(
+            inputs, out, k, method=method, settings=o.settings(settings), id=id_column,
+            columns=o.names(columns), exclude=o.names(exclude), weight=weight, scale=scale,
+            seed=seed,
+        )  # fmt: skip
+    show(summary, out, as_json)
+
+
+@app.command()
+def predict(
+    model: Annotated[str, Argument(metavar="DIR", help="The result folder of a fit.")],
+    inputs: o.Inputs,
+    out: o.Out,
+    id_column: o.Id = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    memory_limit: o.MemoryLimit = None,
+    as_json: o.Json = False,
+) -> None:
+    """Label a table with a stored model."""
+    from dclust.cli.display import show
+    from dclust.cli.session import session
+
+    with session(workers, scheduler, memory_limit):
+        summary = dclust.predict(model, inputs, out, id=id_column)
+    show(summary, out, as_json)
+
+
+def _program() -> list[str]:
+    """How the user can run dclust again: its environment may not be on the PATH."""
+    if sys.argv[0].endswith("__main__.py"):
+        return [sys.executable, "-m", "dclust"]
+    return ["dclust" if shutil.which("dclust") == sys.argv[0] else sys.argv[0]]
+
+
+def main() -> None:
+    app(prog_name="dclust")

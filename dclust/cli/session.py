@@ -1,0 +1,84 @@
+"""What surrounds a command: the scheduler, progress bars, messages and the exit code."""
+
+import logging
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from dclust.cli.display import printable
+from dclust.engine import progress
+from dclust.engine.scheduler import open_scheduler
+from dclust.errors import InputChangedError, InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+@contextmanager
+def session(workers: int | None, scheduler: str | None, memory_limit: str | None) -> Iterator[None]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    logging.getLogger("dclust").handlers = [_Notes()]
+    logging.getLogger("dclust").setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
+    try:
+        with open_scheduler(workers, scheduler, memory_limit), _bars():
+            yield
+    except KeyboardInterrupt:
+        _stop(INTERRUPTED, "Interrupted.")
+    except InputError as error:
+        _stop(BAD_INPUT, f"Error: {error}")
+    except (InputChangedError, OSError) as error:
+        _stop(FAILED, f"Failed: {error}")
+    except Exception as error:
+        _stop(FAILED, f"Failed: {error!r}. Set DCLUST_TRACEBACK=1 to see where.")
+
+
+def _stop(code: int, message: str) -> NoReturn:
+    if os.environ.get("DCLUST_TRACEBACK"):
+        Console(stderr=True).print_exception()
+    _say(message)
+    sys.exit(code)
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+class _Notes(logging.Handler):
+    """Finds stderr anew for each message, since the bars stand in for it while they show."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(record.getMessage())
+
+
+@contextmanager
+def _bars() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    columns = (
+        TextColumn("{task.description:<16}"),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+    )
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    shown: dict[str, TaskID] = {}
+
+    def show(update: progress.Update) -> None:
+        if update.stage not in shown:
+            for earlier in shown.values():
+                bars.update(earlier, completed=1, total=1)
+            shown[update.stage] = bars.add_task(update.stage, total=update.total, note="")
+        bars.update(
+            shown[update.stage], completed=update.done, total=update.total, note=update.note
+        )
+
+    with bars, progress.listening(show):
+        yield

@@ -1,0 +1,1 @@
+"""Holds rows where the work is done, and runs passes over them."""

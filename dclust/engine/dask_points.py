@@ -1,0 +1,99 @@
+"""Points held by Dask: on this process's threads, or on the workers of a cluster."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
+from operator import attrgetter
+from typing import Any
+
+import dask
+from dask.delayed import Delayed
+
+from dclust.engine import placement, tasks
+from dclust.engine.blocks import Block, Held, Piece
+from dclust.engine.memory import configured_limit
+from dclust.engine.points import Points
+from dclust.engine.survey import Survey
+from dclust.engine.tasks import S, T
+from dclust.errors import InputError
+
+Place = tuple[int, Survey]
+"""A block's first position, and what it held when first read."""
+
+
+class DaskPoints(Points):
+    """Loads and surveys `pieces`, each a `Piece` or a Dask task that yields one."""
+
+    def __init__(self, pieces: Sequence[Piece | Delayed]) -> None:
+        self._hold = partial(Held, run=uuid.uuid4().hex, limit=configured_limit())
+        held = tasks.persist([self._load(piece) for piece in pieces], "Loading")
+        surveys = tasks.compute([tasks.task("survey", attrgetter("survey"), h) for h in held])
+        filled = [index for index, survey in enumerate(surveys) if survey.rows]
+        if not filled:
+            raise InputError("The input has no rows.")
+        self._pieces = [pieces[index] for index in filled]
+        self._held = [held[index] for index in filled]
+        surveys = [surveys[index] for index in filled]
+        starts = accumulate((survey.rows for survey in surveys[:-1]), initial=0)
+        self._places: list[Place] = list(zip(starts, surveys, strict=True))
+        self._threads: dict[str, int] = {}
+        self._groups = [[index] for index in range(len(filled))]
+        super().__init__(tasks.merged(*surveys))
+        if not self.survey.weighted_rows:
+            raise InputError("Every weight is zero; at least one must be above zero.")
+
+    def each(self, functions: Sequence[Callable[[Block], S]], stage: str) -> S:
+        """A pass with a function of its own for each piece that has rows."""
+        self.passes += 1
+        summary: S = tasks.merge_in_tree(self._task_per_block(functions), stage)
+        return summary
+
+    def _collect(self, function: Callable[[Block], T]) -> list[T]:
+        return tasks.compute(self._task_per_block([function] * len(self._held)))
+
+    def _reduce(self, summarise: Callable[[Block], S]) -> S:
+        self._follow_workers()
+        summary: S = tasks.merge_in_tree([self._task(summarise, group) for group in self._groups])
+        return summary
+
+    def _task_per_block(self, functions: Sequence[Callable[[Block], Any]]) -> list[Delayed]:
+        blocks = range(len(self._held))
+        return [self._task(f, [block]) for f, block in zip(functions, blocks, strict=True)]
+
+    def _task(self, function: Callable[[Block], Any], group: list[int]) -> Delayed:
+        run = partial(_summarise, function, [self._places[block] for block in group])
+        return tasks.task("pass", run, *(self._held[block] for block in group))
+
+    def _load(self, piece: Piece | Delayed) -> Delayed:
+        if isinstance(piece, Delayed):
+            return tasks.task("load", self._hold, piece)
+        return tasks.task("load", partial(self._hold, piece))
+
+    def _follow_workers(self) -> None:
+        """Spread the blocks evenly whenever the workers have changed, and deal them into tasks."""
+        client = tasks.active_client()
+        threads = client.nthreads() if client else {"here": tasks.local_threads()}
+        if threads == self._threads or not threads:
+            return
+        homes: list[str | None] = ["here"] * len(self._held)
+        if client:
+            holders = client.who_has(client.futures_of(self._held))
+            homes = [next(iter(holders.get(held.key, ())), None) for held in self._held]
+            plan, loads = placement.moves(homes, threads), []
+            for block, worker in plan.items():
+                # Loosely, as a task pinned to a worker that dies would wait for ever.
+                with dask.annotate(workers=[worker], allow_other_workers=True):
+                    loads.append(self._load(self._pieces[block]))
+                homes[block] = worker
+            for block, held in zip(plan, tasks.persist(loads), strict=True):
+                self._held[block] = held
+        self._threads, self._groups = threads, placement.groups(homes, threads)
+
+
+def _summarise(summarise: Callable[[Block], Any], places: list[Place], *blocks: Held) -> Any:
+    total = None
+    for place, held in zip(places, blocks, strict=True):
+        summary = summarise(held.open(*place))
+        total = summary if total is None else total.merge(summary)
+    return total

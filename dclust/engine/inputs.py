@@ -1,0 +1,135 @@
+"""NumPy, pandas and Dask collections: into `Points`, and row by row into results."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import dask
+import numpy as np
+from dask.delayed import Delayed
+
+from dclust.engine import tasks
+from dclust.engine.blocks import ArrayPiece, Origin, as_floats
+from dclust.engine.dask_points import DaskPoints
+from dclust.engine.sizing import block_count
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(X, "columns") and hasattr(X, "dtypes")
+
+
+def float_type(X: Any) -> str:
+    """float32 if every column is, else float64."""
+    kinds = list(X.dtypes) if is_frame(X) else [X.dtype]
+    narrow = all(getattr(kind, "numpy_dtype", kind) == np.float32 for kind in kinds)
+    return "float32" if narrow else "float64"
+
+
+def require_numeric(X: Any) -> None:
+    """Refuse text and dates, some of which NumPy would turn into numbers without a word."""
+    for name, kind in X.dtypes.items() if is_frame(X) else [("X", X.dtype)]:
+        values = getattr(getattr(kind, "categories", None), "dtype", kind)
+        anything = isinstance(values, np.dtype) and values.kind == "O"  # such as Decimal objects
+        if values.kind not in "biuf" and not anything and "decimal" not in str(values):
+            raise InputError(f"Column {name!r} holds {kind}, not numbers. Convert or drop it.")
+
+
+def as_points(X: Any, weights: Any = None) -> DaskPoints:
+    """`weights` has one number for each row of X, however either is partitioned."""
+    dtype = float_type(X)
+    if not dask.is_dask_collection(X):
+        if weights is not None:
+            weights = as_floats(dask.compute(weights, traverse=False)[0], "float64")
+            _check_length(weights.shape, len(X))
+        return DaskPoints([
+            ArrayPiece(X[run], None if weights is None else weights[run], dtype, Origin.LENT)
+            for run in _runs(X)
+        ])  # fmt: skip
+
+    parts = _partitions(X if is_frame(X) else _in_blocks(X))
+    piece = partial(ArrayPiece, dtype=dtype, origin=Origin.COMPUTED)
+    if weights is None:
+        return DaskPoints([tasks.task("rows", partial(piece, weights=None), p) for p in parts])
+    pairs = zip(parts, _split_like(weights, _lengths(parts)), strict=True)
+    return DaskPoints([tasks.task("rows", piece, *pair) for pair in pairs])
+
+
+def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str) -> Any:
+    """`function` on each block of rows; lazily and with the same partitions for Dask input.
+
+    `like` is its result for no rows. A Dask frame gives a series called `name`, or a
+    frame with that prefix.
+    """
+    apply = partial(_on_floats, function, float_type(X), like)
+    if not dask.is_dask_collection(X):
+        parts = [tasks.task(name, partial(apply, X[run])) for run in _runs(X)]
+        return np.concatenate(tasks.compute(parts))
+    if is_frame(X):
+        indexed = partial(_indexed, apply, name)
+        return X.map_partitions(indexed, meta=indexed(X._meta))
+    whole_rows = X.rechunk({1: -1})
+    chunks = (whole_rows.chunks[0], *((size,) for size in like.shape[1:]))
+    dropped = [1] if like.ndim == 1 else []
+    return whole_rows.map_blocks(apply, chunks=chunks, drop_axis=dropped, meta=like, token=name)
+
+
+def _on_floats(function: Callable[[Array], Array], dtype: str, like: Array, part: Any) -> Array:
+    return function(as_floats(part, dtype)) if len(part) else like
+
+
+def _indexed(apply: Callable[[Any], Array], name: str, part: Any) -> Any:
+    import pandas as pd
+
+    values = apply(part)
+    if values.ndim == 1:
+        return pd.Series(values, part.index, name=name)
+    return pd.DataFrame(values, part.index).add_prefix(name)
+
+
+def _runs(X: Any) -> list[slice]:
+    rows, columns = X.shape
+    count = block_count(rows, columns * np.dtype(float_type(X)).itemsize)
+    return [slice(*ends) for ends in pairwise(rows * part // count for part in range(count + 1))]
+
+
+def _in_blocks(X: Any) -> Any:
+    """A Dask array with whole rows in each chunk, cut anew if its chunks are far off in size."""
+    if not np.isnan(X.shape[0]):
+        sizes = tuple(run.stop - run.start for run in _runs(X))
+        if max(X.chunks[0]) > 1.5 * max(sizes) or len(X.chunks[0]) > 8 * len(sizes):
+            return X.rechunk((sizes, -1))
+    return X.rechunk({1: -1})
+
+
+def _partitions(collection: Any) -> list[Delayed]:
+    parts = collection.to_delayed()
+    return parts if isinstance(parts, list) else list(parts.ravel())
+
+
+def _lengths(parts: list[Delayed]) -> list[int]:
+    return tasks.compute([tasks.task("length", len, part) for part in parts])
+
+
+def _split_like(weights: Any, lengths: list[int]) -> list[Delayed]:
+    # Dask may fuse the partitions of a frame and of one of its columns differently.
+    import dask.array as da
+
+    if dask.is_dask_collection(weights):
+        if weights.ndim != 1:
+            raise InputError("sample_weight must have one dimension.")
+        parts = _partitions(weights)
+        floats = [tasks.task("weights", partial(as_floats, dtype="float64"), p) for p in parts]
+        pairs = zip(floats, _lengths(parts), strict=True)
+        weights = da.concatenate([da.from_delayed(p, (n,), np.float64) for p, n in pairs])
+    else:
+        weights = da.from_array(as_floats(weights, "float64"), name=False)
+    _check_length(weights.shape, sum(lengths))
+    return _partitions(weights.rechunk((tuple(lengths),)))
+
+
+def _check_length(shape: tuple[int, ...], rows: int) -> None:
+    if shape != (rows,):
+        raise InputError(f"sample_weight has shape {shape}, but X has {rows:,} rows.")

@@ -1,0 +1,49 @@
+"""Points in this process: the samples and candidates that a pass brought back."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+
+from dclust.engine.blocks import Block, Memo
+from dclust.engine.memory import configured_limit
+from dclust.engine.points import Points
+from dclust.engine.survey import Survey
+from dclust.engine.tasks import S, T, local_threads, merged
+from dclust.kernels.buffers import Array, frozen
+
+_WORK_PER_THREAD = 4_000_000
+"""Multiply-adds below which waking a thread costs more than it saves."""
+
+
+class LocalPoints(Points):
+    """A search runs thousands of passes, each shorter than one round trip through Dask.
+
+    `k` is about how many centres a pass will carry; it sets the number of threads.
+    """
+
+    def __init__(self, rows: Array, weights: Array | None = None, k: int = 1) -> None:
+        self.rows = frozen(rows)
+        self.weights = None if weights is None else frozen(weights, np.float64)
+        super().__init__(Survey.of(self.rows, self.weights))
+        work = len(rows) * (k + 16) * (rows.shape[1] + 4)
+        threads = max(1, min(local_threads(), work // _WORK_PER_THREAD, len(rows)))
+        edges = [len(rows) * part // threads for part in range(threads + 1)]
+        self._blocks = [
+            Block(
+                self.rows[start:stop],
+                None if self.weights is None else self.weights[start:stop],
+                start,
+                Memo(configured_limit()),
+            )
+            for start, stop in pairwise(edges)
+        ]
+        self._pool = ThreadPoolExecutor(threads, "dclust")
+
+    def _reduce(self, summarise: Callable[[Block], S]) -> S:
+        return merged(*self._collect(summarise))
+
+    def _collect(self, function: Callable[[Block], T]) -> list[T]:
+        others = [self._pool.submit(function, block) for block in self._blocks[1:]]
+        return [function(self._blocks[0]), *(other.result() for other in others)]

@@ -1,0 +1,81 @@
+"""Open the scheduler that a job asks for."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import dask
+from dask.system import CPU_COUNT
+from dask.utils import parse_bytes
+
+from dclust.engine import memory
+from dclust.errors import InputError
+
+_LOOPBACK = "127.0.0.1"
+_CLIENT_BYTES = 400 * 10**6
+_LEAST_BYTES = 600 * 10**6
+"""A process needs this much for the libraries, the compiler and a block or two."""
+
+_WORKER_WAIT_SECONDS = 120
+
+
+@contextmanager
+def open_scheduler(
+    workers: int | None = None, scheduler: str | None = None, memory_limit: str | int | None = None
+) -> Iterator[None]:
+    """Run the enclosed work on threads, on `workers` local processes or on a cluster.
+
+    With neither `workers` nor `scheduler`, DASK_SCHEDULER_ADDRESS names the cluster if
+    it is set. `memory_limit` ("8GB") covers the whole of a local run, and each worker
+    of a cluster.
+    """
+    if workers is not None and scheduler:
+        raise InputError("Give --workers or --scheduler, not both.")
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers must be at least 1, not {workers}.")
+    limit = _per_process(memory_limit, workers)
+    address = scheduler or os.environ.get("DASK_SCHEDULER_ADDRESS")
+    with ExitStack() as stack:
+        if limit:
+            stack.enter_context(dask.config.set({memory.LIMIT_SETTING: limit}))
+        if workers or address:
+            from distributed import Client
+
+            target = stack.enter_context(_local_cluster(workers, limit)) if workers else address
+            client = stack.enter_context(Client(target))
+            client.wait_for_workers(workers or 1, timeout=_WORKER_WAIT_SECONDS)
+        else:
+            stack.enter_context(dask.config.set(scheduler="threads"))
+        yield
+
+
+def _per_process(memory_limit: str | int | None, workers: int | None) -> int | None:
+    if memory_limit is None:
+        return None
+    try:
+        limit = parse_bytes(memory_limit)
+    except ValueError:
+        raise InputError(f"--memory-limit {memory_limit!r} is not a size such as 8GB.") from None
+    least = _CLIENT_BYTES + workers * _LEAST_BYTES if workers else _LEAST_BYTES
+    if limit < least:
+        raise InputError(
+            f"--memory-limit {memory_limit} is too small; this run needs {least // 10**6}MB."
+        )
+    return (limit - _CLIENT_BYTES) // workers if workers else limit
+
+
+def _local_cluster(workers: int, limit: int | None) -> Any:
+    from distributed import LocalCluster
+
+    # The dashboard's HTTP server starts even when turned off, and on every interface by default.
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=max(1, CPU_COUNT // workers),
+        memory_limit=limit or "auto",
+        host=_LOOPBACK,
+        dashboard_address=f"{_LOOPBACK}:0",
+        worker_dashboard_address=f"{_LOOPBACK}:0",
+        silence_logs=logging.ERROR,
+    )

@@ -1,0 +1,60 @@
+"""Rows that do not fit in memory, on local disk.
+
+The file has no name. No other user can open it, and the system takes it back when
+its last block is dropped or the process ends, however it ends.
+"""
+
+import mmap
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from typing import IO
+
+import dask
+import numpy as np
+
+from dclust.kernels.buffers import Array
+
+_KEEP_FREE = 2**30
+"""Left on the disk for the labels and for other programs."""
+
+_lock = threading.Lock()
+_files: "weakref.WeakValueDictionary[str, _File]" = weakref.WeakValueDictionary()
+
+
+def folder() -> str:
+    """Dask's `temporary-directory`, else TMPDIR, else /var/tmp, since /tmp is often in memory."""
+    chosen = dask.config.get("temporary-directory", None) or os.environ.get("TMPDIR")
+    return chosen or ("/var/tmp" if os.access("/var/tmp", os.W_OK) else tempfile.gettempdir())
+
+
+class _File:
+    """One for each run and process, so that no limit on open files is met."""
+
+    def __init__(self) -> None:
+        self.handle: IO[bytes] = tempfile.TemporaryFile(dir=folder(), buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self.handle.close)
+
+
+class ScratchArray:
+    """An array in the scratch file of `run`. Raises OSError if there is no room."""
+
+    def __init__(self, array: Array, run: str) -> None:
+        self._shape, self._dtype, self._size = array.shape, array.dtype, array.nbytes
+        with _lock:
+            if shutil.disk_usage(folder()).free < self._size + _KEEP_FREE:
+                raise OSError(f"no room for scratch in {folder()}")
+            self._file = _files[run] = _files.get(run) or _File()
+            end = self._file.handle.seek(0, os.SEEK_END)
+            self._offset = self._file.handle.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
+            rest = array.reshape(-1).view(np.uint8).data
+            while rest:
+                rest = rest[self._file.handle.write(rest) :]
+
+    def mapped(self) -> Array:
+        """The array, which counts as resident memory until the last reference to it goes."""
+        number = self._file.handle.fileno()
+        pages = mmap.mmap(number, self._size, access=mmap.ACCESS_READ, offset=self._offset)
+        return np.frombuffer(pages, self._dtype).reshape(self._shape)

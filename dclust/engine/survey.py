@@ -1,0 +1,71 @@
+"""What a first look at the rows finds. Values that cannot be clustered stop here."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.extent import Extent, inspect
+from dclust.kernels.sums import Limbs
+from dclust.limits import LARGEST_VALUE, LARGEST_WEIGHT, MOST_COLUMNS
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`weights` is None when every row weighs 1. `weighted_rows` have a weight above 0."""
+
+    rows: int
+    weighted_rows: int
+    columns: int
+    dtype: str
+    values: Extent
+    weights: Extent | None
+    checksum: int
+
+    @classmethod
+    def of(cls, rows: Array, weights: Array | None) -> "Survey":
+        count, columns = rows.shape
+        if columns > MOST_COLUMNS:
+            raise InputError(f"X has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
+        values, checksum = inspect(rows)
+        if not values.largest <= LARGEST_VALUE:
+            column = int(np.abs(rows).max(axis=0).argmax())
+            raise InputError(f"X contains {describe(values.largest)} in column {column}.")
+        if weights is None:
+            return cls(count, count, columns, rows.dtype.name, values, None, checksum)
+
+        extent, weight_checksum = inspect(weights)
+        if not extent.largest <= LARGEST_WEIGHT:
+            raise InputError(f"sample_weight contains {describe(extent.largest, LARGEST_WEIGHT)}.")
+        if (weights < 0).any():
+            raise InputError(f"sample_weight contains a negative value, {weights.min():g}.")
+        weighted = int(np.count_nonzero(weights))
+        checksum ^= weight_checksum
+        return cls(count, weighted, columns, rows.dtype.name, values, extent, checksum)
+
+    def merge(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.rows + other.rows,
+            self.weighted_rows + other.weighted_rows,
+            self.columns,
+            self.dtype,
+            self.values.merge(other.values),
+            self.weights and other.weights and self.weights.merge(other.weights),
+            self.checksum ^ other.checksum,
+        )
+
+    @property
+    def limbs(self) -> Limbs:
+        """The fixed-point form in which sums of these rows are exact."""
+        return Limbs.fitting(self.rows, self.values, self.weights)
+
+
+def describe(value: float, limit: float = LARGEST_VALUE) -> str:
+    """A bad value, in words."""
+    if math.isnan(value):
+        return "a missing value (NaN)"
+    if math.isinf(value):
+        return "infinity"
+    return f"{value:g}, which is past the limit of {limit:g}"

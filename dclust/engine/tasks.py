@@ -1,0 +1,107 @@
+"""Run functions as Dask tasks, on whichever scheduler is active."""
+
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any, Protocol, Self, TypeVar
+
+import dask
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.delayed import Delayed
+from dask.system import CPU_COUNT
+
+from dclust.engine import progress
+
+_FAN_IN = 8
+
+
+class Summary(Protocol):
+    def merge(self, other: Self) -> Self:
+        """Both summaries as one. No order or grouping of merges may change the outcome."""
+
+
+S = TypeVar("S", bound=Summary)
+T = TypeVar("T")
+
+
+def active_client() -> Any:
+    """The `distributed.Client` that runs the work, or None."""
+    owner = getattr(get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "who_has") else None
+
+
+def local_threads() -> int:
+    return int(dask.config.get("num_workers", None) or CPU_COUNT)
+
+
+def thread_count() -> int:
+    """How many tasks can run at once."""
+    client = active_client()
+    return max(1, sum(client.nthreads().values())) if client else local_threads()
+
+
+def task(name: str, function: Callable[..., Any], *inputs: Delayed) -> Delayed:
+    """Bind plain arguments into `function` first, so that Dask neither hashes nor walks them."""
+    key = f"{name}-{uuid.uuid4().hex}"
+    lazy: Delayed = dask.delayed(function, name=name, traverse=False)(*inputs, dask_key_name=key)
+    return lazy
+
+
+def merged(*summaries: S) -> S:
+    return reduce(lambda a, b: a.merge(b), summaries)
+
+
+def merge_in_tree(tasks: Sequence[Delayed], stage: str | None = None) -> Any:
+    """Compute summaries and merge them. At most `_FAN_IN` of them reach this process."""
+    if stage:
+        tasks = persist(tasks, stage)
+    while len(tasks) > _FAN_IN:
+        runs = range(0, len(tasks), _FAN_IN)
+        tasks = [task("merge", merged, *tasks[at : at + _FAN_IN]) for at in runs]
+    return merged(*compute(tasks))
+
+
+def compute(tasks: Sequence[Delayed]) -> list[Any]:
+    with _large_graphs_allowed():
+        return list(dask.compute(*tasks, optimize_graph=False, traverse=False))
+
+
+def persist(tasks: Sequence[Delayed], stage: str | None = None) -> list[Delayed]:
+    """Compute tasks, leave the results where they are, and report progress as `stage`."""
+    if not tasks:
+        return []
+    waiting = {each.key for each in tasks}
+
+    def finished(key: Any, *_: Any) -> None:
+        waiting.discard(key)
+        if stage:
+            progress.report(stage, len(tasks) - len(waiting), len(tasks))
+
+    finished(None)
+    with _large_graphs_allowed():
+        if not (client := active_client()):
+            callbacks = [*Callback.active, (None, None, None, finished, None)]
+            return list(dask.persist(*tasks, optimize_graph=False, callbacks=callbacks))
+        kept = list(client.persist(list(tasks), optimize_graph=False))
+
+    from distributed import as_completed, futures_of
+
+    for future in as_completed(futures_of(kept)):
+        if future.status in ("error", "cancelled"):
+            future.result()
+        finished(future.key)
+    return kept
+
+
+@contextmanager
+def _large_graphs_allowed() -> Iterator[None]:
+    # Dask advises scattering large inputs, but scattered data is lost with its worker.
+    if not active_client():
+        yield
+        return
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield

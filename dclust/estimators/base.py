@@ -1,0 +1,132 @@
+"""What every estimator shares: scikit-learn's protocol over NumPy, pandas and Dask."""
+
+from dataclasses import fields
+from functools import partial
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import dask
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from dclust.engine.blocks import Block, as_floats
+from dclust.engine.inputs import as_points, is_frame, map_rows, require_numeric
+from dclust.engine.points import Points
+from dclust.engine.survey import Survey
+from dclust.engine.tasks import merged
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.distances import Targets
+from dclust.methods.assign import label, measure
+from dclust.methods.fitted import Centroids, Fit
+from dclust.metrics.tally import Tally
+
+
+class CentroidEstimator(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """A subclass names its method's settings class, and takes those settings in `__init__`."""
+
+    _method_class: ClassVar[Any]
+    random_state: Any
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame."""
+        method = self._method()
+        X = self._validated(X, reset=True)
+        points = as_points(X, sample_weight)
+        self._adopt(method.fit(points, self._chance()))
+        self._label(X, points)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Each row's nearest centre. Dask input gives a lazy result with the same partitions."""
+        check_is_fitted(self)
+        return self._predict(self._validated(X))
+
+    def transform(self, X: Any) -> Any:
+        """Each row's Euclidean distance to every centre."""
+        check_is_fitted(self)
+        like = np.empty((0, len(self.cluster_centers_)))
+        distances = partial(_distances, self.cluster_centers_)
+        return map_rows(self._validated(X), distances, like, type(self).__name__.lower())
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the weighted sum of squared distances to the nearest centre."""
+        check_is_fitted(self)
+        return -measure(as_points(self._validated(X), sample_weight), self.cluster_centers_).sse
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Lazy labels refer to the whole input, which must not travel with the model.
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if not dask.is_dask_collection(value)}
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _method(self) -> Any:
+        return self._method_class(
+            **{f.name: getattr(self, f.name) for f in fields(self._method_class)}
+        )
+
+    def _chance(self) -> Chance:
+        if isinstance(self.random_state, Integral):
+            return Chance(int(self.random_state))
+        return Chance(int(check_random_state(self.random_state).randint(2**31)))
+
+    def _adopt(self, fit: Fit) -> None:
+        self.cluster_centers_: Array = np.array(fit.model.centers)
+        self.history_ = fit.history
+        self.n_iter_ = len(fit.history)
+
+    def _label(self, X: Any, points: Points) -> None:
+        if dask.is_dask_collection(X):
+            self.labels_, tally = self._predict(X), measure(points, self.cluster_centers_)
+        else:
+            labels, tallies = zip(
+                *points.collect(partial(_labelled, self.cluster_centers_)), strict=True
+            )
+            self.labels_, tally = np.concatenate(labels).view(np.int32), merged(*tallies)
+        self.inertia_ = tally.sse
+
+    def _predict(self, X: Any) -> Any:
+        nearest = partial(_nearest, Centroids(self.cluster_centers_))
+        return map_rows(X, nearest, np.empty(0, np.int32), "cluster")
+
+    def _validated(self, X: Any, *, reset: bool = False) -> Any:
+        """Check shape and names. Values are checked block by block, where they lie."""
+        if is_frame(X):
+            require_numeric(X)
+        if not dask.is_dask_collection(X):
+            X = as_floats(X, "float64") if np.ma.isMaskedArray(X) else X
+            floats = [np.float64, np.float32]
+            return validate_data(self, X, reset=reset, dtype=floats, ensure_all_finite=False)
+        if X.ndim != 2 or not (columns := len(X.columns) if is_frame(X) else X.shape[1]) > 0:
+            raise InputError("X must be rows by columns, with a known number of columns.")
+        require_numeric(X)
+        outline = X._meta if is_frame(X) else np.empty((1, columns))
+        validate_data(self, outline, reset=reset, skip_check_array=True)
+        return X
+
+
+def _labelled(centers: Array, block: Block) -> tuple[Array, Tally]:
+    labels, squared = label(block, centers)
+    return labels, Tally.of(labels, squared, block.weights, len(centers))
+
+
+def _nearest(model: Centroids, rows: Array) -> Array:
+    Survey.of(rows, None)
+    return model.assign(rows)[0]
+
+
+def _distances(centers: Array, rows: Array) -> Array:
+    Survey.of(rows, None)
+    return np.sqrt(Targets(centers).squared_distances(rows))

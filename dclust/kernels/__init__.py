@@ -1,0 +1,1 @@
+"""Arrays in, arrays out, on one thread and without the GIL."""

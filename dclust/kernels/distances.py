@@ -1,0 +1,90 @@
+"""The distance that defines a label.
+
+It is the sum of squared differences in float64, in column order, without fused
+multiply-add, so it is the same number on every CPU.
+"""
+
+import numpy as np
+from llvmlite import ir
+
+from dclust.kernels.buffers import Array, aligned, frozen
+from dclust.kernels.compiler import kernel, subroutine
+from dclust.kernels.vectors import F64, Buffer, Code, Value, generated, prefetch_row
+
+BUNDLE = 32
+"""Targets measured side by side, one to a vector lane, which keeps the column order."""
+
+
+@subroutine
+def squared_distance(rows: Array, row: int, centers: Array, center: int) -> float:
+    total = 0.0
+    for column in range(rows.shape[1]):
+        apart = np.float64(rows[row, column]) - centers[center, column]
+        total += apart * apart
+    return total
+
+
+@kernel
+def _to_own_center(rows: Array, centers: Array, labels: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        if rows.shape[1] >= 16:
+            prefetch_row(rows, min(row + 8, len(rows) - 1))
+        out[row] = squared_distance(rows, row, centers, labels[row])
+
+
+def to_own_center(rows: Array, centers: Array, labels: Array) -> Array:
+    """Each row's squared distance to the centre that its label names."""
+    out = np.empty(len(rows))
+    _to_own_center(frozen(rows), frozen(centers, np.float64), frozen(labels, np.uint32), out)
+    return out
+
+
+def row_by_row(first: Array, second: Array) -> Array:
+    """The squared distance between each row of `first` and the same row of `second`."""
+    return to_own_center(first, second, np.arange(len(first), dtype=np.uint32))
+
+
+@generated()
+def to_bundle(
+    code: Code, rows: Buffer, row: Value, bundles: Buffer, bundle: Value, out: Buffer, slot: Value
+) -> None:
+    """out[slot, bundle] = the squared distances from a row to the targets of a bundle."""
+    b = code.ir
+    total = code.variable(ir.VectorType(F64, BUNDLE)(0.0))
+    with code.loop(0, rows.shape[1]) as column:
+        single = code.convert(code.load(rows.at(row, column), 1), F64)
+        x = code.shuffle(single, single, [0] * BUNDLE)
+        apart = b.fsub(x, code.load(bundles.at(bundle, column), BUNDLE))
+        b.store(b.fadd(b.load(total), b.fmul(apart, apart)), total)
+    code.store(b.load(total), out.at(slot, bundle))
+
+
+@kernel
+def _to_bundles(rows: Array, bundles: Array, out: Array) -> None:
+    for first in range(0, len(rows), 64):
+        for bundle in range(len(bundles)):
+            for row in range(first, min(first + 64, len(rows))):
+                to_bundle(rows, row, bundles, bundle, out, row)
+
+
+class Targets:
+    """Points laid out for measuring rows against every one of them."""
+
+    def __init__(self, points: Array) -> None:
+        self._count, columns = points.shape
+        bundles = -(-self._count // BUNDLE)
+        padded = np.zeros((bundles * BUNDLE, columns))
+        padded[: self._count] = points
+        self._bundles = aligned((bundles, columns, BUNDLE), np.float64)
+        self._bundles[:] = padded.reshape(bundles, BUNDLE, columns).transpose(0, 2, 1)
+
+    def squared_distances(self, rows: Array) -> Array:
+        """A rows-by-targets matrix. Use `batches` when both are many."""
+        out = np.empty((len(rows), len(self._bundles), BUNDLE))
+        _to_bundles(frozen(rows), self._bundles, out)
+        return out.reshape(len(rows), len(self._bundles) * BUNDLE)[:, : self._count]
+
+    def batches(self, rows: int) -> list[slice]:
+        """Runs of rows whose matrices take about 2 MB each."""
+        step = max(8, 2**18 // max(self._count, BUNDLE))
+        return [slice(start, start + step) for start in range(0, rows, step)]

@@ -1,0 +1,138 @@
+"""Label rows: float32 scores narrow the candidates, and float64 settles what they cannot.
+
+For each group of centres the screen also yields a *gap*: at least how much farther
+from the row that group's centres are than the row's own, which is left out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dclust.kernels.buffers import Array, aligned
+from dclust.kernels.compiler import ZERO, subroutine
+from dclust.kernels.distances import squared_distance
+from dclust.kernels.panel import Panel
+from dclust.kernels.tiles import TILE_ROWS, gather_tile, score_tile
+from dclust.kernels.vectors import prefetch_row
+
+BATCH = 256
+"""Rows scored between two rounds of bookkeeping."""
+
+_UNDERFLOW = np.float32(2.0**-100)
+_NIL, _ONE = np.float32(0), np.float32(1)
+
+
+class Scores(NamedTuple):
+    """Working space for one batch. The 2-D arrays are groups by rows."""
+
+    tile: Array
+    norms: Array
+    best: Array
+    second: Array
+    winner: Array
+    gaps: Array
+    own: Array
+    places: Array
+    doubt: Array
+
+    @classmethod
+    def for_panel(cls, panel: Panel) -> "Scores":
+        floats = aligned((3 * panel.groups + 3, BATCH), np.float32)
+        best, second, gaps = floats[3:].reshape(3, panel.groups, BATCH)
+        places = aligned((panel.groups + 1, BATCH), np.uint32)
+        tile = aligned((len(panel.origin), TILE_ROWS), np.float32)
+        return cls(tile, floats[0], best, second, places[1:], gaps, floats[1], places[0], floats[2])
+
+
+@subroutine
+def at_most(squared: np.float32, norm: np.float32, slack: np.float32) -> np.float32:
+    """The most that the true distance can be, given a rough squared one."""
+    return np.sqrt((squared + norm * slack + _UNDERFLOW) * (_ONE + slack + slack))
+
+
+@subroutine
+def at_least(score: np.float32, norm: np.float32, slack: np.float32) -> np.float32:
+    """The least that the true distance can be, given a score (which lacks the norm)."""
+    squared = (score + norm * (_ONE - slack) - _UNDERFLOW) * (_ONE - slack)
+    return np.sqrt(squared if squared > _NIL and slack < _ONE else _NIL)
+
+
+@subroutine
+def pad(picks: Array, count: int) -> None:
+    """Repeat the last pick, so that a whole tile and the one after it can be read."""
+    for extra in range(2 * TILE_ROWS if count else 0):
+        picks[count + extra] = picks[count - 1]
+
+
+@subroutine
+def score(
+    rows: Array, picks: Array, first: int, count: int, panel: Panel, low: int, high: int,
+    out: Scores,
+) -> None:  # fmt: skip
+    """Score rows[picks[first:first + count]] against groups low..high."""
+    for slot in range(0, count, TILE_ROWS):
+        at = first + slot
+        gather_tile(rows, picks, at, panel.origin, panel.scale, out.tile, out.norms, slot)
+        for ahead in range(TILE_ROWS):
+            prefetch_row(rows, picks[np.uint64(at + TILE_ROWS + ahead)])
+        for group in range(low, high):
+            start = group * panel.span
+            stop = min(start + panel.span, len(panel.biases))
+            score_tile(
+                out.tile, panel.factors, panel.biases, start, stop,
+                out.best, out.second, out.winner, group * BATCH + slot,
+            )  # fmt: skip
+
+
+@subroutine
+def label_batch(
+    rows: Array, picks: Array, first: int, count: int, panel: Panel, out: Scores
+) -> None:
+    """Fill `out.places` and `out.gaps` for rows[picks[first:first + count]]."""
+    groups, slack = len(out.best), panel.slack
+    score(rows, picks, first, count, panel, ZERO, groups, out)
+
+    for i in range(count):
+        out.own[i], out.places[i], out.doubt[i] = out.best[0, i], out.winner[0, i], _NIL
+    for group in range(1, groups):
+        for i in range(count):
+            low, place, own, held = (
+                out.best[group, i],
+                out.winner[group, i],
+                out.own[i],
+                out.places[i],
+            )
+            out.places[i] = place if low < own else held
+            out.own[i] = low if low < own else own
+    for i in range(count):
+        out.own[i] = at_most(out.own[i] + out.norms[i], out.norms[i], slack)
+
+    for group in range(groups):
+        for i in range(count):
+            best, second = out.best[group, i], out.second[group, i]
+            rival = second if out.winner[group, i] == out.places[i] else best
+            gap = at_least(rival, out.norms[i], slack) - out.own[i]
+            out.gaps[group, i] = gap
+            out.doubt[i] += _NIL if gap > _NIL else _ONE  # an overflow gives NaN: doubt
+
+    for i in range(count):
+        if out.doubt[i]:
+            _settle(rows, picks[first + i], panel, out, i)
+
+
+@subroutine
+def _settle(rows: Array, row: int, panel: Panel, out: Scores, i: int) -> None:
+    """Measure exactly against every group in doubt. Ties go to the lowest label."""
+    favourite = np.int64(out.places[i])
+    label = panel.order[favourite]
+    least = squared_distance(rows, row, panel.centers, label)
+    for group in range(len(out.gaps)):
+        if out.gaps[group, i] > _NIL:
+            continue
+        for place in range(group * panel.span, min((group + 1) * panel.span, len(panel.order))):
+            rival = panel.order[place]
+            distance = squared_distance(rows, row, panel.centers, rival)
+            if distance < least or (distance == least and rival < label):
+                least, label, out.places[i] = distance, rival, place
+    if out.places[i] != favourite:
+        out.gaps[favourite // panel.span, i] = _NIL

@@ -1,0 +1,8 @@
+"""Input past these limits is refused."""
+
+MOST_COLUMNS = 20_000
+MOST_CLUSTERS = 100_000
+
+LARGEST_VALUE = 1e100
+LARGEST_WEIGHT = 1e80
+"""Together these keep every weighted sum of squares inside float64."""

@@ -1,0 +1,1 @@
+"""Clustering algorithms, as passes over `Points`."""

@@ -1,0 +1,67 @@
+"""Passes that give each row to its nearest centre, and share their work through the memo."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.assignment import Assignment, nearest
+from dclust.kernels.buffers import Array
+from dclust.kernels.distances import to_own_center
+from dclust.kernels.panel import Panel, pack
+from dclust.kernels.sums import Limbs, Sums
+from dclust.kernels.totals import exact_total
+from dclust.metrics.tally import Tally
+
+# An Assignment knows the centres that it belongs to, so any fit may pick it up.
+_MEMO = "assignment"
+
+
+@dataclass(frozen=True)
+class Totals:
+    sums: Sums
+    cost: Fraction
+
+    def merge(self, other: "Totals") -> "Totals":
+        return Totals(self.sums.merge(other.sums), self.cost + other.cost)
+
+
+@dataclass(frozen=True)
+class AssignAndSum:
+    """Lloyd's pass. The cost takes a read of every row, which the sums do not."""
+
+    panel: Panel
+    limbs: Limbs
+    with_cost: bool
+
+    def __call__(self, block: Block) -> Totals:
+        state = block.memo.take(_MEMO) or Assignment(len(block.rows), self.limbs, bounded=True)
+        state.update(block.rows, block.weights, self.panel)
+        cost = Fraction(0)
+        if self.with_cost:
+            squared = to_own_center(block.rows, self.panel.centers, state.labels)
+            cost = exact_total(squared, block.weights)
+        totals = Totals(state.sums.copy(), cost)
+        block.memo.put(_MEMO, state, state.nbytes)
+        return totals
+
+
+def label(block: Block, centers: Array) -> tuple[Array, Array]:
+    """Labels and squared distances, without a scan if Lloyd's last pass had these centres."""
+    state = block.memo.take(_MEMO)
+    if state is None or not np.array_equal(state.centers, centers):
+        return nearest(block.rows, pack(centers, block.rows.dtype))
+    labels = state.labels.copy()
+    block.memo.put(_MEMO, state, state.nbytes)
+    return labels, to_own_center(block.rows, centers, labels)
+
+
+def _tally(centers: Array, block: Block) -> Tally:
+    return Tally.of(*label(block, centers), block.weights, len(centers))
+
+
+def measure(points: Points, centers: Array) -> Tally:
+    return points.reduce(partial(_tally, centers))

@@ -1,0 +1,28 @@
+"""The sizes and the cost of a labelling."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from dclust.kernels.buffers import Array
+from dclust.kernels.totals import exact_total
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`sizes` counts rows whatever their weight; `cost` is the exact weighted SSE."""
+
+    sizes: Array
+    cost: Fraction
+
+    @classmethod
+    def of(cls, labels: Array, squared: Array, weights: Array | None, k: int) -> "Tally":
+        return cls(np.bincount(labels, minlength=k), exact_total(squared, weights))
+
+    def merge(self, other: "Tally") -> "Tally":
+        return Tally(self.sizes + other.sizes, self.cost + other.cost)
+
+    @property
+    def sse(self) -> float:
+        return float(self.cost)

@@ -1,0 +1,108 @@
+"""`model.json`, and the Parquet files beside it that hold large arrays."""
+
+import math
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.results.catalogue import MODELS
+from dclust.results.model import Model
+from dclust.storage.commit import recover
+from dclust.storage.location import Location, PathLike
+from dclust.tables.features import numbers
+from dclust.tables.labels import arrow
+from dclust.tables.preparation import Preparation
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.json"
+_MOST_INLINE_VALUES = 10_000
+
+
+def save(model: Model, folder: Location) -> list[str]:
+    """Write the model's files, and return their names."""
+    files = [MODEL_FILE]
+
+    def spill(name: str, array: Array) -> str:
+        files.append(f"model-{name}.parquet")
+        with (folder / files[-1]).writing() as stream:
+            pq.write_table(pa.Table.from_arrays([arrow(array)], ["value"]), stream)
+        return files[-1]
+
+    (folder / MODEL_FILE).write_json(to_document(model, spill))
+    return files
+
+
+def to_document(model: Model, spill: Any = None) -> dict[str, Any]:
+    """`spill(name, array)` stores a large array and names its file; without it all are inline."""
+
+    def encode(name: str, value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return value
+        if spill and value.size > _MOST_INLINE_VALUES:
+            return {"shape": value.shape, "file": spill(name, value)}
+        return {"shape": value.shape, "values": value.ravel().tolist()}
+
+    fitted, preparation = model.fitted, model.preparation
+    columns = zip(preparation.features, preparation.offsets, preparation.divisors, strict=True)
+    return {
+        "format_version": FORMAT_VERSION,
+        "method": model.method,
+        "id": model.id_column,
+        "weight": model.weight_column,
+        "scale": preparation.scale,
+        "features": [{"name": n, "offset": offset, "divisor": by} for n, offset, by in columns],
+        "cluster_ids": model.cluster_ids,
+        "kind": next(name for name, kind in MODELS.items() if kind is type(fitted)),
+        "fitted": {f.name: encode(f.name, getattr(fitted, f.name)) for f in fields(fitted)},
+    }
+
+
+def load(folder: PathLike | Location) -> Model:
+    """Open the model of a result folder."""
+    place = Location.of(folder)
+    recover(place)
+    file = place / MODEL_FILE
+    if not file.exists():
+        raise InputError(f"{place} has no {MODEL_FILE}. Give the --out folder of a fit.")
+    try:
+        return from_document(file.read_json(), place)
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError, AttributeError, OSError) as error:
+        raise InputError(f"{file} is damaged, or is not a dclust model ({error!r}).") from None
+
+
+def from_document(document: Any, folder: Location) -> Model:
+    if document["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"The model in {folder} has format {document['format_version']}, and this dclust "
+            f"reads up to {FORMAT_VERSION}. Upgrade dclust."
+        )
+
+    def decode(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if "values" in value:
+            return np.array(value["values"], np.float64).reshape(value["shape"])
+        with (folder / value["file"]).open() as stream:
+            column = pq.ParquetFile(stream).read(use_threads=False).column("value")
+        return np.concatenate([numbers(chunk) for chunk in column.chunks]).reshape(value["shape"])
+
+    features = document["features"]
+    offsets, divisors = (
+        np.array([float(f[key]) for f in features]) for key in ("offset", "divisor")
+    )
+    names = tuple(feature["name"] for feature in features)
+    fitted = MODELS[document["kind"]](**{k: decode(v) for k, v in document["fitted"].items()})
+    ids = tuple(map(int, document["cluster_ids"]))
+    if not ids or fitted.centers.shape != (len(ids), len(names)):
+        raise ValueError("the centres do not match the features and cluster ids")
+    if not math.isfinite(fitted.centers.sum() + offsets.sum()) or not (divisors > 0).all():
+        raise ValueError("a centre or a scale is out of range")
+    preparation = Preparation(names, document["scale"], offsets, divisors)
+    return Model(document["method"], preparation, fitted, ids, document["id"], document["weight"])

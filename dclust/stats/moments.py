@@ -1,0 +1,38 @@
+"""Means and standard deviations from exact sums, in one pass."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from operator import add
+
+import numpy as np
+
+from dclust.kernels.buffers import Array
+from dclust.kernels.totals import exact_moments, exact_total
+
+
+@dataclass(frozen=True)
+class Moments:
+    weight: Fraction
+    sums: list[Fraction]
+    squares: list[Fraction]
+
+    @classmethod
+    def of(cls, rows: Array, weights: Array | None) -> "Moments":
+        weight = Fraction(len(rows)) if weights is None else exact_total(weights)
+        return cls(weight, *exact_moments(rows, weights))
+
+    def merge(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.weight + other.weight,
+            list(map(add, self.sums, other.sums)),
+            list(map(add, self.squares, other.squares)),
+        )
+
+    def means(self) -> Array:
+        return np.array([float(total / self.weight) for total in self.sums])
+
+    def deviations(self) -> Array:
+        """Population standard deviations: exactly 0 for a constant column."""
+        pairs = zip(self.sums, self.squares, strict=True)
+        variances = [square / self.weight - (total / self.weight) ** 2 for total, square in pairs]
+        return np.sqrt([float(max(variance, Fraction(0))) for variance in variances])

@@ -1,0 +1,76 @@
+"""Bring rows to the driver: those with the lowest keys. A key is usually random."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+
+
+@dataclass(frozen=True)
+class Picks:
+    """At most `limit` rows, by rising key and then position."""
+
+    limit: int
+    keys: Array
+    positions: Array
+    rows: Array
+    weights: Array
+
+    @classmethod
+    def lowest(cls, block: Block, keys: Array, limit: int, below: float = math.inf) -> "Picks":
+        """The `limit` rows of the block whose keys are lowest, of those under `below`."""
+        # The limit-th lowest key of a part bounds that of the whole, and is quicker to find.
+        part = keys[:: max(1, math.isqrt(len(keys) // limit))]
+        cut = np.partition(part, limit - 1)[limit - 1] if len(part) >= limit else below
+        chosen = np.flatnonzero(keys <= cut if cut < below else keys < below)
+        chosen = chosen[np.argsort(keys[chosen], kind="stable")[:limit]]
+        weights = np.ones(len(chosen)) if block.weights is None else block.weights[chosen]
+        return cls(limit, keys[chosen], block.start + chosen, block.rows[chosen], weights)
+
+    def merge(self, other: "Picks") -> "Picks":
+        keys = np.concatenate([self.keys, other.keys])
+        positions = np.concatenate([self.positions, other.positions])
+        order = np.argsort(keys, kind="stable")
+        if (np.diff(keys[order]) == 0).any():
+            order = np.lexsort((positions, keys))
+        order = order[: self.limit]
+        rows = np.concatenate([self.rows, other.rows])[order]
+        weights = np.concatenate([self.weights, other.weights])[order]
+        return Picks(self.limit, keys[order], positions[order], rows, weights)
+
+    def distinct_rows(self) -> Array:
+        """The rows as float64, each value once, where it first occurs."""
+        rows = self.rows.astype(np.float64) + 0.0  # -0.0 becomes 0.0
+        as_bytes = rows.view(f"V{8 * rows.shape[1]}").ravel()
+        return rows[np.sort(np.unique(as_bytes, return_index=True)[1])]
+
+
+def priorities(block: Block, chance: Chance, odds: Array | None) -> Array:
+    """Keys whose lowest few are a sample in proportion to `odds` (Duffield et al. 2007).
+
+    A row whose odds are 0 gets an infinite key, and is never picked.
+    """
+    keys = chance.uniform(len(block.rows), block.start)
+    if odds is not None:
+        with np.errstate(divide="ignore", over="ignore"):
+            keys /= odds
+    return keys
+
+
+@dataclass(frozen=True)
+class _DrawByWeight:
+    count: int
+    chance: Chance
+
+    def __call__(self, block: Block) -> Picks:
+        return Picks.lowest(block, priorities(block, self.chance, block.weights), self.count)
+
+
+def draw(points: Points, count: int, chance: Chance) -> Picks:
+    """`count` rows by weight, without replacement; fewer if no more have any weight."""
+    return points.reduce(_DrawByWeight(count, chance))

@@ -1,0 +1,1 @@
+"""Files and folders on fsspec, and results that are whole or absent."""

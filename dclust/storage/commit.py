@@ -1,0 +1,156 @@
+"""Replace the files of a folder so that its result is whole or absent.
+
+New files are staged in a hidden subfolder. Writing the journal commits them: from
+then on the swap is finished, by this run or by the next to open the folder. The
+manifest, which lists the files, is taken away first and put back last.
+"""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from dclust.errors import InputError
+from dclust.storage.location import Location
+from dclust.storage.lock import locked
+from dclust.version import __version__
+
+_STAGE = ".dclust-stage-"
+_JOURNAL = ".dclust-swap.json"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Write files under `place`, then `publish` them."""
+
+    folder: Location
+    place: Location
+    manifest: str
+
+    def publish(self, content: Mapping[str, Any], files: Sequence[str]) -> dict[str, Any]:
+        """Swap `files` in for the last result's. Returns the manifest: `content` and the list."""
+        old = _listed(self.folder / self.manifest)
+        _refuse_foreign(self.folder, set(files) - set(old))
+        manifest = {**content, "dclust_version": __version__, "files": list(files)}
+        (self.place / self.manifest).write_json(manifest)
+        stale = sorted(set(old) - set(files))
+        swap = {"stage": self.place.name, "manifest": self.manifest, "new": files, "stale": stale}
+        (self.place / _JOURNAL).write_json(swap)
+        (self.place / _JOURNAL).move(self.folder / _JOURNAL)
+        _finish_swap(self.folder)
+        return manifest
+
+
+@contextmanager
+def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterator[Stage]:
+    """Start a result in `folder`. If none is published, everything is left as it was.
+
+    `reserved` names the files, and with a final "/" the subfolders, that the result
+    will take. A file there that dclust did not write is refused before work starts.
+    """
+    with created(folder), locked(folder):
+        _finish_swap(folder)
+        for name in folder.names():
+            if name.startswith(_STAGE):
+                (folder / name).remove_tree()
+        subfolders = [name.rstrip("/") for name in reserved if name.endswith("/")]
+        taken = {name for name in reserved if not name.endswith("/")}
+        for sub in subfolders:
+            if (folder / sub).exists() and not (folder / sub).is_folder():
+                taken.add(sub)
+            taken |= {f"{sub}/{n}" for n in (folder / sub).names() if not n.startswith((".", "_"))}
+        _refuse_foreign(folder, taken - set(_listed(folder / manifest)))
+
+        place = folder / f"{_STAGE}{uuid.uuid4().hex}"
+        try:
+            with _writable(folder):
+                for part in (place, *(place / sub for sub in subfolders)):
+                    part.make_folder()
+            yield Stage(folder, place, manifest)
+        finally:
+            if not (folder / _JOURNAL).exists():
+                place.remove_tree()
+
+
+def recover(folder: Location) -> None:
+    """Finish a swap that was interrupted. Call it before reading a result."""
+    if (folder / _JOURNAL).exists():
+        with locked(folder, wait=True):
+            _finish_swap(folder)
+
+
+@contextmanager
+def created(folder: Location) -> Iterator[None]:
+    """Make the folder and its parents, and take away again any that stay empty."""
+    missing = []
+    place = folder
+    while folder.is_local and not place.exists():
+        missing.append(place)
+        place = place.parent
+    if place.exists() and not place.is_folder():
+        raise InputError(f"{place} is a file, so {folder} cannot be the output folder.")
+    try:
+        with _writable(folder):
+            folder.make_folder()
+        yield
+    finally:
+        for place in missing:
+            with suppress(OSError):
+                place.fs.rmdir(place.path)
+
+
+@contextmanager
+def _writable(folder: Location) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+
+
+def _finish_swap(folder: Location) -> None:
+    """Every step is safe to repeat."""
+    journal = folder / _JOURNAL
+    if not journal.exists():
+        return
+    swap = journal.read_json()
+    if not _inside([swap["stage"], swap["manifest"], *swap["new"], *swap["stale"]]):
+        raise InputError(f"{journal} names files outside its folder; dclust did not write it.")
+    stage = folder / swap["stage"]
+    if (stage / swap["manifest"]).exists():
+        for name in (swap["manifest"], *swap["stale"]):
+            (folder / name).remove()
+        for name in (*swap["new"], swap["manifest"]):
+            if (stage / name).exists():
+                (folder / name).parent.make_folder()
+                (stage / name).move(folder / name)
+    journal.remove()
+    stage.remove_tree()
+
+
+def _listed(manifest: Location) -> list[str]:
+    if not manifest.exists():
+        return []
+    with suppress(ValueError, TypeError, KeyError, IsADirectoryError):
+        content = manifest.read_json()
+        if content["dclust_version"] and _inside(content["files"]):
+            return list(content["files"])
+    raise _foreign(manifest)
+
+
+def _inside(names: Sequence[str]) -> bool:
+    return not any(p.is_absolute() or ".." in p.parts for p in map(PurePosixPath, names))
+
+
+def _refuse_foreign(folder: Location, names: set[str]) -> None:
+    for name in sorted(names):
+        if (folder / name).exists():
+            raise _foreign(folder / name)
+
+
+def _foreign(file: Location) -> InputError:
+    return InputError(
+        f"{file} is in the way, and is not part of a dclust result. "
+        "Move it, or choose another --out."
+    )

@@ -1,0 +1,126 @@
+"""Read a span of a table as prepared rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from dclust.engine import tasks
+from dclust.engine.blocks import Origin
+from dclust.engine.survey import describe
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array, aligned, frozen
+from dclust.kernels.extent import inspect
+from dclust.limits import LARGEST_VALUE, LARGEST_WEIGHT
+from dclust.stats.moments import Moments
+from dclust.tables.preparation import SCALES, Preparation
+from dclust.tables.schema import plain
+from dclust.tables.table import Batch, Span, Table
+
+_CACHED_VALUES = 2**16
+
+
+@dataclass(frozen=True)
+class FeaturePiece:
+    span: Span
+    preparation: Preparation
+    weight: str | None
+    dtype: str
+    origin = Origin.STORED
+
+    def read(self) -> tuple[Array, Array | None]:
+        features = self.preparation.features
+        rows = aligned((self.span.rows, len(features)), self.dtype)
+        weights = np.empty(len(rows)) if self.weight else None
+        for batch in self.span.batches([*features, self.weight] if self.weight else features):
+            here = slice(batch.offset, batch.offset + len(batch.columns))
+            values = np.empty((len(features), len(batch.columns)), self.dtype)
+            for column, name in zip(values, features, strict=True):
+                column[:] = numbers(batch.columns.column(name))
+            prepare(values.T, self.preparation, rows[here], partial(_place, batch))
+            if weights is not None and self.weight:
+                weights[here] = _weights(batch, self.weight)
+        return frozen(rows), weights
+
+
+def feature_pieces(
+    table: Table, preparation: Preparation, weight: str | None
+) -> list[FeaturePiece]:
+    columns = [table.schema[name] for name in preparation.features]
+    for column in [*columns, table.schema[weight]] if weight else columns:
+        column.require_numbers()
+    dtype = "float32" if all(column.is_float32 for column in columns) else "float64"
+    spans = table.spans(len(columns) * np.dtype(dtype).itemsize)
+    return [FeaturePiece(span, preparation, weight, dtype) for span in spans]
+
+
+def learn_preparation(
+    table: Table, features: tuple[str, ...], weight: str | None, scale: str
+) -> Preparation:
+    """Standard scaling reads the files once more, which takes no memory for unscaled rows."""
+    if scale not in SCALES:
+        raise InputError(f"--scale must be one of {', '.join(SCALES)}; got {scale!r}.")
+    unscaled = Preparation.unscaled(features)
+    if scale == "none":
+        return unscaled
+    pieces = feature_pieces(table, unscaled, weight)
+    jobs = [tasks.task("moments", partial(_moments, piece)) for piece in pieces]
+    moments: Moments = tasks.merge_in_tree(jobs, "Scaling")
+    if not moments.weight:
+        raise InputError(f"Every weight in column {weight!r} is zero.")
+    return Preparation.standard(features, moments)
+
+
+def numbers(column: pa.Array) -> Array:
+    """An Arrow column as NumPy numbers, with NaN for null."""
+    kind = plain(column.type)
+    column = column.dictionary_decode() if kind != column.type else column
+    if pa.types.is_decimal(kind):
+        # Through text, because Arrow's direct cast does not always give the nearest float.
+        column = column.cast(pa.string()).cast(pa.float64())
+    elif column.null_count or pa.types.is_boolean(kind):
+        column = column.cast(pa.float64(), safe=False)
+    if column.null_count:
+        return np.asarray(column.to_numpy(zero_copy_only=False))
+    return np.from_dlpack(column)  # to_numpy would import pandas
+
+
+def prepare(
+    values: Array, preparation: Preparation, out: Array, place: Callable[[int], str]
+) -> None:
+    """Check `values` and prepare them into `out`. `place` says where a row is, for an error."""
+    _check(values, preparation.features, place, "has")
+    step = max(64, _CACHED_VALUES // values.shape[1])
+    with np.errstate(over="ignore"):
+        for start in range(0, len(values), step):
+            preparation.apply(values[start : start + step], out[start : start + step])
+    if preparation.scale != "none":
+        _check(out, preparation.features, place, "scales to")
+
+
+def _check(values: Array, names: Sequence[str], place: Callable[[int], str], verb: str) -> None:
+    if not inspect(values.ravel("K"))[0].largest <= LARGEST_VALUE:
+        row, column = np.argwhere(~(np.abs(values, dtype=np.float64) <= LARGEST_VALUE))[0]
+        raise InputError(
+            f"Column {names[column]!r} {verb} {describe(values[row, column])} {place(row)}. "
+            "Mend or drop such rows, or leave the column out of the fit."
+        )
+
+
+def _weights(batch: Batch, name: str) -> Array:
+    weights = numbers(batch.columns.column(name)).astype(np.float64)
+    for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))[:1]:
+        bad = weights[row]
+        what = f"a negative value, {bad:g}," if bad < 0 else describe(bad, LARGEST_WEIGHT)
+        raise InputError(f"Weight column {name!r} has {what} {_place(batch, row)}.")
+    return weights
+
+
+def _place(batch: Batch, row: int) -> str:
+    return f"in row {batch.first + row + 1:,} of {batch.file}"
+
+
+def _moments(piece: FeaturePiece) -> Moments:
+    return Moments.of(*piece.read())

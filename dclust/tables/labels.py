@@ -1,0 +1,57 @@
+"""Write a span's labels beside its ids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.storage.location import Location
+from dclust.tables.schema import Schema
+from dclust.tables.table import Batch, Span
+
+
+@dataclass(frozen=True)
+class Ids:
+    """The input column that names each row; with none, rows are counted from 0."""
+
+    column: str | None
+    type: pa.DataType
+
+    @classmethod
+    def of(cls, schema: Schema, column: str | None) -> "Ids":
+        if column and column.lower() in ("cluster", "distance"):
+            raise InputError(f"The id column {column!r} has the name of a label column. Rename it.")
+        return cls(column, schema[column].common_type() if column else pa.int64())
+
+    def read(self, span: Span) -> pa.ChunkedArray:
+        if self.column is None:
+            return pa.chunked_array([arrow(np.arange(span.start, span.start + span.rows))])
+        return pa.chunked_array(map(self._cast, span.batches([self.column])), self.type)
+
+    def _cast(self, batch: Batch) -> pa.Array:
+        ids = batch.columns.column(self.column)
+        try:
+            return ids if ids.type == self.type else ids.cast(self.type)
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                f"Column {self.column!r} is {ids.type} in {batch.file} but {self.type} elsewhere, "
+                f"and its ids would change ({error}). Give it one type."
+            ) from None
+
+
+def write_labels(file: Location, ids: Ids, span: Span, clusters: Array, distances: Array) -> None:
+    table = pa.Table.from_arrays(
+        [ids.read(span), arrow(clusters), arrow(distances)],
+        [ids.column or "row", "cluster", "distance"],
+    )
+    with file.writing() as stream:
+        pq.write_table(table, stream, use_dictionary=["cluster"])
+
+
+def arrow(values: Array) -> pa.Array:
+    """A view of NumPy numbers. `pyarrow.array` would import pandas, which is slow."""
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, values.size, [None, pa.py_buffer(values.ravel())])

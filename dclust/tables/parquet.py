@@ -1,0 +1,71 @@
+"""Read one Parquet file: its footer, or a run of its rows."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import accumulate
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dclust.errors import InputError
+from dclust.tables.listing import InputFile
+
+_SUFFIXES = ("", ".parquet", ".parq", ".pq")
+_BATCH_VALUES = 2**20
+
+
+@dataclass(frozen=True)
+class ParquetSource:
+    file: InputFile
+    schema: pa.Schema
+    group_rows: tuple[int, ...]
+
+    @classmethod
+    def inspect(cls, file: InputFile) -> "ParquetSource | None":
+        """None for a file that only lies among the data, such as a README."""
+        with _opened(file) as stream:
+            suffix = posixpath.splitext(file.location.name)[1].lower()
+            if not file.named and suffix not in _SUFFIXES and stream.read(4) != b"PAR1":
+                return None
+            footer = pq.ParquetFile(stream)
+            groups = map(footer.metadata.row_group, range(footer.num_row_groups))
+            return cls(file, footer.schema_arrow, tuple(group.num_rows for group in groups))
+
+    def batches(self, columns: Sequence[str], start: int, stop: int) -> Iterator[pa.RecordBatch]:
+        """Rows start..stop, a few at a time."""
+        edges = list(accumulate(self.group_rows, initial=0))
+        groups = [g for g in range(len(edges) - 1) if edges[g] < stop and edges[g + 1] > start]
+        size, at = max(4096, min(2**17, _BATCH_VALUES // len(columns))), edges[groups[0]]
+        with _opened(self.file) as stream:
+            reader = pq.ParquetFile(
+                stream, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+            )
+            for batch in reader.iter_batches(size, groups, list(columns), use_threads=False):
+                if at + len(batch) > start:
+                    yield batch.slice(0, stop - at).slice(max(0, start - at))
+                at += len(batch)
+                if at >= stop:
+                    break
+        self.file.check_unchanged()
+        if at < stop:
+            raise InputError(f"{self.file} is damaged: it has fewer rows than its footer says.")
+
+
+@contextmanager
+def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
+    file.check_unchanged()
+    place = file.location
+    try:
+        with pa.OSFile(place.path) if place.is_local else place.open() as stream:
+            yield stream
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        file.check_unchanged()
+        # Arrow reports damage as an OSError without a number; one with a number is the storage's.
+        if getattr(error, "errno", None) and not isinstance(error, PermissionError):
+            raise
+        reason = " ".join(str(error).split())
+        raise InputError(f"Cannot read {file} as Parquet: {reason}") from None

@@ -1,0 +1,1 @@
+"""Benchmarks beside peers. Run `python -m tests.benchmarks --help`."""

@@ -1,0 +1,57 @@
+"""Run dclust beside its peers, and print ratios, recomputed cost and peak memory."""
+
+import argparse
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tests.benchmarks import job, lloyd
+from tests.benchmarks.harness import Harness
+from tests.benchmarks.shapes import SHAPES
+from tests.benchmarks.workspace import Workspace
+
+SUITES = {
+    "lloyd": lloyd.against_sklearn,
+    "workers": lloyd.against_dask_ml,
+    "specialists": lloyd.against_specialists,
+    "job": job.against_sklearn,
+    "spark": job.against_spark,
+}
+
+
+@dataclass(frozen=True)
+class Bench:
+    harness: Harness
+    workspace: Workspace
+    shapes: list
+    iterations: int
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: the first two)")
+    add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    add("--repeats", type=int, default=3, help="runs of each contender; the median is shown")
+    add("--iterations", type=int, default=100)
+    add("--fraction", type=float, default=1, help="of each shape's rows, for a quick trial")
+    add("--seconds", type=float, default=300, help="time limit of one run")
+    add("--gigabytes", type=float, default=0.7e-9 * psutil.virtual_memory().total, help="its cap")
+    add("--data", type=Path, help="keep the generated data in this folder")
+    given = parser.parse_args()
+    if unknown := set(given.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (given.data or Path(temporary)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        harness = Harness(given.seconds, int(given.gigabytes * 1e9), given.repeats)
+        harness.command("-m", "dclust", "demo", "--out", Path(temporary, "compile"))
+        bench = Bench(harness, Workspace(folder, given.fraction), given.shapes, given.iterations)
+        for suite in given.suites or ["lloyd", "workers"]:
+            SUITES[suite](bench)
+
+
+main()

@@ -1,0 +1,50 @@
+import os
+import platform
+
+import pytest
+
+from tests.command import python
+
+FIT = """
+import hashlib, numpy as np, dclust
+from dclust.kernels.compiler import LANES
+rng = np.random.default_rng(0)
+rows = rng.integers(-999, 999, (6000, 21)).astype(np.float32) / 7
+model = dclust.KMeans(70, effort=0.2).fit(rows, sample_weight=rng.random(6000))
+print(LANES, hashlib.sha256(model.cluster_centers_.tobytes()).hexdigest(), model.inertia_)
+"""
+
+DRAW = "from dclust.kernels.chance import Chance; print(Chance(0).uniform(1))"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the targets are x86's")
+@pytest.mark.parametrize(
+    ("cpu", "features", "lanes"), [("generic", "", 4), ("haswell", "+avx,+avx2,+fma", 8)]
+)
+def test_other_vector_widths_give_the_same_centres(cpu, features, lanes):
+    native = python("-c", FIT).stdout.split()
+    if int(native[0]) < lanes:
+        pytest.skip("this CPU cannot run the target")
+    target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
+    assert python("-c", FIT, env=os.environ | target).stdout.split() == [str(lanes), *native[1:]]
+
+
+def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = python("-c", DRAW, env=env), python("-c", DRAW, env=env)
+    assert "Compiling" in first.stderr
+    assert (second.stdout, second.stderr) == (first.stdout, "")
+
+
+def test_a_cut_off_cache_entry_is_compiled_again(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first = python("-c", DRAW, env=env)
+    (entry,) = tmp_path.glob("dclust/*/*")
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert python("-c", DRAW, env=env).stdout == first.stdout
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
+    assert python("-c", DRAW, env=env).stdout == python("-c", DRAW).stdout

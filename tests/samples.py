@@ -1,0 +1,84 @@
+"""Data for tests, in the forms that users bring."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from hypothesis import strategies as st
+
+
+def blobs(rows=600, columns=3, k=4, spread=1.0, seed=0):
+    """Rows, and which of `k` Gaussians each came from."""
+    rng = np.random.default_rng(seed)
+    source = rng.integers(k, size=rows)
+    return rng.normal(0, 10, (k, columns))[source] + rng.normal(0, spread, (rows, columns)), source
+
+
+def column(*values, dtype=np.float64):
+    return np.array(values, dtype).reshape(-1, 1)
+
+
+def split(rows, *cuts):
+    """A Dask array of unknown chunk lengths, which dclust takes as it is cut."""
+    edges = [0, *sorted(cuts), len(rows)]
+    sizes = tuple(stop - start for start, stop in pairwise(edges))
+    known = da.from_array(rows, (sizes, -1), name=False)
+    return known.map_blocks(np.copy, chunks=((np.nan,) * len(sizes), rows.shape[1:]), meta=rows[:0])
+
+
+def in_parts(rows, parts):
+    return split(rows, *(len(rows) * part // parts for part in range(1, parts)))
+
+
+def frame(rows):
+    return pd.DataFrame(rows, columns=[f"x{index}" for index in range(rows.shape[1])])
+
+
+def write(path, columns, **options):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, **options)
+    return path
+
+
+def write_parts(folder, table, parts):
+    for part in range(parts):
+        rows = table.iloc[len(table) * part // parts : len(table) * (part + 1) // parts]
+        write(Path(folder, f"part.{part}.parquet"), rows.reset_index(drop=True))
+    return folder
+
+
+def labels_in(folder):
+    return pq.read_table(Path(folder, "labels")).to_pandas()
+
+
+def snapshot(folder):
+    """Every file under a folder with its bytes, and every subfolder."""
+    paths = Path(folder).rglob("*")
+    return {str(p.relative_to(folder)): p.is_file() and p.read_bytes() for p in paths}
+
+
+def same_grouping(first, second):
+    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
+
+
+@st.composite
+def awkward_rows(draw, most_rows=300, most_columns=40):
+    """Rows of any scale and offset, with ties, duplicates and outliers."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = draw(st.integers(1, most_rows)), draw(st.integers(1, most_columns))
+    dtype = draw(st.sampled_from([np.float32, np.float64]))
+    rows = rng.integers(-2, 3, shape) * 1.0 if draw(st.booleans()) else rng.normal(size=shape)
+    if draw(st.booleans()):
+        rows = rows[rng.integers(max(1, len(rows) // 5), size=len(rows))]
+    if draw(st.booleans()):
+        rows[rng.integers(len(rows))] *= draw(st.sampled_from([1e3, 1e12]))
+    rows += draw(st.sampled_from([0, 0, 1e3, 1e6, -1e9]))
+    if draw(st.booleans()):
+        rows[::2] += 1e5
+    extreme = [1e-38, 1e24] if dtype == np.float32 else [1e-60, 1e80]
+    return (rows * draw(st.sampled_from([1, 1, 1e-6, 1e6, *extreme]))).astype(dtype)

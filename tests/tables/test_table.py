@@ -1,0 +1,109 @@
+from decimal import Decimal
+
+import dask
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import dclust
+from dclust.tables.features import feature_pieces
+from dclust.tables.listing import list_files
+from dclust.tables.preparation import Preparation
+from dclust.tables.roles import ColumnChoice, Roles
+from dclust.tables.table import Table
+from tests.samples import write
+
+
+def pieces_of(*inputs):
+    return feature_pieces(Table.open(list_files(inputs)), Preparation.unscaled(("x",)), None)
+
+
+def values(*inputs):
+    return np.concatenate([piece.read()[0][:, 0] for piece in pieces_of(*inputs)]).tolist()
+
+
+def test_files_are_read_once_and_in_natural_order_however_they_are_named(here):
+    names = [write(f"data/part.{n}.parquet", {"x": [n]}) for n in (10, 2, 1)]
+    assert values("data") == values("data/*") == values(*names, "data") == [1, 2, 10]
+
+
+def test_what_writers_leave_among_the_data_is_ignored(here):
+    write("data/_day=1/000000_0", {"x": [1]})
+    write("data/b.snappy", {"x": [2]})
+    for stray in ("_temporary/0/a.parquet", ".hidden.parquet", "_metadata", "b.snappy_1/.x.crc"):
+        write(f"data/{stray}", {"x": [99]})
+    for text in ("_SUCCESS", "README.md"):
+        (here / "data" / text).write_text("done")
+    assert values("data") == values("data/**") == [1, 2]
+
+
+def test_linked_files_and_folders_are_followed(here):
+    write("real/a/1.parquet", {"x": [1]})
+    write("real/2.parquet", {"x": [2]})
+    (here / "data").mkdir()
+    (here / "data/a").symlink_to(here / "real/a")
+    (here / "data/b.parquet").symlink_to(here / "real/2.parquet")
+    assert values("data") == [1, 2]
+
+
+def test_a_path_with_pattern_characters_is_taken_as_it_is(here):
+    write("sales [2024]/a*.parquet", {"x": [1]})
+    write("sales 2/a.parquet", {"x": [2]})
+    assert values("sales [2024]") == [1]
+
+
+def test_a_delta_table_is_refused_since_its_files_hold_deleted_rows(here):
+    write("data/a.parquet", {"x": [1]})
+    write("data/_delta_log/0.checkpoint.parquet", {"x": [1]})
+    with pytest.raises(dclust.InputError, match="Delta"):
+        values("data")
+
+
+@pytest.mark.parametrize("group_rows", [7_000, 10**6])
+def test_spans_cover_every_row_once(here, group_rows):
+    for part, (start, stop) in enumerate([(0, 3), (3, 3), (3, 400_000), (400_000, 400_100)]):
+        write(f"data/{part}.parquet", {"x": np.arange(start, stop)}, row_group_size=group_rows)
+    with dask.config.set(num_workers=5):
+        assert len(pieces_of("data")) >= 5
+        assert values("data") == list(range(400_100))
+
+
+def test_numbers_of_any_type_read_as_float64_would(here):
+    kinds = [
+        pa.array([7], pa.uint8()),
+        pa.array([0.5], pa.float32()),
+        pa.array([Decimal("1.15")]),
+        pa.array([True]),
+        pa.array([2**60 + 1]),
+        pa.array([0.1]).dictionary_encode(),
+        pa.array(np.array([1.5], np.float16)),
+    ]
+    for part, kind in enumerate(kinds):
+        write(f"data/{part}.parquet", {"x": kind})
+    assert values("data") == [7, 0.5, 1.15, 1, 2.0**60, 0.1, 1.5]
+
+
+def test_a_file_that_changes_during_the_run_is_named(here):
+    (piece,) = pieces_of(write("a.parquet", {"x": [1]}))
+    write("a.parquet", {"x": [1, 2]})
+    with pytest.raises(dclust.InputChangedError, match=r"a\.parquet"):
+        piece.read()
+
+
+def roles_of(table, **choice):
+    pd.DataFrame(table, index=pd.Index([5, 3], name="n")).to_parquet("t.parquet")
+    return Roles.assign(Table.open(list_files(["t.parquet"])).schema, ColumnChoice(**choice))
+
+
+@pytest.mark.parametrize("name", ["id", "CustomerID", "customer_id", "CUST_ID", "userId", "ID no"])
+def test_a_numeric_id_that_was_not_mentioned_is_the_id_and_no_feature(here, name):
+    roles = roles_of({name: [1, 2], "Kidhome": [1, 2], "PAID": [1, 2], "city": ["a", "b"]})
+    assert (roles.id, roles.features) == (name, ("Kidhome", "PAID"))
+    assert set(roles.left_out) == {"city", "n"}
+
+
+def test_of_two_id_columns_neither_is_guessed_and_either_can_be_a_feature(here):
+    table = {"user_id": [1, 2], "shop_id": [1, 2], "x": [1, 2]}
+    assert (roles_of(table).id, roles_of(table).features) == (None, ("x",))
+    assert roles_of(table, columns=["x", "shop_id"]).features == ("x", "shop_id")
