@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
 
@@ -40,6 +41,11 @@ class LocalPoints(Points):
             for start, stop in pairwise(edges)
         ]
         self._pool = ThreadPoolExecutor(threads, "dclust")
+
+    @classmethod
+    def copy_of(cls, points: Points, k: int) -> "LocalPoints":
+        rows, weights = zip(*points.collect(attrgetter("rows", "weights")), strict=True)
+        return cls(np.concatenate(rows), points.survey.weights and np.concatenate(weights), k)
 
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         return merged(*self._collect(summarise))

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import dask
+import dask.threaded
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
 
@@ -47,7 +48,8 @@ def open_scheduler(
             client = stack.enter_context(Client(target))
             client.wait_for_workers(workers or 1, timeout=_WORKER_WAIT_SECONDS)
         else:
-            stack.enter_context(dask.config.set(scheduler="threads"))
+            # By name, Dask would import `distributed` to look for a client.
+            stack.enter_context(dask.config.set(scheduler=dask.threaded.get))
         yield
 
 

@@ -53,7 +53,7 @@ class KernelCache(NullCache):
         return _folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        # Numba would first load all its type registries, which only compiling needs.
         try:
             payload = pickle.loads(self._path(sig, target_context).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):

@@ -4,16 +4,18 @@ A total is a row of int64 bins, each worth 2^32 of the one before, from 2^-1074 
 One call may add up to 2^29 rows.
 """
 
+import math
 from fractions import Fraction
 
 import numpy as np
 
 from dclust.kernels.buffers import Array, frozen, weight_column
-from dclust.kernels.compiler import kernel, subroutine
+from dclust.kernels.compiler import ZERO, kernel, subroutine
 from dclust.kernels.vectors import float_bits, fused_multiply_add
 
 _BINS = 67
 _LOW = 2**32 - 1
+_RUN = 1024
 
 
 @subroutine
@@ -40,14 +42,42 @@ def _deposit_product(bins: Array, total: int, a: float, b: float) -> None:
         _deposit(bins, total, error)
 
 
+@subroutine
+def _deposit_all(values: Array, bins: Array) -> None:
+    """Peel the leading 40 bits off all values at once, until none are left (Rump et al. 2008)."""
+    while True:
+        top = 0
+        for i in range(len(values)):
+            top = max(top, float_bits(values[i]) & (2**63 - 1))
+        if top == 0:
+            return
+        if top >> 52 > 2000:  # the rounder would overflow
+            for i in range(len(values)):
+                _deposit(bins, ZERO, values[i])
+            return
+        unit = math.ldexp(1.0, max((top >> 52) - 1023 - 40, -1074))
+        rounder, whole = 1.5 * 2.0**52 * unit, 0
+        for i in range(len(values)):
+            rounded = values[i] + rounder
+            whole += float_bits(rounded) - float_bits(rounder)
+            values[i] -= rounded - rounder
+        _deposit(bins, ZERO, whole * unit)
+
+
 @kernel
-def _add_up(values: Array, weights: Array, bins: Array) -> None:
-    # Four totals in turn, so that an addition need not wait for the one before.
-    for i in range(len(values)):
-        if len(weights):
-            _deposit_product(bins, i & 3, values[i], weights[i, 0])
+def _add_up(values: Array, weights: Array, work: Array, bins: Array) -> None:
+    for start in range(0, len(values), _RUN):
+        run, factors = values[start : start + _RUN], weights[start : start + _RUN]
+        products, errors = work[: len(run)], work[len(run) : len(run) + len(factors)]
+        if len(factors):
+            for i in range(len(run)):
+                products[i] = run[i] * factors[i, 0]
+                errors[i] = fused_multiply_add(run[i], factors[i, 0], -products[i])
         else:
-            _deposit(bins, i & 3, values[i])
+            for i in range(len(run)):
+                products[i] = run[i]
+        _deposit_all(products, bins)
+        _deposit_all(errors, bins)
 
 
 @kernel
@@ -67,18 +97,17 @@ def _add_moments(rows: Array, weights: Array, sums: Array, squares: Array) -> No
 
 def _fractions(bins: Array) -> list[Fraction]:
     used = np.flatnonzero(bins.any(axis=0)).tolist()
-    unit = Fraction(2) ** (32 * min(used, default=0) - 1074)
     return [
-        sum(digit << 32 * (place - used[0]) for place, digit in zip(used, row, strict=True)) * unit
+        Fraction(sum(digit << 32 * place for place, digit in zip(used, row, strict=True)), 2**1074)
         for row in bins[:, used].tolist()
     ]
 
 
 def exact_total(values: Array, weights: Array | None = None) -> Fraction:
     """The sum of values times weights."""
-    bins = np.zeros((4, _BINS), np.int64)
-    _add_up(frozen(values, np.float64), weight_column(weights), bins)
-    return _fractions(bins.sum(axis=0, keepdims=True))[0]
+    bins = np.zeros((1, _BINS), np.int64)
+    _add_up(frozen(values, np.float64), weight_column(weights), np.empty(2 * _RUN), bins)
+    return _fractions(bins)[0]
 
 
 def exact_moments(rows: Array, weights: Array | None) -> tuple[list[Fraction], list[Fraction]]:

@@ -8,13 +8,12 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
-from dclust.engine.survey import Survey
 from dclust.kernels.assignment import nearest
 from dclust.kernels.buffers import Array
 from dclust.kernels.panel import pack
-from dclust.kernels.sums import Limbs, Sums
-from dclust.kernels.totals import exact_total
-from dclust.methods.assign import Totals
+from dclust.kernels.sums import Limbs
+from dclust.metrics.tally import Tally
+from dclust.stats.by_label import LabelTotals
 
 
 @dataclass(frozen=True)
@@ -43,12 +42,11 @@ class Cover:
         return labels, squared
 
     def weighed(self, points: Points) -> "Cells":
-        survey = points.survey
-        totals = points.reduce(partial(_weigh, self, survey))
-        mass = totals.sums.counts.astype(np.float64)
-        if survey.weights:
-            mass *= np.nan_to_num(totals.sums.means(_weight_limbs(survey))[0][:, 0])
-        return Cells(self, mass, float(totals.cost))
+        rows, weights = points.survey.rows, points.survey.weights
+        totals = points.reduce(
+            partial(_weigh, self, weights and Limbs.fitting(rows, weights, None))
+        )
+        return Cells(self, totals.mass(), totals.tally.sse)
 
 
 @dataclass(frozen=True)
@@ -66,12 +64,21 @@ def _keep_unless_closer(labels: Array, squared: Array, new: Array, closer: Array
     return np.maximum(new, labels, out=new)
 
 
-def _weight_limbs(survey: Survey) -> Limbs:
-    return Limbs.fitting(survey.rows, survey.weights, None) if survey.weights else Limbs.unused()
+@dataclass(frozen=True)
+class _Weighing:
+    tally: Tally
+    weights: LabelTotals | None
+
+    def merge(self, other: "_Weighing") -> "_Weighing":
+        weights = self.weights and other.weights and self.weights.merge(other.weights)
+        return _Weighing(self.tally.merge(other.tally), weights)
+
+    def mass(self) -> Array:
+        return self.weights.values() if self.weights else self.tally.sizes.astype(np.float64)
 
 
-def _weigh(cover: Cover, survey: Survey, block: Block) -> Totals:
+def _weigh(cover: Cover, limbs: Limbs | None, block: Block) -> _Weighing:
     labels, squared = cover.nearest(block)
-    column = np.empty((len(labels), 0)) if block.weights is None else block.weights[:, None]
-    sums = Sums.of(column, None, labels, len(cover.centers), _weight_limbs(survey))
-    return Totals(sums, exact_total(squared, block.weights))
+    k, weights = len(cover.centers), block.weights
+    totals = LabelTotals.of(weights, labels, k, limbs) if limbs and weights is not None else None
+    return _Weighing(Tally.of(labels, squared, weights, k), totals)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from dclust.engine import progress
-from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -15,12 +14,11 @@ from dclust.kernels.chance import Chance
 from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
 from dclust.methods.assign import measure
-from dclust.methods.coreset import coreset
-from dclust.methods.cover import Cells, Cover
+from dclust.methods.cover import Cover
 from dclust.methods.fitted import Centroids, Fit
 from dclust.methods.kmeans_parallel import oversample, recluster
 from dclust.methods.lloyd import StopRule, lloyd
-from dclust.methods.search import _E, Search
+from dclust.methods.search import search, stand_in
 
 DEFAULT_K = 8
 PARALLEL = "k-means||"
@@ -65,7 +63,7 @@ class KMeansMethod:
         if isinstance(self.init, str):
             k, effort = int(self.n_clusters or DEFAULT_K), 1 if self.effort is None else self.effort
             checks.enough_rows(points.survey.rows, k)
-            rounds = self.init_rounds or (int(_E("R", 2)) if effort else 5)
+            rounds = self.init_rounds or (2 if effort else 5)
             cells = oversample(
                 points, k, math.ceil(self.oversampling * k), rounds, chance.of("draw")
             )
@@ -77,7 +75,8 @@ class KMeansMethod:
             if effort:
                 cells = Cover(centers).weighed(points)
         if effort and 1 < len(centers) == k:
-            centers = search_sample(points, cells, centers, effort, chance.of("search"))
+            sample = stand_in(points, cells, k, chance.of("sample"))
+            centers = search(sample, centers, effort, chance.of("search"))
 
         history = []
         for step in lloyd(points, centers, StopRule(self.max_iter, self.tol)):
@@ -86,22 +85,6 @@ class KMeansMethod:
             progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
         checks.warn_if_fewer(len(centers), k)
         return Fit(Centroids(centers), tuple(history))
-
-
-def search_sample(
-    points: Points, cells: Cells, centers: Array, effort: float, chance: Chance
-) -> Array:
-    k, columns = centers.shape
-    size = max(int(_E("N", 100_000)), int(_E("NK", 500)) * k)
-    if points.survey.weighted_rows <= size:
-        picks = draw(points, size, chance.of("sample"))
-    else:
-        picks = coreset(points, cells, size, chance.of("sample"))
-    plain = points.survey.weights is None and len(picks.rows) == points.survey.rows
-    sample = LocalPoints(picks.rows, None if plain else picks.weights, k)
-    per_pass = len(picks.rows) * (k + 64) * (columns + 4)
-    passes = int(effort * min(_E("PM", 1000), max(_E("PL", 40), _E("B", 3e11) / per_pass)))
-    return Search(sample, passes, math.ceil(_E("P", 8) * effort), chance).improve(centers).centers
 
 
 def _given(init: Any, k: int | None, points: Points) -> Array:
@@ -115,6 +98,3 @@ def _given(init: Any, k: int | None, points: Points) -> Array:
     if not (np.abs(centers) <= LARGEST_VALUE).all():
         raise InputError(f"init contains NaN, infinity or a value past {LARGEST_VALUE:g}.")
     return centers
-
-
-from dclust.stats.picks import draw

@@ -56,5 +56,5 @@ class Model:
 
     def _predict_rows(self, values: Array) -> Array:
         rows = np.empty_like(values)
-        prepare(values, self.preparation, rows, lambda _: "in the frame")
+        prepare(values.T, self.preparation, rows, lambda _: "in the frame")
         return self.ids_of(self.fitted.assign(rows)[0])

@@ -19,8 +19,6 @@ from dclust.tables.preparation import SCALES, Preparation
 from dclust.tables.schema import plain
 from dclust.tables.table import Batch, Span, Table
 
-_CACHED_VALUES = 2**16
-
 
 @dataclass(frozen=True)
 class FeaturePiece:
@@ -39,7 +37,7 @@ class FeaturePiece:
             values = np.empty((len(features), len(batch.columns)), self.dtype)
             for column, name in zip(values, features, strict=True):
                 column[:] = numbers(batch.columns.column(name))
-            prepare(values.T, self.preparation, rows[here], partial(_place, batch))
+            prepare(values, self.preparation, rows[here], partial(_place, batch))
             if weights is not None and self.weight:
                 weights[here] = _weights(batch, self.weight)
         return frozen(rows), weights
@@ -88,14 +86,11 @@ def numbers(column: pa.Array) -> Array:
 
 
 def prepare(
-    values: Array, preparation: Preparation, out: Array, place: Callable[[int], str]
+    columns: Array, preparation: Preparation, out: Array, place: Callable[[int], str]
 ) -> None:
-    """Check `values` and prepare them into `out`. `place` says where a row is, for an error."""
-    _check(values, preparation.features, place, "has")
-    step = max(64, _CACHED_VALUES // values.shape[1])
-    with np.errstate(over="ignore"):
-        for start in range(0, len(values), step):
-            preparation.apply(values[start : start + step], out[start : start + step])
+    """Check `columns` and prepare them into `out`. `place` says where a row is, for an error."""
+    _check(columns.T, preparation.features, place, "has")
+    preparation.apply(columns, out)
     if preparation.scale != "none":
         _check(out, preparation.features, place, "scales to")
 

@@ -47,8 +47,9 @@ def write_labels(file: Location, ids: Ids, span: Span, clusters: Array, distance
         [ids.read(span), arrow(clusters), arrow(distances)],
         [ids.column or "row", "cluster", "distance"],
     )
+    compression = {table.column_names[0]: "snappy", "cluster": "snappy", "distance": "none"}
     with file.writing() as stream:
-        pq.write_table(table, stream, use_dictionary=["cluster"])
+        pq.write_table(table, stream, use_dictionary=["cluster"], compression=compression)
 
 
 def arrow(values: Array) -> pa.Array:

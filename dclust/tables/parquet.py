@@ -13,7 +13,7 @@ from dclust.errors import InputError
 from dclust.tables.listing import InputFile
 
 _SUFFIXES = ("", ".parquet", ".parq", ".pq")
-_BATCH_VALUES = 2**20
+_BATCH_VALUES = 2**18
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dclust.kernels.buffers import Array
+from dclust.kernels.layout import scale_into_rows
 from dclust.stats.moments import Moments
 
 SCALES = ("standard", "none")
@@ -29,12 +30,9 @@ class Preparation:
         deviations = moments.deviations()
         return cls(features, "standard", moments.means(), np.where(deviations > 0, deviations, 1))
 
-    def apply(self, values: Array, out: Array) -> None:
-        """Prepare rows of `values` into `out`, which rounds them if it is float32."""
-        if self.scale == "none":
-            out[:] = values
-        else:
-            np.divide(values - self.offsets, self.divisors, out=out, casting="same_kind")
+    def apply(self, columns: Array, out: Array) -> None:
+        """Prepare features-by-rows `columns` into the rows of `out`, rounding if it is float32."""
+        scale_into_rows(columns, self.offsets, self.divisors, out)
 
     def in_input_units(self, centers: Array) -> Array:
         return np.asarray(centers * self.divisors + self.offsets)

@@ -1,0 +1,73 @@
+"""The two moves of a search: add centres where the error is, and drop the least useful."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.neighbours import nearest_others, to_runner_up
+from dclust.methods.assign import label
+from dclust.stats.by_label import LabelPicks, LabelTotals, limbs_up_to
+from dclust.stats.picks import priorities
+
+
+@dataclass(frozen=True)
+class Solution:
+    centers: Array
+    sse: float
+
+
+@dataclass(frozen=True)
+class _Errors:
+    totals: LabelTotals
+    drawn: LabelPicks
+
+    def merge(self, other: "_Errors") -> "_Errors":
+        return _Errors(self.totals.merge(other.totals), self.drawn.merge(other.drawn))
+
+
+def grown(points: Points, now: Solution, extra: int, chance: Chance) -> Array:
+    """Split up to `extra` clusters of much error, each towards a row of its own, drawn by error."""
+    errors = points.reduce(partial(_errors, now, points.survey.rows, chance.of("rows")))
+    # Shaken, so that a search that has failed once tries other clusters.
+    odds = errors.totals.values() * (1 + 2 * chance.of("clusters").uniform(len(now.centers)))
+    worst = np.argsort(-odds, kind="stable")[: min(extra, np.count_nonzero(odds))]
+    return np.vstack([now.centers, (now.centers[worst] + errors.drawn.rows[worst]) / 2])
+
+
+def pruned(points: Points, now: Solution, k: int) -> Array:
+    """Keep `k` centres. Drop those whose rows would lose least, but not their stand-ins too."""
+    surplus = len(now.centers) - k
+    if surplus <= 0:
+        return now.centers
+    others = nearest_others(now.centers)
+    losses = points.reduce(partial(_losses, now, others, points.survey.rows)).values()
+    dropped: list[int] = []
+    needed: set[int] = set()
+    for center in np.argsort(losses, kind="stable").tolist():
+        if len(dropped) < surplus and center not in needed:
+            dropped.append(center)
+            if len(needed) < k:
+                needed.add(int(others[center, 0]))
+    return np.delete(now.centers, dropped, axis=0)
+
+
+def _errors(now: Solution, rows: int, chance: Chance, block: Block) -> _Errors:
+    labels, squared = label(block, now.centers)
+    errors, k = block.weighted(squared), len(now.centers)
+    return _Errors(
+        LabelTotals.of(errors, labels, k, limbs_up_to(now.sse, rows)),
+        LabelPicks.of(block, priorities(block, chance, errors), labels, k),
+    )
+
+
+def _losses(now: Solution, others: Array, rows: int, block: Block) -> LabelTotals:
+    labels, squared = label(block, now.centers)
+    losses = block.weighted(to_runner_up(block.rows, labels, now.centers, others) - squared)
+    ample = 1e6 * now.sse or np.finfo(float).tiny  # no centre with such a loss is worth dropping
+    limbs = limbs_up_to(ample, rows)
+    return LabelTotals.of(np.minimum(losses, ample), labels, len(now.centers), limbs)
