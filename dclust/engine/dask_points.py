@@ -18,6 +18,9 @@ from dclust.engine.survey import Survey
 from dclust.engine.tasks import S, T
 from dclust.errors import InputError
 
+_TASKS_PER_THREAD = 4
+"""In one process tasks are cheap, and a few more of them even out the threads."""
+
 Place = tuple[int, Survey]
 """A block's first position, and what it held when first read."""
 
@@ -46,7 +49,7 @@ class DaskPoints(Points):
     def each(self, functions: Sequence[Callable[[Block], S]], stage: str) -> S:
         """A pass with a function of its own for each piece that has rows."""
         self.passes += 1
-        summary: S = tasks.merge_in_tree(self._task_per_block(functions), stage)
+        summary: S = tasks.merge_results(self._task_per_block(functions), stage)
         return summary
 
     def _collect(self, function: Callable[[Block], T]) -> list[T]:
@@ -54,16 +57,17 @@ class DaskPoints(Points):
 
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         self._follow_workers()
-        summary: S = tasks.merge_in_tree([self._task(summarise, group) for group in self._groups])
-        return summary
+        return tasks.run_and_merge([self._call(summarise, group) for group in self._groups])
 
     def _task_per_block(self, functions: Sequence[Callable[[Block], Any]]) -> list[Delayed]:
-        blocks = range(len(self._held))
-        return [self._task(f, [block]) for f, block in zip(functions, blocks, strict=True)]
+        calls = (self._call(function, [block]) for block, function in enumerate(functions))
+        return [tasks.task("block", run, *held) for run, held in calls]
 
-    def _task(self, function: Callable[[Block], Any], group: list[int]) -> Delayed:
+    def _call(
+        self, function: Callable[[Block], T], group: list[int]
+    ) -> tuple[Callable[..., T], list[Delayed]]:
         run = partial(_summarise, function, [self._places[block] for block in group])
-        return tasks.task("pass", run, *(self._held[block] for block in group))
+        return run, [self._held[block] for block in group]
 
     def _load(self, piece: Piece | Delayed) -> Delayed:
         if isinstance(piece, Delayed):
@@ -73,7 +77,9 @@ class DaskPoints(Points):
     def _follow_workers(self) -> None:
         """Spread the blocks evenly whenever the workers have changed, and deal them into tasks."""
         client = tasks.active_client()
-        threads = client.nthreads() if client else {"here": tasks.local_threads()}
+        threads = (
+            client.nthreads() if client else {"here": _TASKS_PER_THREAD * tasks.local_threads()}
+        )
         if threads == self._threads or not threads:
             return
         homes: list[str | None] = ["here"] * len(self._held)

@@ -5,7 +5,7 @@ from dclust.engine.tasks import thread_count
 
 _MOST_BYTES = 64 * 2**20
 _LEAST_BYTES = 256 * 2**10
-_MOST_ROWS = 2**20
+_MOST_ROWS = 2**19
 """A pass keeps a few float64 values for each row, which outweigh narrow rows."""
 
 

@@ -2,16 +2,18 @@
 
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any, Protocol, Self, TypeVar
 
 import dask
+import dask.threaded
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
+from dask.task_spec import Task, TaskRef
 
 from dclust.engine import progress
 
@@ -54,14 +56,35 @@ def merged(*summaries: S) -> S:
     return reduce(lambda a, b: a.merge(b), summaries)
 
 
-def merge_in_tree(tasks: Sequence[Delayed], stage: str | None = None) -> Any:
-    """Compute summaries and merge them. At most `_FAN_IN` of them reach this process."""
-    if stage:
-        tasks = persist(tasks, stage)
-    while len(tasks) > _FAN_IN:
-        runs = range(0, len(tasks), _FAN_IN)
-        tasks = [task("merge", merged, *tasks[at : at + _FAN_IN]) for at in runs]
-    return merged(*compute(tasks))
+def run_and_merge(calls: Sequence[tuple[Callable[..., S], Sequence[Delayed]]]) -> S:
+    """Call each function on its persisted inputs, and merge the summaries in a tree.
+
+    At most `_FAN_IN` summaries reach this process. The graph goes straight to the
+    scheduler: optimising it as a collection would take longer than a short pass.
+    """
+    graph: dict[Any, Any] = {}
+    token = uuid.uuid4().hex
+
+    def add(name: str, function: Callable[..., S], inputs: Iterable[Any]) -> Any:
+        key = (f"{name}-{token}", len(graph))
+        graph[key] = Task(key, function, *map(TaskRef, inputs))
+        return key
+
+    for _, inputs in calls:
+        for kept in inputs:
+            graph.update(kept.dask)
+    keys = [add("pass", function, (kept.key for kept in inputs)) for function, inputs in calls]
+    while len(keys) > _FAN_IN:
+        keys = [
+            add("merge", merged, keys[at : at + _FAN_IN]) for at in range(0, len(keys), _FAN_IN)
+        ]
+    with _large_graphs_allowed():
+        return merged(*(get_scheduler() or dask.threaded.get)(graph, keys))
+
+
+def merge_results(tasks: Sequence[Delayed], stage: str) -> Any:
+    """Run long tasks, reporting progress as `stage`, and merge their summaries."""
+    return run_and_merge([(merged, [kept]) for kept in persist(tasks, stage)])
 
 
 def compute(tasks: Sequence[Delayed]) -> list[Any]:

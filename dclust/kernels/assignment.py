@@ -14,9 +14,9 @@ from dclust.kernels.buffers import Array, frozen, weight_column
 from dclust.kernels.compiler import ZERO, kernel, subroutine
 from dclust.kernels.distances import row_by_row, to_own_center
 from dclust.kernels.panel import Panel
-from dclust.kernels.screen import BATCH, Scores, at_least, at_most, label_batch, pad, score
+from dclust.kernels.screen import BATCH, PADDING, Scores, at_least, at_most, label_batch, pad, score
 from dclust.kernels.sums import Limbs, Sums, add_row
-from dclust.kernels.tiles import TILE_ROWS, rough_distance
+from dclust.kernels.tiles import rough_distance
 from dclust.kernels.vectors import prefetch_row
 
 _CHUNK = 8192
@@ -43,7 +43,7 @@ class _Lists(NamedTuple):
 
     @classmethod
     def for_panel(cls, panel: Panel, rows: int) -> "_Lists":
-        room = min(rows, _CHUNK) + 2 * TILE_ROWS
+        room = min(rows, _CHUNK) + PADDING
         lists = np.empty((panel.groups + 2, room), np.uint32)
         lengths, own = np.empty(panel.groups, np.int64), np.empty(room, np.float32)
         return cls(lists[0], lists[2:], lengths, lists[1], own)
@@ -101,16 +101,20 @@ def _renew(
         for first in range(0, count, BATCH):
             size = min(BATCH, count - first)
             score(rows, due, first, size, panel, group, group + 1, out)
+            batch, gaps = due[first:], out.gaps[group]
             for i in range(size):
-                row = due[np.uint64(first + i)]
-                label, norm = bounds.labels[row], out.norms[i]
-                best, second = out.best[group, i], out.second[group, i]
-                rival = second if panel.order[out.winner[group, i]] == label else best
-                own = at_most(lists.own[np.uint64(row - start)], norm, slack)
-                gap = at_least(rival, norm, slack) - own
-                bounds.gaps[group, row] = _stored(gap, bounds.travel[group, label])
-                if not gap > 0:
-                    failures[row - start] = groups
+                out.own[i] = lists.own[np.uint64(batch[i] - start)]
+                label = out.places[i] = bounds.labels[batch[i]]
+                out.travel[i] = bounds.travel[group, label]
+                out.winner[group, i] = panel.order[out.winner[group, i]]
+            for i in range(size):
+                best, second, norm = out.best[group, i], out.second[group, i], out.norms[i]
+                rival = second if out.winner[group, i] == out.places[i] else best
+                gap = at_least(rival, norm, slack) - at_most(out.own[i], norm, slack)
+                gaps[i] = _stored(gap, out.travel[i])
+            for i in range(size):
+                bounds.gaps[group, batch[i]] = gaps[i]
+                failures[np.uint64(batch[i] - start)] |= groups * (gaps[i] < 0)
 
     count = ZERO
     for i in range(stop - start):
@@ -142,20 +146,29 @@ def _assign(
         for first in range(0, count, BATCH):
             size = min(BATCH, count - first)
             label_batch(rows, picks, first, size, panel, out)
+            batch, found = picks[first:], out.places
+            for i in range(size if len(out.gaps) > 1 else 0):  # one group is in label order
+                found[i] = panel.order[found[i]]
             for group in range(len(bounds.gaps)):
+                gaps, travel = out.gaps[group], out.travel
                 for i in range(size):
-                    travel = bounds.travel[group, panel.order[out.places[i]]]
-                    row = picks[np.uint64(first + i)]
-                    bounds.gaps[group, row] = _stored(out.gaps[group, i], travel)
+                    travel[i] = bounds.travel[group, found[i]]
+                for i in range(size):
+                    gaps[i] = _stored(gaps[i], travel[i])
+                for i in range(size):
+                    bounds.gaps[group, batch[i]] = gaps[i]
+
+            moving, movers = out.movers, ZERO
             for i in range(size):
-                row, label = picks[np.uint64(first + i)], panel.order[out.places[i]]
-                old = labels[row]
-                if fresh or label != old:
-                    labels[row] = label
-                    if len(sums.counts):
-                        add_row(rows, weights, row, 1, limbs, sums, label)
-                        if not fresh:
-                            add_row(rows, weights, row, -1, limbs, sums, old)
+                moving[np.uint64(movers)] = i
+                movers += fresh | (labels[batch[i]] != found[i])
+            for i in moving[:movers]:
+                row, label = batch[i], found[i]
+                if len(sums.counts):
+                    add_row(rows, weights, row, 1, limbs, sums, label)
+                    if not fresh:
+                        add_row(rows, weights, row, -1, limbs, sums, labels[row])
+                labels[row] = label
     return relabelled
 
 

@@ -28,11 +28,12 @@ class Grouping(NamedTuple):
     def by_nearness(cls, centers: Array) -> "Grouping":
         """Groups of nearby centres, each with a bound of its own (Yinyang; Ding et al. 2015).
 
-        A bound costs 4 bytes a row and a test every pass, so narrow rows get few.
+        A bound costs 4 bytes a row and a test every pass, so it must stand for a few
+        thousand multiply-adds, and all of a row's bounds for a quarter of its size at most.
         The grouping changes speed and never a result, so it may use BLAS.
         """
         k, columns = centers.shape
-        groups = max(1, min(k // 32, columns // 4))
+        groups = max(1, min(k // max(16, 4096 // columns), columns // 4))
         span = STRIDE * math.ceil(k / groups / STRIDE)
         return cls(_bisected(centers, np.arange(k, dtype=np.uint32), span), span)
 

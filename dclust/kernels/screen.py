@@ -13,10 +13,12 @@ from dclust.kernels.compiler import ZERO, subroutine
 from dclust.kernels.distances import squared_distance
 from dclust.kernels.panel import Panel
 from dclust.kernels.tiles import TILE_ROWS, gather_tile, score_tile
-from dclust.kernels.vectors import prefetch_row
+from dclust.kernels.vectors import prefetch_eight
 
 BATCH = 256
 """Rows scored between two rounds of bookkeeping."""
+
+PADDING = 3 * TILE_ROWS
 
 _UNDERFLOW = np.float32(2.0**-100)
 _NIL, _ONE = np.float32(0), np.float32(1)
@@ -34,14 +36,19 @@ class Scores(NamedTuple):
     own: Array
     places: Array
     doubt: Array
+    travel: Array
+    movers: Array
 
     @classmethod
     def for_panel(cls, panel: Panel) -> "Scores":
-        floats = aligned((3 * panel.groups + 3, BATCH), np.float32)
-        best, second, gaps = floats[3:].reshape(3, panel.groups, BATCH)
-        places = aligned((panel.groups + 1, BATCH), np.uint32)
+        groups = panel.groups
+        floats = aligned((3 * groups + 4, BATCH), np.float32)
+        norms, own, doubt, travel = floats[:4]
+        best, second, gaps = floats[4:].reshape(3, groups, BATCH)
+        integers = aligned((groups + 2, BATCH), np.uint32)
+        places, movers, winner = integers[0], integers[1], integers[2:]
         tile = aligned((len(panel.origin), TILE_ROWS), np.float32)
-        return cls(tile, floats[0], best, second, places[1:], gaps, floats[1], places[0], floats[2])
+        return cls(tile, norms, best, second, winner, gaps, own, places, doubt, travel, movers)
 
 
 @subroutine
@@ -59,8 +66,8 @@ def at_least(score: np.float32, norm: np.float32, slack: np.float32) -> np.float
 
 @subroutine
 def pad(picks: Array, count: int) -> None:
-    """Repeat the last pick, so that a whole tile and the one after it can be read."""
-    for extra in range(2 * TILE_ROWS if count else 0):
+    """Repeat the last pick, so that a whole tile and the two after it can be read."""
+    for extra in range(PADDING if count else 0):
         picks[count + extra] = picks[count - 1]
 
 
@@ -73,8 +80,8 @@ def score(
     for slot in range(0, count, TILE_ROWS):
         at = first + slot
         gather_tile(rows, picks, at, panel.origin, panel.scale, out.tile, out.norms, slot)
-        for ahead in range(TILE_ROWS):
-            prefetch_row(rows, picks[np.uint64(at + TILE_ROWS + ahead)])
+        for ahead in range(at + 2 * TILE_ROWS, at + 3 * TILE_ROWS, 8):
+            prefetch_eight(rows, picks, ahead)
         for group in range(low, high):
             start = group * panel.span
             stop = min(start + panel.span, len(panel.biases))
@@ -115,7 +122,10 @@ def label_batch(
             out.gaps[group, i] = gap
             out.doubt[i] += _NIL if gap > _NIL else _ONE  # an overflow gives NaN: doubt
 
+    doubts = 0
     for i in range(count):
+        doubts += out.doubt[i] > _NIL
+    for i in range(count if doubts else 0):
         if out.doubt[i]:
             _settle(rows, picks[first + i], panel, out, i)
 

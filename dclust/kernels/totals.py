@@ -51,11 +51,11 @@ def _deposit_all(values: Array, bins: Array) -> None:
             top = max(top, float_bits(values[i]) & (2**63 - 1))
         if top == 0:
             return
-        if top >> 52 > 2000:  # the rounder would overflow
+        if not 40 < top >> 52 < 2000:  # the rounder would underflow or overflow
             for i in range(len(values)):
                 _deposit(bins, ZERO, values[i])
             return
-        unit = math.ldexp(1.0, max((top >> 52) - 1023 - 40, -1074))
+        unit = math.ldexp(1.0, (top >> 52) - 1023 - 40)
         rounder, whole = 1.5 * 2.0**52 * unit, 0
         for i in range(len(values)):
             rounded = values[i] + rounder

@@ -150,18 +150,27 @@ def float_bits(code: Code, value: Value) -> Value:
     return code.ir.bitcast(value, I64)
 
 
+def _prefetch(code: Code, rows: Buffer, picked: Sequence[Value]) -> None:
+    b, byte = code.ir, ir.IntType(8).as_pointer()
+    signature = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
+    prefetch = cgutils.get_or_insert_function(b.module, signature, "llvm.prefetch.p0")
+    read_data_into_all_levels = [I32(0), I32(3), I32(1)]
+    line, last = 16 if rows.element == F32 else 8, b.sub(rows.shape[1], I64(1))
+    # One step more than the row's length, as it may start anywhere in a cache line.
+    with code.loop(0, b.add(last, I64(line - 3)), line) as step:
+        column = b.select(b.icmp_signed("<", step, last), step, last)
+        for row in picked:
+            b.call(prefetch, [b.bitcast(rows.at(row, column), byte), *read_data_into_all_levels])
+
+
 @generated()
 def prefetch_row(code: Code, rows: Buffer, row: Value) -> None:
     """Start loading a row into the cache."""
-    byte = ir.IntType(8).as_pointer()
-    signature = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
-    prefetch = cgutils.get_or_insert_function(code.ir.module, signature, "llvm.prefetch.p0")
-    read_data_into_all_levels = [I32(0), I32(3), I32(1)]
+    _prefetch(code, rows, [row])
 
-    def touch(column: Value) -> None:
-        address = code.ir.bitcast(rows.at(row, column), byte)
-        code.ir.call(prefetch, [address, *read_data_into_all_levels])
 
-    with code.loop(0, rows.shape[1], 16 if rows.element == F32 else 8) as column:
-        touch(column)
-    touch(code.ir.sub(rows.shape[1], I64(1)))
+@generated()
+def prefetch_eight(code: Code, rows: Buffer, picks: Buffer, first: Value) -> None:
+    """Start loading rows[picks[first:first + 8]] into the cache."""
+    b = code.ir
+    _prefetch(code, rows, [b.zext(b.load(picks.at(b.add(first, I64(i)))), I64) for i in range(8)])

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-import numpy as np
-
 from dclust.kernels.buffers import Array
+from dclust.kernels.by_label import count_labels
 from dclust.kernels.totals import exact_total
 
 
@@ -18,7 +17,7 @@ class Tally:
 
     @classmethod
     def of(cls, labels: Array, squared: Array, weights: Array | None, k: int) -> "Tally":
-        return cls(np.bincount(labels, minlength=k), exact_total(squared, weights))
+        return cls(count_labels(labels, k), exact_total(squared, weights))
 
     def merge(self, other: "Tally") -> "Tally":
         return Tally(self.sizes + other.sizes, self.cost + other.cost)

@@ -40,7 +40,7 @@ def predict(
     with folder.result_in(out) as stage:
         writers = folder.LabelWriter.for_each(stored, pieces, ids, stage)
         jobs = [tasks.task("label", writer.from_files) for writer in writers]
-        tally = tasks.merge_in_tree(jobs, "Writing labels")
+        tally = tasks.merge_results(jobs, "Writing labels")
         summary = {
             **folder.describe(stored, tally),
             "id": ids.column,

@@ -6,8 +6,8 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.kernels.buffers import Array
+from dclust.kernels.by_label import lowest_by_label
 from dclust.kernels.extent import Extent
-from dclust.kernels.lowest import lowest_by_label
 from dclust.kernels.sums import Limbs, Sums
 
 

@@ -65,7 +65,7 @@ def learn_preparation(
         return unscaled
     pieces = feature_pieces(table, unscaled, weight)
     jobs = [tasks.task("moments", partial(_moments, piece)) for piece in pieces]
-    moments: Moments = tasks.merge_in_tree(jobs, "Scaling")
+    moments: Moments = tasks.merge_results(jobs, "Scaling")
     if not moments.weight:
         raise InputError(f"Every weight in column {weight!r} is zero.")
     return Preparation.standard(features, moments)

@@ -35,7 +35,7 @@ def test_the_last_iteration_costs_the_scheduler_what_the_second_did():
     with Callback(start=lambda graph: sizes.append(len(graph))):
         model = dclust.KMeans(init=rows[:60] / 9, max_iter=200, tol=0).fit(rows)
     assert model.n_iter_ == 200
-    assert sizes[-3] == sizes[20] == min(sizes[5:])
+    assert len(set(sizes[5:-1])) == 1
 
 
 def test_tasks_in_a_pass_do_not_grow_with_the_blocks():
@@ -43,10 +43,10 @@ def test_tasks_in_a_pass_do_not_grow_with_the_blocks():
         points, ran = as_points(in_parts(column(*range(500)), parts)), []
         with Callback(pretask=lambda key, *_: ran.append(key)):
             points.reduce(lambda _: Seen(frozenset()))
-        return sum(key.startswith("pass") for key in ran)
+        return len(ran)
 
     with dask.config.set(num_workers=2):
-        assert tasks_run(4) == tasks_run(100) == 2
+        assert tasks_run(8) == tasks_run(100) == 8
 
 
 def test_a_memo_is_handed_out_once_and_only_to_its_owner():
