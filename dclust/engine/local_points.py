@@ -45,7 +45,8 @@ class LocalPoints(Points):
     @classmethod
     def copy_of(cls, points: Points, k: int) -> "LocalPoints":
         rows, weights = zip(*points.collect(attrgetter("rows", "weights")), strict=True)
-        return cls(np.concatenate(rows), points.survey.weights and np.concatenate(weights), k)
+        joined = np.concatenate(weights) if points.survey.weights else None
+        return cls(np.concatenate(rows), joined, k)
 
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         return merged(*self._collect(summarise))

@@ -112,10 +112,16 @@ def persist(tasks: Sequence[Delayed], stage: str | None = None) -> list[Delayed]
 
     from distributed import as_completed, futures_of
 
-    for future in as_completed(futures_of(kept)):
-        if future.status in ("error", "cancelled"):
-            future.result()
-        finished(future.key)
+    futures = futures_of(kept)
+    try:
+        for future in as_completed(futures):
+            if future.status in ("error", "cancelled"):
+                future.result()
+            finished(future.key)
+    except BaseException:
+        # The client keeps the error, whose traceback would keep every block on the workers.
+        client.cancel(futures)
+        raise
     return kept
 
 

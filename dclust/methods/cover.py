@@ -43,9 +43,8 @@ class Cover:
 
     def weighed(self, points: Points) -> "Cells":
         rows, weights = points.survey.rows, points.survey.weights
-        totals = points.reduce(
-            partial(_weigh, self, weights and Limbs.fitting(rows, weights, None))
-        )
+        limbs = Limbs.fitting(rows, weights, None) if weights else None
+        totals = points.reduce(partial(_weigh, self, limbs))
         return Cells(self, totals.mass(), totals.tally.sse)
 
 

@@ -1,6 +1,5 @@
 """Real worker processes."""
 
-import gc
 import os
 import signal
 import time
@@ -59,7 +58,6 @@ def test_bad_input_found_on_a_worker_is_an_input_error(client):
 def test_workers_hold_nothing_after_a_fit(client):
 
     dclust.KMeans(3).fit(in_parts(ROWS, 4))
-    gc.collect()  # the traceback of an earlier test refers to its blocks
     for _ in range(200):
         if not any((held := client.run(lambda: memory._claimed)).values()):
             break
