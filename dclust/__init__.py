@@ -11,13 +11,19 @@ from dclust.version import __version__
 
 if TYPE_CHECKING:
     from dclust.engine.scheduler import open_scheduler
+    from dclust.estimators.canopy import Canopy
     from dclust.estimators.kmeans import KMeans
+    from dclust.estimators.minibatch import MiniBatchKMeans
     from dclust.results.fitting import fit
     from dclust.results.model_file import load
     from dclust.results.predicting import predict
+    from dclust.segments.stream import Stream
 
 _MODULES = {
+    "Canopy": "estimators.canopy",
     "KMeans": "estimators.kmeans",
+    "MiniBatchKMeans": "estimators.minibatch",
+    "Stream": "segments.stream",
     "fit": "results.fitting",
     "load": "results.model_file",
     "open_scheduler": "engine.scheduler",
@@ -25,10 +31,13 @@ _MODULES = {
 }
 
 __all__ = [
+    "Canopy",
     "FewerClustersWarning",
     "InputChangedError",
     "InputError",
     "KMeans",
+    "MiniBatchKMeans",
+    "Stream",
     "__version__",
     "fit",
     "load",

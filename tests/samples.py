@@ -82,3 +82,10 @@ def awkward_rows(draw, most_rows=300, most_columns=40):
         rows[::2] += 1e5
     extreme = [1e-38, 1e24] if dtype == np.float32 else [1e-60, 1e80]
     return (rows * draw(st.sampled_from([1, 1, 1e-6, 1e6, *extreme]))).astype(dtype)
+
+
+def missed_clusters(centers, rows, truth):
+    """The centroid index (Fränti et al. 2014): 0 when each true cluster has one centre."""
+    means = np.array([rows[truth == label].mean(axis=0) for label in np.unique(truth)])
+    apart = ((centers[:, None] - means) ** 2).sum(axis=2)
+    return max(len(means) - len(set(apart.argmin(1))), len(centers) - len(set(apart.argmin(0))))

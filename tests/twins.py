@@ -42,3 +42,11 @@ def lloyd(rows, centers, iterations):
     for _ in range(iterations):
         centers = means(rows, labels(rows, centers), len(centers))
     return centers
+
+
+def canopy_centers(rows_in_order, t2):
+    centers = []
+    for row in rows_in_order.astype(np.float64):
+        if not centers or np.sqrt(squared_distances(row[None], np.array(centers))).min() > t2:
+            centers.append(row)
+    return np.array(centers)

@@ -24,6 +24,9 @@ def show(summary: Mapping[str, Any], out: str, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary, indent=2))
         return
+    if not summary["k"]:
+        print("No rows have arrived yet.")
+        return
     console = Console(highlight=False)
     rows, k, features = summary["rows"], summary["k"], summary["features"]
     print(f"{rows:,} rows in {k:,} cluster{'s' * (k != 1)}, {summary['seconds']:.1f} s.")
@@ -36,9 +39,25 @@ def show(summary: Mapping[str, Any], out: str, as_json: bool) -> None:
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
         print(f"Left out, {printable(reason)}: {_listed(names)}")
-    if k:
-        console.print(_clusters(summary, console.width))
+    if "t2" in summary:
+        found = f"{summary['canopies']:,} with T1={summary['t1']:.4g} and T2={summary['t2']:.4g}"
+        print(f"Canopies: {found}{' (in scaled units)' * (summary['scale'] != 'none')}")
+    if "consumed" in summary:
+        print(f"Files: {_files(summary)}")
+    console.print(_clusters(summary, console.width))
     print(f"SSE {summary['sse']:.6g}. Labels, model and summary are in {printable(out)}")
+
+
+def show_line(summary: Mapping[str, Any], as_json: bool) -> None:
+    """One line for each look of a stream."""
+    text = f"{summary['rows']:,} rows in {summary['k']:,} clusters. Files: {_files(summary)}"
+    print(json.dumps(summary) if as_json else text, flush=True)
+
+
+def _files(summary: Mapping[str, Any]) -> str:
+    counts = {kind: len(summary[kind]) for kind in ("set_aside", "waiting", "changed")}
+    others = (f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items() if count)
+    return ", ".join([f"{summary['consumed']:,} consumed", *others])
 
 
 def _clusters(summary: Mapping[str, Any], width: int) -> Table:

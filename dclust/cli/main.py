@@ -64,7 +64,9 @@ def fit(
     inputs: o.Inputs,
     out: o.Out,
     k: Annotated[int | None, Option("-k", metavar="N", help="The number of clusters.")] = None,
-    method: Annotated[str, Option(metavar="NAME", help="kmeans.")] = "kmeans",
+    method: Annotated[
+        str, Option(metavar="NAME", help="kmeans, minibatch, canopy or canopy-kmeans.")
+    ] = "kmeans",
     settings: o.Settings = None,
     id_column: o.Id = None,
     columns: o.Columns = None,
@@ -108,6 +110,42 @@ def predict(
     with session(workers, scheduler, memory_limit):
         summary = dclust.predict(model, inputs, out, id=id_column)
     show(summary, out, as_json)
+
+
+@app.command()
+def stream(
+    folder: Annotated[str, Argument(metavar="FOLDER", help="Where Parquet files arrive.")],
+    state: Annotated[str, Option(metavar="DIR", help="Keeps the model and the labels.")],
+    k: Annotated[int, Option("-k", metavar="N", help="The number of clusters.")],
+    once: Annotated[bool, Option("--once", help="Consume what is there, then exit.")] = False,
+    interval: Annotated[float, Option(metavar="SECONDS", help="The pause between looks.")] = 5,
+    half_life: Annotated[
+        float | None, Option(metavar="ROWS", help="After this many more rows, a row counts half.")
+    ] = None,
+    id_column: o.Id = None,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
+    weight: o.Weight = None,
+    scale: o.Scale = "standard",
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    memory_limit: o.MemoryLimit = None,
+    as_json: o.Json = False,
+) -> None:
+    """Watch a folder: learn from each new file, once, and write its labels."""
+    from dclust.cli.display import show, show_line
+    from dclust.cli.session import session
+
+    with session(workers, scheduler, memory_limit, bars=once), dclust.Stream(
+        folder, state, k, half_life=half_life, id=id_column, columns=o.names(columns),
+        exclude=o.names(exclude), weight=weight, scale=scale, seed=seed,
+    ) as files:  # fmt: skip
+        if not once:
+            for summary in files.watch(interval):
+                show_line(summary, as_json)
+        summary = files.drain()
+    show(summary, state, as_json)
 
 
 def _program() -> list[str]:

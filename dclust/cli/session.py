@@ -6,7 +6,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NoReturn
 
 from rich.console import Console
@@ -21,13 +21,15 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 @contextmanager
-def session(workers: int | None, scheduler: str | None, memory_limit: str | None) -> Iterator[None]:
+def session(
+    workers: int | None, scheduler: str | None, memory_limit: str | None, *, bars: bool = True
+) -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("dclust").handlers = [_Notes()]
     logging.getLogger("dclust").setLevel(logging.INFO)
     warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
     try:
-        with open_scheduler(workers, scheduler, memory_limit), _bars():
+        with open_scheduler(workers, scheduler, memory_limit), _bars() if bars else nullcontext():
             yield
     except KeyboardInterrupt:
         _stop(INTERRUPTED, "Interrupted.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import dask
@@ -74,6 +74,32 @@ def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str)
     chunks = (whole_rows.chunks[0], *((size,) for size in like.shape[1:]))
     dropped = [1] if like.ndim == 1 else []
     return whole_rows.map_blocks(apply, chunks=chunks, drop_axis=dropped, meta=like, token=name)
+
+
+def map_to_pairs(X: Any, function: Callable[[Array], tuple[Array, Array]], name: str) -> Any:
+    """A lazy Dask frame of `row`, counted over all of X, and `name`, any number to a row."""
+    import dask.dataframe as dd
+
+    if dask.is_dask_collection(X):
+        parts = _partitions(X if is_frame(X) else X.rechunk({1: -1}))
+    else:
+        parts = [tasks.task("rows", partial(np.asarray, X[run])) for run in _runs(X)]
+    if is_frame(X) or np.isnan(X.shape[0]):
+        lengths = _lengths(parts)  # now: a lazy count would hold every partition in memory
+    else:
+        lazy = dask.is_dask_collection(X)
+        lengths = X.chunks[0] if lazy else [run.stop - run.start for run in _runs(X)]
+    pairs = partial(_pairs, function, float_type(X), name)
+    starts = zip(accumulate(lengths, initial=0), parts, strict=False)
+    frames = [tasks.task(name, partial(pairs, start), part) for start, part in starts]
+    return dd.from_delayed(frames, meta=pairs(0, []))
+
+
+def _pairs(function: Callable[[Array], Any], dtype: str, name: str, start: int, part: Any) -> Any:
+    import pandas as pd
+
+    rows, values = function(as_floats(part, dtype)) if len(part) else np.empty((2, 0), np.int64)
+    return pd.DataFrame({"row": start + rows, name: values.astype(np.int32)})
 
 
 def _on_floats(function: Callable[[Array], Array], dtype: str, like: Array, part: Any) -> Array:

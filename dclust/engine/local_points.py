@@ -14,6 +14,7 @@ from dclust.engine.survey import Survey
 from dclust.engine.tasks import S, T, local_threads, merged
 from dclust.kernels.buffers import Array, frozen
 
+_FEW_VALUES = 2**22
 _WORK_PER_THREAD = 4_000_000
 """Multiply-adds below which waking a thread costs more than it saves."""
 
@@ -42,15 +43,18 @@ class LocalPoints(Points):
         ]
         self._pool = ThreadPoolExecutor(threads, "dclust")
 
-    @classmethod
-    def copy_of(cls, points: Points, k: int) -> "LocalPoints":
-        rows, weights = zip(*points.collect(attrgetter("rows", "weights")), strict=True)
-        joined = np.concatenate(weights) if points.survey.weights else None
-        return cls(np.concatenate(rows), joined, k)
-
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         return merged(*self._collect(summarise))
 
     def _collect(self, function: Callable[[Block], T]) -> list[T]:
         others = [self._pool.submit(function, block) for block in self._blocks[1:]]
         return [function(self._blocks[0]), *(other.result() for other in others)]
+
+
+def nearby(points: Points, k: int) -> Points:
+    """A copy in this process if the rows are few, so that many passes over them are quick."""
+    if isinstance(points, LocalPoints) or points.survey.rows * points.survey.columns > _FEW_VALUES:
+        return points
+    rows, weights = zip(*points.collect(attrgetter("rows", "weights")), strict=True)
+    joined = np.concatenate(weights) if points.survey.weights else None
+    return LocalPoints(np.concatenate(rows), joined, k)

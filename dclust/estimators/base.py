@@ -1,5 +1,6 @@
 """What every estimator shares: scikit-learn's protocol over NumPy, pandas and Dask."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from numbers import Integral
@@ -42,8 +43,9 @@ class CentroidEstimator(
         method = self._method()
         X = self._validated(X, reset=True)
         points = as_points(X, sample_weight)
-        self._adopt(method.fit(points, self._chance()))
-        self._label(X, points)
+        found = method.fit(points, self._chance())
+        found.warn_if_short()
+        self._adopt(found, X, points)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -55,7 +57,7 @@ class CentroidEstimator(
         """Each row's Euclidean distance to every centre."""
         check_is_fitted(self)
         like = np.empty((0, len(self.cluster_centers_)))
-        distances = partial(_distances, self.cluster_centers_)
+        distances = partial(checked, partial(_distances, self.cluster_centers_))
         return map_rows(self._validated(X), distances, like, type(self).__name__.lower())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -73,21 +75,23 @@ class CentroidEstimator(
         return len(self.cluster_centers_)
 
     def _method(self) -> Any:
-        return self._method_class(
-            **{f.name: getattr(self, f.name) for f in fields(self._method_class)}
-        )
+        given = {field.name: getattr(self, field.name) for field in fields(self._method_class)}
+        nested = {n: v._as_setting() for n, v in given.items() if hasattr(v, "_as_setting")}
+        return self._method_class(**given | nested)
 
     def _chance(self) -> Chance:
         if isinstance(self.random_state, Integral):
             return Chance(int(self.random_state))
         return Chance(int(check_random_state(self.random_state).randint(2**31)))
 
-    def _adopt(self, fit: Fit) -> None:
+    def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
         self.cluster_centers_: Array = np.array(fit.model.centers)
-        self.history_ = fit.history
-        self.n_iter_ = len(fit.history)
+        self.history_, self.n_iter_ = fit.history, fit.iterations
+        for name, value in fit.findings.items():
+            setattr(self, f"{name}_", value)
+        return self._label(X, points)
 
-    def _label(self, X: Any, points: Points) -> None:
+    def _label(self, X: Any, points: Points) -> Tally:
         if dask.is_dask_collection(X):
             self.labels_, tally = self._predict(X), measure(points, self.cluster_centers_)
         else:
@@ -96,9 +100,10 @@ class CentroidEstimator(
             )
             self.labels_, tally = np.concatenate(labels).view(np.int32), merged(*tallies)
         self.inertia_ = tally.sse
+        return tally
 
     def _predict(self, X: Any) -> Any:
-        nearest = partial(_nearest, Centroids(self.cluster_centers_))
+        nearest = partial(checked, partial(_nearest, Centroids(self.cluster_centers_)))
         return map_rows(X, nearest, np.empty(0, np.int32), "cluster")
 
     def _validated(self, X: Any, *, reset: bool = False) -> Any:
@@ -117,16 +122,20 @@ class CentroidEstimator(
         return X
 
 
+def checked(function: Callable[[Array], Any], rows: Array) -> Any:
+    """`function` of rows that no fit has surveyed."""
+    Survey.of(rows, None)
+    return function(rows)
+
+
 def _labelled(centers: Array, block: Block) -> tuple[Array, Tally]:
     labels, squared = label(block, centers)
     return labels, Tally.of(labels, squared, block.weights, len(centers))
 
 
 def _nearest(model: Centroids, rows: Array) -> Array:
-    Survey.of(rows, None)
     return model.assign(rows)[0]
 
 
 def _distances(centers: Array, rows: Array) -> Array:
-    Survey.of(rows, None)
     return np.sqrt(Targets(centers).squared_distances(rows))

@@ -16,7 +16,7 @@ class KMeans(CentroidEstimator):
     ----------
     n_clusters : int, optional
         By default as many as `init` gives, and 8 with "k-means||".
-    init : "k-means||" or array of shape (n_clusters, n_features)
+    init : "k-means||", a Canopy, or array of shape (n_clusters, n_features)
     effort : float, optional
         The budget of the search; 0 turns it off. By default 1 with "k-means||", else 0.
     n_init : int

@@ -49,6 +49,13 @@ class AssignAndSum:
         return totals
 
 
+def cell_means(points: Points, centers: Array) -> tuple[Array, Array, float]:
+    """The mean and weight of the rows nearest to each centre, and their SSE."""
+    limbs = points.survey.limbs
+    totals = points.reduce(AssignAndSum(pack(centers, points.survey.dtype), limbs, True))
+    return *totals.sums.means(limbs), float(totals.cost)
+
+
 def label(block: Block, centers: Array) -> tuple[Array, Array]:
     """Labels and squared distances, without a scan if Lloyd's last pass had these centres."""
     state = block.memo.take(_MEMO)

@@ -1,5 +1,6 @@
 """What a method is, and what it returns."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -7,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from dclust.engine.points import Points
+from dclust.errors import FewerClustersWarning
 from dclust.kernels.assignment import nearest
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
@@ -41,11 +43,22 @@ class Iteration:
 
 @dataclass(frozen=True)
 class Fit:
-    """`findings` are figures of the method's own, for the summary."""
+    """`findings` are figures of the method's own, for the summary. `asked` is the k wanted."""
 
     model: Centroids
-    history: tuple[Iteration, ...]
+    iterations: int
+    history: tuple[Iteration, ...] = ()
     findings: Mapping[str, Any] = field(default_factory=dict)
+    asked: int = 0
+
+    def warn_if_short(self) -> None:
+        if (found := len(self.model.centers)) < self.asked:
+            warnings.warn(
+                f"Found {found:,} of the {self.asked:,} clusters asked for: "
+                "the data has no more distinct rows with any weight.",
+                FewerClustersWarning,
+                stacklevel=3,
+            )
 
 
 class Method(Protocol):

@@ -1,35 +1,46 @@
 """The default fit: seed by k-means||, search a sample, then run Lloyd on all rows."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
 
 from dclust.engine import progress
 from dclust.engine.points import Points
-from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
-from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
 from dclust.methods.assign import measure
-from dclust.methods.cover import Cover
+from dclust.methods.cover import Cells, Cover
 from dclust.methods.fitted import Centroids, Fit
 from dclust.methods.kmeans_parallel import oversample, recluster
 from dclust.methods.lloyd import StopRule, lloyd
 from dclust.methods.search import search, stand_in
 
 DEFAULT_K = 8
-PARALLEL = "k-means||"
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """First centres, and the cells that they came from if seeding weighed any."""
+
+    centers: Array
+    cells: Cells | None = None
+    findings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@runtime_checkable
+class Seeder(Protocol):
+    def seeds(self, points: Points, k: int | None, chance: Chance) -> Seeds:
+        """`k` first centres, or as many as the seeder sees fit."""
 
 
 @dataclass(frozen=True)
 class KMeansMethod:
-    """The fields are the parameters of `dclust.KMeans`."""
+    """The fields are the parameters of `dclust.KMeans`. `init` may also be a `Seeder`."""
 
     n_clusters: int | None = None
-    init: Any = PARALLEL
+    init: Any = checks.PARALLEL
     effort: float | None = None
     n_init: int = 1
     max_iter: int = 300
@@ -38,20 +49,16 @@ class KMeansMethod:
     oversampling: float = 2.0
 
     def __post_init__(self) -> None:
-        if self.n_clusters is not None:
-            checks.cluster_count(self.n_clusters)
+        checks.cluster_count(self.n_clusters)
+        checks.init_name(self.init)
         if self.effort is not None:
-            checks.number("effort", self.effort, zero_allowed=True)
+            checks.number("effort", self.effort, zero_allowed=True, most=10_000)
         if self.init_rounds is not None:
-            checks.whole("init_rounds", self.init_rounds, 1)
+            checks.whole("init_rounds", self.init_rounds, 1, 100)
         checks.whole("n_init", self.n_init, 1)
         checks.whole("max_iter", self.max_iter, 1)
         checks.number("tol", self.tol, zero_allowed=True)
-        checks.number("oversampling", self.oversampling)
-        if isinstance(self.init, str) and self.init != PARALLEL:
-            raise InputError(
-                f"init must be {PARALLEL!r} or an array of centres; got {self.init!r}."
-            )
+        checks.number("oversampling", self.oversampling, most=100)
 
     def fit(self, points: Points, chance: Chance) -> Fit:
         fits = [self._fit_once(points, chance.of(attempt)) for attempt in range(self.n_init)]
@@ -60,21 +67,14 @@ class KMeansMethod:
         return fits[0]
 
     def _fit_once(self, points: Points, chance: Chance) -> Fit:
-        if isinstance(self.init, str):
-            k, effort = int(self.n_clusters or DEFAULT_K), 1 if self.effort is None else self.effort
-            checks.enough_rows(points.survey.rows, k)
-            rounds = self.init_rounds or (2 if effort else 5)
-            cells = oversample(
-                points, k, math.ceil(self.oversampling * k), rounds, chance.of("draw")
-            )
-            centers = recluster(cells, k, chance.of("recluster"))
-        else:
-            centers, effort = _given(self.init, self.n_clusters, points), self.effort or 0
-            k = len(centers)
-            checks.enough_rows(points.survey.rows, k)
-            if effort:
-                cells = Cover(centers).weighed(points)
+        by_name = isinstance(self.init, str)
+        effort = float(by_name) if self.effort is None else self.effort
+        asked = int(self.n_clusters or (DEFAULT_K if by_name else 0))
+        checks.enough_rows(points.survey.rows, asked)
+        seeds = self._seed(points, asked or None, effort, chance)
+        centers, k = seeds.centers, asked or len(seeds.centers)
         if effort and 1 < len(centers) == k:
+            cells = seeds.cells or Cover(centers).weighed(points)
             sample = stand_in(points, cells, k, chance.of("sample"))
             centers = search(sample, centers, effort, chance.of("search"))
 
@@ -83,18 +83,16 @@ class KMeansMethod:
             centers = step.centers
             history.append(step.record)
             progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
-        checks.warn_if_fewer(len(centers), k)
-        return Fit(Centroids(centers), tuple(history))
+        return Fit(Centroids(centers), len(history), tuple(history), seeds.findings, asked=k)
 
-
-def _given(init: Any, k: int | None, points: Points) -> Array:
-    try:
-        centers = np.array(init, np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"init must be {PARALLEL!r} or an array of centres.") from None
-    wanted = (k or len(np.atleast_1d(centers)), points.survey.columns)
-    if centers.shape != wanted or not centers.size:
-        raise InputError(f"init has shape {centers.shape}; clusters by features is {wanted}.")
-    if not (np.abs(centers) <= LARGEST_VALUE).all():
-        raise InputError(f"init contains NaN, infinity or a value past {LARGEST_VALUE:g}.")
-    return centers
+    def _seed(self, points: Points, k: int | None, effort: float, chance: Chance) -> Seeds:
+        if isinstance(self.init, str) and k:
+            rounds = self.init_rounds or (2 if effort else 5)
+            per_round = math.ceil(self.oversampling * k)
+            cells = oversample(points, k, per_round, rounds, chance.of("draw"))
+            return Seeds(recluster(cells, k, chance.of("recluster")), cells)
+        if isinstance(self.init, Seeder):
+            return self.init.seeds(points, k, chance)
+        centers = checks.given_centers(self.init, k, points.survey.columns)
+        checks.enough_rows(points.survey.rows, len(centers))
+        return Seeds(centers)

@@ -15,23 +15,30 @@ from dclust.methods.lloyd import StopRule, converge
 from dclust.stats.picks import Picks, draw, priorities
 
 
-def oversample(points: Points, k: int, per_round: int, rounds: int, chance: Chance) -> Cells:
+def oversample(
+    points: Points, k: int, per_round: int, rounds: int, chance: Chance, start: Cover | None = None
+) -> Cells:
     """Candidates, drawn in rounds by weight times squared distance to those before.
 
     The paper tosses a coin for each row and gets `per_round` on average. Taking exactly
     that many by priority needs no total cost first, and wastes no round on one outlier.
     Rounds go on until there are `k` candidates, or every row is one.
     """
-    cover = Cover(draw(points, 1, chance.of("first")).distinct_rows())
+    cover = start or Cover(draw(points, 1, chance.of("first")).distinct_rows())
     for done in count():
         if done >= rounds and len(cover.centers) >= k:
             break
         progress.report("Seeding", done, max(rounds, done + 1) + 1)
-        drawn = points.reduce(partial(_draw_by_error, cover, per_round, chance.of(done)))
-        if not len(drawn.rows):
+        drawn = draw_by_error(points, cover, per_round, chance.of(done))
+        if not len(drawn):
             break
-        cover = cover.extended(drawn.distinct_rows())
+        cover = cover.extended(drawn)
     return cover.weighed(points)
+
+
+def draw_by_error(points: Points, cover: Cover, count: int, chance: Chance) -> Array:
+    """Up to `count` distinct rows, none of them a centre of `cover`."""
+    return points.reduce(partial(_draw_by_error, cover, count, chance)).distinct_rows()
 
 
 def recluster(cells: Cells, k: int, chance: Chance) -> Array:

@@ -43,7 +43,7 @@ def lloyd(points: Points, centers: Array, stop: StopRule) -> Iterator[Step]:
         moved, mass = totals.sums.means(limbs)
         empty = mass == 0
         if empty.any():
-            kept = _restart(points, moved, empty)
+            kept = restart(points, moved, empty)
             moved, centers, empty = moved[kept], centers[kept], empty[kept]
             grouping = Grouping.by_nearness(moved)
 
@@ -65,7 +65,7 @@ def converge(points: Points, centers: Array, stop: StopRule) -> Step:
     return deque(lloyd(points, centers, stop), maxlen=1)[0]
 
 
-def _restart(points: Points, centers: Array, empty: Array) -> Array:
+def restart(points: Points, centers: Array, empty: Array) -> Array:
     """Put the `empty` centres on the worst-served rows. Returns which centres have a place."""
     placed = ~empty
     while not placed.all():

@@ -40,20 +40,24 @@ def grown(points: Points, now: Solution, extra: int, chance: Chance) -> Array:
 
 
 def pruned(points: Points, now: Solution, k: int) -> Array:
-    """Keep `k` centres. Drop those whose rows would lose least, but not their stand-ins too."""
-    surplus = len(now.centers) - k
-    if surplus <= 0:
-        return now.centers
+    """The `k` most useful centres."""
+    return np.delete(now.centers, least_useful(points, now, len(now.centers) - k), axis=0)
+
+
+def least_useful(points: Points, now: Solution, count: int) -> list[int]:
+    """The centres whose rows would lose least without them, but not their stand-ins too."""
+    if count <= 0:
+        return []
     others = nearest_others(now.centers)
     losses = points.reduce(partial(_losses, now, others, points.survey.rows)).values()
     dropped: list[int] = []
     needed: set[int] = set()
     for center in np.argsort(losses, kind="stable").tolist():
-        if len(dropped) < surplus and center not in needed:
+        if len(dropped) < count and center not in needed:
             dropped.append(center)
-            if len(needed) < k:
+            if len(needed) < len(now.centers) - count:
                 needed.add(int(others[center, 0]))
-    return np.delete(now.centers, dropped, axis=0)
+    return dropped
 
 
 def _errors(now: Solution, rows: int, chance: Chance, block: Block) -> _Errors:

@@ -8,7 +8,7 @@ import math
 from itertools import count
 
 from dclust.engine import progress
-from dclust.engine.local_points import LocalPoints
+from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
@@ -16,6 +16,7 @@ from dclust.methods.coreset import coreset
 from dclust.methods.cover import Cells
 from dclust.methods.lloyd import StopRule, converge
 from dclust.methods.moves import Solution, grown, pruned
+from dclust.stats.picks import rows_that_fit
 
 _GAIN = 1e-4
 """A breath that saves less than this share of the SSE has failed."""
@@ -26,15 +27,13 @@ _ROUGH, _SETTLED, _POLISHED = 3e-3, 3e-4, 1e-5
 _WORK, _FEWEST_PASSES, _MOST_PASSES = 3e11, 30, 2000
 """An effort of 1 buys this many multiply-adds, counted as if no row were ever skipped."""
 
-_SMALL_VALUES = 2**22
-
 
 def stand_in(points: Points, cells: Cells, k: int, chance: Chance) -> Points:
     """What to search: a weighted sample, or all rows if they are no more than that."""
     rows, columns = points.survey.rows, points.survey.columns
-    size = min(max(100_000, 500 * k), max(100 * k, 2**25 // columns))
+    size = min(max(100_000, 500 * k), max(100 * k, rows_that_fit(columns)))
     if rows <= size:
-        return LocalPoints.copy_of(points, k) if rows * columns <= _SMALL_VALUES else points
+        return nearby(points, k)
     picks = coreset(points, cells, size, chance)
     return LocalPoints(picks.rows, picks.weights, k)
 

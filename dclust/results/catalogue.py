@@ -5,12 +5,20 @@ from dataclasses import fields
 from typing import Any
 
 from dclust.errors import InputError
+from dclust.methods.canopy import Canopies, CanopyMethod
+from dclust.methods.canopy_kmeans import CanopyKMeansMethod
 from dclust.methods.fitted import Centroids, Method
 from dclust.methods.kmeans import KMeansMethod
+from dclust.methods.minibatch import MiniBatchMethod
 
-METHODS: dict[str, Any] = {"kmeans": KMeansMethod}
+METHODS: dict[str, Any] = {
+    "kmeans": KMeansMethod,
+    "minibatch": MiniBatchMethod,
+    "canopy": CanopyMethod,
+    "canopy-kmeans": CanopyKMeansMethod,
+}
 
-MODELS: dict[str, type[Centroids]] = {"centroids": Centroids}
+MODELS: dict[str, type[Centroids]] = {"centroids": Centroids, "canopies": Canopies}
 """By the name in the model file."""
 
 

@@ -17,6 +17,7 @@ from dclust.results.model import Model
 from dclust.storage.location import Location, PathLike
 from dclust.tables.features import feature_pieces, learn_preparation
 from dclust.tables.labels import Ids
+from dclust.tables.preparation import check_scale
 from dclust.tables.roles import ColumnChoice, Roles
 from dclust.tables.table import Table
 
@@ -38,6 +39,7 @@ def fit(
     """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary."""
     started, out = time.perf_counter(), Location.of(out)
     checks.whole("seed", seed, 0)
+    check_scale(scale)
     chosen = configure(method, k, settings or {})
     table = Table.open(folder.input_files(inputs, out))
     checks.enough_rows(table.rows, k or 1)
@@ -49,19 +51,20 @@ def fit(
         pieces = feature_pieces(table, preparation, roles.weight)
         points = DaskPoints(pieces)
         found = chosen.fit(points, Chance(seed))
+        found.warn_if_short()
         cluster_ids = tuple(range(len(found.model.centers)))
         model = Model(method, preparation, found.model, cluster_ids, roles.id, roles.weight)
         writers = folder.LabelWriter.for_each(model, pieces, ids, stage)
         tally = points.each([writer.from_block for writer in writers], "Writing labels")
         summary = {
-            **folder.describe(model, tally),
+            **folder.describe(model, tally.sizes, tally.sse),
             **found.findings,
             "id": roles.id,
             "weight": roles.weight,
             "left_out": roles.left_out,
             "seed": int(seed),
             "settings": json.loads(json.dumps(asdict(chosen), default=_plain)),  # type: ignore[call-overload]
-            "iterations": len(found.history),
+            "iterations": found.iterations,
             "history": [asdict(line) for line in found.history],
             "passes": points.passes + (scale != "none"),
         }

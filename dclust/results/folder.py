@@ -72,18 +72,18 @@ class LabelWriter:
         return Tally.of(labels, squared, weights, len(self.model.cluster_ids))
 
 
-def describe(model: Model, tally: Tally) -> dict[str, Any]:
+def describe(model: Model, sizes: Sequence[int] | Array, sse: float) -> dict[str, Any]:
     """The part of a summary that the model and its labels settle."""
     return {
         "method": model.method,
-        "rows": int(tally.sizes.sum()),
+        "rows": int(sum(sizes)),
         "k": len(model.cluster_ids),
         "cluster_ids": list(model.cluster_ids),
         "features": model.features,
         "scale": model.preparation.scale,
-        "sizes": tally.sizes.tolist(),
+        "sizes": list(map(int, sizes)),
         "centers": model.centers.tolist(),
-        "sse": tally.sse,
+        "sse": sse,
     }
 
 

@@ -1,6 +1,8 @@
 """`model.json`, and the Parquet files beside it that hold large arrays."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
@@ -9,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dclust.errors import InputError
-from dclust.kernels.buffers import Array
 from dclust.results.catalogue import MODELS
 from dclust.results.model import Model
 from dclust.storage.commit import recover
@@ -23,30 +24,42 @@ MODEL_FILE = "model.json"
 _MOST_INLINE_VALUES = 10_000
 
 
-def save(model: Model, folder: Location) -> list[str]:
-    """Write the model's files, and return their names."""
-    files = [MODEL_FILE]
+class ArrayStore:
+    """Arrays as values of a JSON document. Large ones go to Parquet, and `files` names them."""
 
-    def spill(name: str, array: Array) -> str:
-        files.append(f"model-{name}.parquet")
-        with (folder / files[-1]).writing() as stream:
-            pq.write_table(pa.Table.from_arrays([arrow(array)], ["value"]), stream)
-        return files[-1]
+    def __init__(self, folder: Location, prefix: str = "model") -> None:
+        self._folder, self._prefix = folder, prefix
+        self.files: list[str] = []
 
-    (folder / MODEL_FILE).write_json(to_document(model, spill))
-    return files
-
-
-def to_document(model: Model, spill: Any = None) -> dict[str, Any]:
-    """`spill(name, array)` stores a large array and names its file; without it all are inline."""
-
-    def encode(name: str, value: Any) -> Any:
+    def encode(self, name: str, value: Any) -> Any:
         if not isinstance(value, np.ndarray):
             return value
-        if spill and value.size > _MOST_INLINE_VALUES:
-            return {"shape": value.shape, "file": spill(name, value)}
-        return {"shape": value.shape, "values": value.ravel().tolist()}
+        if value.size <= _MOST_INLINE_VALUES:
+            return {"shape": value.shape, "values": value.ravel().tolist()}
+        self.files.append(f"{self._prefix}-{name}.parquet")
+        with (self._folder / self.files[-1]).writing() as stream:
+            table = pa.Table.from_arrays([arrow(value)], ["value"])
+            pq.write_table(table, stream, use_dictionary=False)
+        return {"shape": value.shape, "file": self.files[-1]}
 
+    def decode(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if "values" in value:
+            return np.array(value["values"], np.float64).reshape(value["shape"])
+        with (self._folder / value["file"]).open() as stream:
+            column = pq.ParquetFile(stream).read(use_threads=False).column("value")
+        return np.concatenate([numbers(chunk) for chunk in column.chunks]).reshape(value["shape"])
+
+
+def save(model: Model, folder: Location) -> list[str]:
+    """Write the model's files, and return their names."""
+    arrays = ArrayStore(folder)
+    (folder / MODEL_FILE).write_json(to_document(model, arrays))
+    return [MODEL_FILE, *arrays.files]
+
+
+def to_document(model: Model, arrays: ArrayStore) -> dict[str, Any]:
     fitted, preparation = model.fitted, model.preparation
     columns = zip(preparation.features, preparation.offsets, preparation.divisors, strict=True)
     return {
@@ -58,7 +71,7 @@ def to_document(model: Model, spill: Any = None) -> dict[str, Any]:
         "features": [{"name": n, "offset": offset, "divisor": by} for n, offset, by in columns],
         "cluster_ids": model.cluster_ids,
         "kind": next(name for name, kind in MODELS.items() if kind is type(fitted)),
-        "fitted": {f.name: encode(f.name, getattr(fitted, f.name)) for f in fields(fitted)},
+        "fitted": {f.name: arrays.encode(f.name, getattr(fitted, f.name)) for f in fields(fitted)},
     }
 
 
@@ -66,33 +79,35 @@ def load(folder: PathLike | Location) -> Model:
     """Open the model of a result folder."""
     place = Location.of(folder)
     recover(place)
-    file = place / MODEL_FILE
+    with reading(place) as document:
+        return from_document(document, place)
+
+
+@contextmanager
+def reading(folder: Location) -> Iterator[Any]:
+    """The model file's JSON. What goes wrong in making sense of it is reported as damage."""
+    file = folder / MODEL_FILE
     if not file.exists():
-        raise InputError(f"{place} has no {MODEL_FILE}. Give the --out folder of a fit.")
+        raise InputError(f"{folder} has no {MODEL_FILE}. Give the --out folder of a fit.")
     try:
-        return from_document(file.read_json(), place)
+        yield file.read_json()
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, OSError) as error:
         raise InputError(f"{file} is damaged, or is not a dclust model ({error!r}).") from None
 
 
-def from_document(document: Any, folder: Location) -> Model:
-    if document["format_version"] > FORMAT_VERSION:
+def require_format(document: Any, newest: int, folder: Location) -> None:
+    if document["format_version"] > newest:
         raise InputError(
-            f"The model in {folder} has format {document['format_version']}, and this dclust "
-            f"reads up to {FORMAT_VERSION}. Upgrade dclust."
+            f"{folder} has format {document['format_version']}, and this dclust reads up to "
+            f"{newest}. Upgrade dclust."
         )
 
-    def decode(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        if "values" in value:
-            return np.array(value["values"], np.float64).reshape(value["shape"])
-        with (folder / value["file"]).open() as stream:
-            column = pq.ParquetFile(stream).read(use_threads=False).column("value")
-        return np.concatenate([numbers(chunk) for chunk in column.chunks]).reshape(value["shape"])
 
+def from_document(document: Any, folder: Location) -> Model:
+    require_format(document, FORMAT_VERSION, folder)
+    decode = ArrayStore(folder).decode
     features = document["features"]
     offsets, divisors = (
         np.array([float(f[key]) for f in features]) for key in ("offset", "divisor")

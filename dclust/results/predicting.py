@@ -42,7 +42,7 @@ def predict(
         jobs = [tasks.task("label", writer.from_files) for writer in writers]
         tally = tasks.merge_results(jobs, "Writing labels")
         summary = {
-            **folder.describe(stored, tally),
+            **folder.describe(stored, tally.sizes, tally.sse),
             "id": ids.column,
             "weight": weight,
             "iterations": 0,

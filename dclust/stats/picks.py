@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -62,15 +63,21 @@ def priorities(block: Block, chance: Chance, odds: Array | None) -> Array:
     return keys
 
 
-@dataclass(frozen=True)
-class _DrawByWeight:
-    count: int
-    chance: Chance
-
-    def __call__(self, block: Block) -> Picks:
-        return Picks.lowest(block, priorities(block, self.chance, block.weights), self.count)
+def rows_that_fit(columns: int) -> int:
+    """How many rows the driver should take at once."""
+    return min(2**20, 2**25 // columns)
 
 
 def draw(points: Points, count: int, chance: Chance) -> Picks:
     """`count` rows by weight, without replacement; fewer if no more have any weight."""
-    return points.reduce(_DrawByWeight(count, chance))
+    return points.reduce(partial(_draw, count, chance, True))
+
+
+def first_in_order(points: Points, count: int, order: Chance) -> Picks:
+    """The first `count` rows in a random order that takes no heed of weight."""
+    return points.reduce(partial(_draw, count, order, False))
+
+
+def _draw(count: int, chance: Chance, by_weight: bool, block: Block) -> Picks:
+    odds = block.weights if by_weight else None
+    return Picks.lowest(block, priorities(block, chance, odds), count)

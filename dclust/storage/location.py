@@ -14,6 +14,8 @@ from fsspec.implementations.local import LocalFileSystem, make_path_posix
 
 from dclust.errors import InputError
 
+_DRAFT = ".dclust-draft-"
+
 PathLike = str | os.PathLike[str]
 
 
@@ -89,7 +91,7 @@ class Location:
     @contextmanager
     def writing(self) -> Iterator[IO[bytes]]:
         """A file that appears whole or not at all, so it is safe to write twice at once."""
-        draft = self.parent / f".{uuid.uuid4().hex}.tmp" if self.is_local else self
+        draft = self.parent / f"{_DRAFT}{uuid.uuid4().hex}" if self.is_local else self
         try:
             with self.fs.open(draft.path, "wb") as stream:
                 yield stream
@@ -117,6 +119,12 @@ class Location:
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             self.fs.rm_file(self.path)
+
+    def remove_drafts(self) -> None:
+        """Clear what a process killed while `writing` in this folder left behind."""
+        for name in self.names():
+            if name.startswith(_DRAFT):
+                (self / name).remove()
 
     def remove_tree(self) -> None:
         for name in self.names():

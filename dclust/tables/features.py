@@ -15,7 +15,7 @@ from dclust.kernels.buffers import Array, aligned, frozen
 from dclust.kernels.extent import inspect
 from dclust.limits import LARGEST_VALUE, LARGEST_WEIGHT
 from dclust.stats.moments import Moments
-from dclust.tables.preparation import SCALES, Preparation
+from dclust.tables.preparation import Preparation
 from dclust.tables.schema import plain
 from dclust.tables.table import Batch, Span, Table
 
@@ -58,8 +58,6 @@ def learn_preparation(
     table: Table, features: tuple[str, ...], weight: str | None, scale: str
 ) -> Preparation:
     """Standard scaling reads the files once more, which takes no memory for unscaled rows."""
-    if scale not in SCALES:
-        raise InputError(f"--scale must be one of {', '.join(SCALES)}; got {scale!r}.")
     unscaled = Preparation.unscaled(features)
     if scale == "none":
         return unscaled

@@ -15,20 +15,22 @@ from dclust.tables.table import Batch, Span
 
 @dataclass(frozen=True)
 class Ids:
-    """The input column that names each row; with none, rows are counted from 0."""
+    """The input column that names each row; with none, rows are counted from `first_row`."""
 
     column: str | None
     type: pa.DataType
+    first_row: int
 
     @classmethod
-    def of(cls, schema: Schema, column: str | None) -> "Ids":
+    def of(cls, schema: Schema, column: str | None, first_row: int = 0) -> "Ids":
         if column and column.lower() in ("cluster", "distance"):
             raise InputError(f"The id column {column!r} has the name of a label column. Rename it.")
-        return cls(column, schema[column].common_type() if column else pa.int64())
+        return cls(column, schema[column].common_type() if column else pa.int64(), first_row)
 
     def read(self, span: Span) -> pa.ChunkedArray:
         if self.column is None:
-            return pa.chunked_array([arrow(np.arange(span.start, span.start + span.rows))])
+            start = self.first_row + span.start
+            return pa.chunked_array([arrow(np.arange(start, start + span.rows))])
         return pa.chunked_array(map(self._cast, span.batches([self.column])), self.type)
 
     def _cast(self, batch: Batch) -> pa.Array:

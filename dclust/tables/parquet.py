@@ -1,5 +1,6 @@
 """Read one Parquet file: its footer, or a run of its rows."""
 
+import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 from dclust.errors import InputError
 from dclust.tables.listing import InputFile
 
+_MAGIC = b"PAR1"
 _SUFFIXES = ("", ".parquet", ".parq", ".pq")
 _BATCH_VALUES = 2**18
 
@@ -27,7 +29,7 @@ class ParquetSource:
         """None for a file that only lies among the data, such as a README."""
         with _opened(file) as stream:
             suffix = posixpath.splitext(file.location.name)[1].lower()
-            if not file.named and suffix not in _SUFFIXES and stream.read(4) != b"PAR1":
+            if not file.named and suffix not in _SUFFIXES and stream.read(4) != _MAGIC:
                 return None
             footer = pq.ParquetFile(stream)
             groups = map(footer.metadata.row_group, range(footer.num_row_groups))
@@ -51,6 +53,15 @@ class ParquetSource:
         self.file.check_unchanged()
         if at < stop:
             raise InputError(f"{self.file} is damaged: it has fewer rows than its footer says.")
+
+
+def lacks_footer(file: InputFile) -> bool:
+    """Whether the file starts as Parquet does, so far as it goes, but does not end so."""
+    with _opened(file) as stream:
+        head = stream.read(4)
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(max(0, size - 4))
+        return _MAGIC.startswith(head) and (size < 12 or stream.read(4) != _MAGIC)
 
 
 @contextmanager

@@ -4,11 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.layout import scale_into_rows
 from dclust.stats.moments import Moments
 
-SCALES = ("standard", "none")
+_SCALES = ("standard", "none")
+
+
+def check_scale(scale: str) -> None:
+    if scale not in _SCALES:
+        raise InputError(f"--scale must be one of {', '.join(_SCALES)}; got {scale!r}.")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from dclust import KMeans
+from dclust import Canopy, KMeans, MiniBatchKMeans
 from tests import twins
 from tests.samples import blobs, column, frame, in_parts, same_grouping, split
 
@@ -21,7 +21,10 @@ EXCUSED = {
 
 
 @pytest.mark.filterwarnings("ignore::dclust.FewerClustersWarning")
-@parametrize_with_checks([KMeans(2, max_iter=5)], expected_failed_checks=lambda _: EXCUSED)
+@parametrize_with_checks(
+    [KMeans(2, max_iter=5), MiniBatchKMeans(2), Canopy(), KMeans(2, init=Canopy())],
+    expected_failed_checks=lambda _: EXCUSED,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

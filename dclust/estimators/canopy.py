@@ -1,0 +1,68 @@
+"""`dclust.Canopy`."""
+
+from functools import partial
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from dclust.engine.inputs import map_to_pairs
+from dclust.estimators.base import CentroidEstimator, checked
+from dclust.methods.canopy import Canopies, CanopyMethod
+from dclust.methods.canopy_kmeans import CanopySeeder
+
+
+class Canopy(CentroidEstimator):
+    """Canopy clustering: overlapping groups around rows that are more than T2 apart.
+
+    Every row is within T2 of a centre. The centres are those of the sequential algorithm
+    run in a seeded random order, however the rows are partitioned. `labels_` and `predict`
+    give the nearest centre, and `memberships` every canopy within T1. Weights count in
+    the estimate of T2 and in `inertia_`; every row is covered, whatever its weight.
+
+    Parameters
+    ----------
+    t1 : float, optional
+        The loose Euclidean distance, within which a row joins a canopy. By default 1.5 T2.
+    t2 : float, optional
+        The tight distance, within which a row can no longer become a centre. By default it
+        is estimated from a sample.
+    max_canopies : int
+        Past this many the fit stops, with an error that suggests a larger T2.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    cluster_centers_ : float64 array of shape (canopies_, n_features)
+    t1_, t2_ : float
+    canopies_ : int
+    labels_ : array of shape (n_samples,), lazy for Dask input
+    inertia_ : float
+    n_iter_ : int
+        Rounds, each one pass.
+    """
+
+    _method_class = CanopyMethod
+    t1_: float
+    t2_: float
+
+    def __init__(
+        self,
+        t1: float | None = None,
+        t2: float | None = None,
+        *,
+        max_canopies: int = 10_000,
+        random_state: Any = 0,
+    ) -> None:
+        self.t1 = t1
+        self.t2 = t2
+        self.max_canopies = max_canopies
+        self.random_state = random_state
+
+    def memberships(self, X: Any) -> Any:
+        """A lazy Dask frame with one line for each `row` of X, from 0, and `canopy` within T1."""
+        check_is_fitted(self)
+        members = Canopies(self.cluster_centers_, self.t1_, self.t2_).members
+        return map_to_pairs(self._validated(X), partial(checked, members), "canopy")
+
+    def _as_setting(self) -> CanopySeeder:
+        return CanopySeeder(self._method(), self._chance())
