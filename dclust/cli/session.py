@@ -27,6 +27,7 @@ def session(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("dclust").handlers = [_Notes()]
     logging.getLogger("dclust").setLevel(logging.INFO)
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it reports work cut short by Ctrl-C
     warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
     try:
         with open_scheduler(workers, scheduler, memory_limit), _bars() if bars else nullcontext():
@@ -38,6 +39,8 @@ def session(
     except (InputChangedError, OSError) as error:
         _stop(FAILED, f"Failed: {error}")
     except Exception as error:
+        if type(error).__name__ == "KilledWorker":  # by name, to leave `distributed` unloaded
+            _stop(FAILED, "Failed: workers keep dying on one task, most likely for lack of memory.")
         _stop(FAILED, f"Failed: {error!r}. Set DCLUST_TRACEBACK=1 to see where.")
 
 

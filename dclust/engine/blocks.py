@@ -1,16 +1,17 @@
 """A block of rows: where it comes from, how a process holds it, and what a pass sees."""
 
+import logging
 import threading
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
 
 from dclust.engine import memory
-from dclust.engine.scratch import ScratchArray
+from dclust.engine.scratch import ScratchArray, scratch_folder
 from dclust.engine.survey import Survey
 from dclust.errors import InputChangedError
 from dclust.kernels.buffers import Array, frozen
@@ -98,6 +99,14 @@ class Block:
         return values if self.weights is None else values * self.weights
 
 
+@cache
+def _tell_of_no_scratch(reason: str) -> None:
+    logging.getLogger("dclust").warning(
+        "The rows do not fit in memory, nor in scratch under %s (%s), so the run will be slow. "
+        "Point TMPDIR at a disk with room.", scratch_folder(), reason,
+    )  # fmt: skip
+
+
 class Held:
     """A piece in the process that works on it.
 
@@ -120,10 +129,12 @@ class Held:
         if piece.origin is not Origin.LENT and self._size:
             self._claim = memory.claim(self._size, memory.ROWS_SHARE, limit)
             if self._claim is None:
-                with suppress(OSError):
+                try:
                     spilled = None if weights is None else ScratchArray(weights, run)
                     self._scratch = ScratchArray(rows, run), spilled
                     return
+                except OSError as error:
+                    _tell_of_no_scratch(error.strerror or str(error))
                 if piece.origin is Origin.STORED:
                     self._piece = piece
                     return

@@ -33,6 +33,8 @@ def require_numeric(X: Any) -> None:
     for name, kind in X.dtypes.items() if is_frame(X) else [("X", X.dtype)]:
         values = getattr(getattr(kind, "categories", None), "dtype", kind)
         anything = isinstance(values, np.dtype) and values.kind == "O"  # such as Decimal objects
+        if anything and is_frame(X) and not dask.is_dask_collection(X):
+            anything = not any(isinstance(cell, str) for cell in X[name])
         if values.kind not in "biuf" and not anything and "decimal" not in str(values):
             raise InputError(f"Column {name!r} holds {kind}, not numbers. Convert or drop it.")
 

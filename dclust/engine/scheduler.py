@@ -45,7 +45,14 @@ def open_scheduler(
             from distributed import Client
 
             target = stack.enter_context(_local_cluster(workers, limit)) if workers else address
-            client = stack.enter_context(Client(target))
+            try:
+                client = stack.enter_context(Client(target))
+            except ValueError as error:
+                raise InputError(f"{address!r} is not a scheduler's address: {error}") from None
+            if not client.nthreads():
+                logging.getLogger("dclust").warning(
+                    "The cluster has no workers; waiting up to %d s for one.", _WORKER_WAIT_SECONDS
+                )
             client.wait_for_workers(workers or 1, timeout=_WORKER_WAIT_SECONDS)
         else:
             # By name, Dask would import `distributed` to look for a client.
@@ -79,5 +86,6 @@ def _local_cluster(workers: int, limit: int | None) -> Any:
         host=_LOOPBACK,
         dashboard_address=f"{_LOOPBACK}:0",
         worker_dashboard_address=f"{_LOOPBACK}:0",
-        silence_logs=logging.ERROR,
+        preload=["dclust.engine.worker_setup"],
+        silence_logs=logging.CRITICAL,  # a task's error comes back to the caller
     )

@@ -24,7 +24,7 @@ _lock = threading.Lock()
 _files: "weakref.WeakValueDictionary[str, _File]" = weakref.WeakValueDictionary()
 
 
-def folder() -> str:
+def scratch_folder() -> str:
     """Dask's `temporary-directory`, else TMPDIR, else /var/tmp, since /tmp is often in memory."""
     chosen = dask.config.get("temporary-directory", None) or os.environ.get("TMPDIR")
     return chosen or ("/var/tmp" if os.access("/var/tmp", os.W_OK) else tempfile.gettempdir())
@@ -34,7 +34,7 @@ class _File:
     """One for each run and process, so that no limit on open files is met."""
 
     def __init__(self) -> None:
-        self.handle: IO[bytes] = tempfile.TemporaryFile(dir=folder(), buffering=0)  # noqa: SIM115
+        self.handle: IO[bytes] = tempfile.TemporaryFile(dir=scratch_folder(), buffering=0)  # noqa: SIM115
         weakref.finalize(self, self.handle.close)
 
 
@@ -44,8 +44,8 @@ class ScratchArray:
     def __init__(self, array: Array, run: str) -> None:
         self._shape, self._dtype, self._size = array.shape, array.dtype, array.nbytes
         with _lock:
-            if shutil.disk_usage(folder()).free < self._size + _KEEP_FREE:
-                raise OSError(f"no room for scratch in {folder()}")
+            if shutil.disk_usage(scratch_folder()).free < self._size + _KEEP_FREE:
+                raise OSError("the disk is nearly full")
             self._file = _files[run] = _files.get(run) or _File()
             end = self._file.handle.seek(0, os.SEEK_END)
             self._offset = self._file.handle.seek(end + -end % mmap.ALLOCATIONGRANULARITY)

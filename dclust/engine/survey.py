@@ -32,7 +32,9 @@ class Survey:
         values, checksum = inspect(rows)
         if not values.largest <= LARGEST_VALUE:
             column = int(np.abs(rows).max(axis=0).argmax())
-            raise InputError(f"X contains {describe(values.largest)} in column {column}.")
+            raise InputError(
+                f"X contains {describe(values.largest)} in column {column}, counting from 0."
+            )
         if weights is None:
             return cls(count, count, columns, rows.dtype.name, values, None, checksum)
 

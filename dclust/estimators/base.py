@@ -57,7 +57,7 @@ class CentroidEstimator(
         """Each row's Euclidean distance to every centre."""
         check_is_fitted(self)
         like = np.empty((0, len(self.cluster_centers_)))
-        distances = partial(checked, partial(_distances, self.cluster_centers_))
+        distances = partial(checked, partial(_distances, self.cluster_centers_.copy()))
         return map_rows(self._validated(X), distances, like, type(self).__name__.lower())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -103,7 +103,7 @@ class CentroidEstimator(
         return tally
 
     def _predict(self, X: Any) -> Any:
-        nearest = partial(checked, partial(_nearest, Centroids(self.cluster_centers_)))
+        nearest = partial(checked, partial(_nearest, Centroids(self.cluster_centers_.copy())))
         return map_rows(X, nearest, np.empty(0, np.int32), "cluster")
 
     def _validated(self, X: Any, *, reset: bool = False) -> Any:

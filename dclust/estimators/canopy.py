@@ -61,7 +61,7 @@ class Canopy(CentroidEstimator):
     def memberships(self, X: Any) -> Any:
         """A lazy Dask frame with one line for each `row` of X, from 0, and `canopy` within T1."""
         check_is_fitted(self)
-        members = Canopies(self.cluster_centers_, self.t1_, self.t2_).members
+        members = Canopies(self.cluster_centers_.copy(), self.t1_, self.t2_).members
         return map_to_pairs(self._validated(X), partial(checked, members), "canopy")
 
     def _as_setting(self) -> CanopySeeder:

@@ -26,12 +26,13 @@ class CanopySeeder:
         if k is None:
             cells = cover.weighed(points)
             return Seeds(sizeable(cells), cells, found.findings)
-        if len(cover.centers) < k:
+        short = len(cover.centers) < k
+        if short:
             logging.getLogger("dclust").warning(
                 "There are %d canopies for %d clusters; k-means|| draws more candidates.",
                 len(cover.centers), k,
             )  # fmt: skip
-        cells = oversample(points, k, 2 * k, 0, chance.of("draw"), cover)
+        cells = oversample(points, k, 2 * k, 2 if short else 0, chance.of("draw"), cover)
         return Seeds(recluster(cells, k, chance.of("recluster")), cells, found.findings)
 
 

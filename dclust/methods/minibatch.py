@@ -72,7 +72,10 @@ class MiniBatchMethod:
             counts = counts / 4 if done or not isinstance(self.init, str) else before.mass / 2
             moved, counts, sse = self._run_batches(sample, centers, counts)
 
-            starved = measure(sample, moved).sizes == 0
+            after = measure(sample, moved)
+            if len(sample.rows) < 8 * self.batch_size:  # too few for their costs to show a gain
+                sse = after.sse
+            starved = after.sizes == 0
             kept = restart(points, moved, starved) if starved.any() else ~starved
             shift = float(np.sqrt(row_by_row(moved, centers).max()))
             centers, counts = moved[kept], np.where(starved, 0, counts)[kept]

@@ -97,7 +97,10 @@ class OnlineMethod:
             if not (better := _restart_one(repaired, k)):
                 break
             repaired = better
-        return moved if repaired is past else repaired
+        if repaired is past:
+            return moved
+        solution, counts = _settled(LocalPoints(sketch.points, sketch.weights, k), repaired.centers)
+        return replace(repaired, centers=solution.centers, counts=counts)
 
     def _start(self, batch: Points, k: int, chance: Chance) -> Online:
         if isinstance(self.init, str):
@@ -114,19 +117,23 @@ def _restart_one(state: Online, k: int) -> Online | None:
     errors = sketch.weights * Centroids(state.centers).assign(sketch.points)[1]
     if not errors.any():
         return None
+    centers = np.vstack([state.centers, sketch.points[errors.argmax()]])
     slot = len(state.centers)
-    trial, counts = _settled(points, np.vstack([state.centers, sketch.points[errors.argmax()]]))
-    if slot >= k:
-        (slot,) = least_useful(points, trial, 1)
-        if slot == len(state.centers):
-            return None
-        centers = trial.centers[:-1].copy()
-        centers[slot] = trial.centers[-1]
-        trial, counts = _settled(points, centers)
-        now = _settled(points, state.centers)[0].sse
-        worth = _WORTH_A_STARVED_ID if state.starved[slot] else _WORTH_AN_ID
-        if now - trial.sse <= worth * (now + sketch.scatter) / k:
-            return None
+    if slot < k:
+        counts = cell_means(points, centers)[1]
+        return replace(state, centers=centers, counts=counts).renamed([slot])
+
+    grown = _settled(points, centers)[0]
+    (slot,) = least_useful(points, grown, 1)
+    if slot == len(state.centers):
+        return None
+    centers = grown.centers[:-1].copy()
+    centers[slot] = grown.centers[-1]
+    trial, counts = _settled(points, centers)
+    now = _settled(points, state.centers)[0].sse
+    worth = _WORTH_A_STARVED_ID if state.starved[slot] else _WORTH_AN_ID
+    if now - trial.sse <= worth * (now + sketch.scatter) / k:
+        return None
     return replace(state, centers=trial.centers, counts=counts).renamed([slot])
 
 

@@ -43,7 +43,7 @@ def fit(
     chosen = configure(method, k, settings or {})
     table = Table.open(folder.input_files(inputs, out))
     checks.enough_rows(table.rows, k or 1)
-    roles = Roles.assign(table.schema, ColumnChoice(id, columns, exclude, weight))
+    roles = Roles.assign(table.schema, ColumnChoice.of(id, columns, exclude, weight))
     ids = Ids.of(table.schema, roles.id)
 
     with folder.result_in(out) as stage:

@@ -1,7 +1,8 @@
 """The files of a result folder, and the steps that every command takes to fill one."""
 
+import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dclust.engine.blocks import Block
+from dclust.engine.inputs import is_frame
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.metrics.tally import Tally
@@ -23,11 +25,14 @@ from dclust.tables.listing import InputFile, list_files
 SUMMARY_FILE = "summary.json"
 LABELS = "labels"
 
-Inputs = PathLike | Location | Sequence[PathLike | Location]
+Inputs = PathLike | Location | Iterable[PathLike | Location]
 
 
 def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
-    files = list_files(inputs if isinstance(inputs, list | tuple) else [inputs])  # type: ignore[list-item]
+    if is_frame(inputs) or hasattr(inputs, "dtype"):
+        raise InputError("Give the paths of files. For a frame or an array, use dclust.KMeans.")
+    single = isinstance(inputs, str | os.PathLike | Location)
+    files = list_files([inputs] if single else list(inputs))  # type: ignore[arg-type, list-item]
     if not files:
         raise InputError("No input was given.")
     for folder in {file.location.parent.path: file.location.parent for file in files}.values():

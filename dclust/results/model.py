@@ -15,7 +15,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.methods.canopy import Canopies
 from dclust.methods.fitted import Centroids
-from dclust.tables.features import prepare
+from dclust.tables.features import check_values
 from dclust.tables.preparation import Preparation
 from dclust.tables.schema import unknown_column
 
@@ -58,19 +58,22 @@ class Model:
     def _select(self, frame: Any) -> Any:
         if not is_frame(frame):
             raise InputError(f"Give a pandas or Dask frame with the columns {self.features}.")
-        counts = Counter(frame.columns)
+        counts = Counter(map(str, frame.columns))  # Parquet stores every name as text
         for name in self.features:
             if name not in counts:
-                raise unknown_column(name, list(map(str, counts)))
+                raise unknown_column(name, list(counts))
             if counts[name] > 1:
                 raise InputError(f"The frame has two columns named {name!r}.")
-        chosen = frame[self.features]
+        labels = {str(label): label for label in frame.columns}
+        chosen = frame[[labels[name] for name in self.features]]
         require_numeric(chosen)
         return chosen if dask.is_dask_collection(chosen) else as_floats(chosen, float_type(chosen))
 
     def _prepared(self, function: Callable[[Array], Any], values: Array) -> Any:
         rows = np.empty_like(values)
-        prepare(values.T, self.preparation, rows, lambda _: "in the frame")
+        check_values(values, self.features, "has", lambda _: "in the frame")
+        self.preparation.apply(values.T, rows)
+        check_values(rows, self.features, "scales to", lambda _: "under the model's scaling")
         return function(rows)
 
     def _predict_rows(self, values: Array) -> Array:

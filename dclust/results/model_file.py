@@ -1,6 +1,7 @@
 """`model.json`, and the Parquet files beside it that hold large arrays."""
 
 import math
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -36,7 +37,8 @@ class ArrayStore:
             return value
         if value.size <= _MOST_INLINE_VALUES:
             return {"shape": value.shape, "values": value.ravel().tolist()}
-        self.files.append(f"{self._prefix}-{name}.parquet")
+        # Named by content, so that a reader can never pair it with another model's file.
+        self.files.append(f"{self._prefix}-{name}-{zlib.crc32(value.tobytes()):08x}.parquet")
         with (self._folder / self.files[-1]).writing() as stream:
             table = pa.Table.from_arrays([arrow(value)], ["value"])
             pq.write_table(table, stream, use_dictionary=False)

@@ -2,12 +2,14 @@
 
 import logging
 import time
+from contextlib import suppress
 from typing import Any
 
 from dclust.engine import tasks
 from dclust.errors import InputError
 from dclust.results import folder
 from dclust.results.model_file import load
+from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
 from dclust.tables.features import feature_pieces
 from dclust.tables.labels import Ids
@@ -24,8 +26,9 @@ def predict(
     """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary."""
     started, source, out = time.perf_counter(), Location.of(model), Location.of(out)
     stored = load(source)
-    if out.contains(source) and source.contains(out):
-        raise InputError(f"--out would replace the labels that the fit left in {source}.")
+    recover(out)
+    if out.real_path() == source.real_path() or _holds_a_fit(out):
+        raise InputError(f"--out would replace the model and labels in {out}. Choose another.")
     table = Table.open(folder.input_files(inputs, out))
     known = table.schema.columns
     ids = Ids.of(table.schema, id or (stored.id_column if stored.id_column in known else None))
@@ -49,3 +52,9 @@ def predict(
             "passes": 1,
         }
         return folder.publish(stage, stored, len(pieces), summary, started)
+
+
+def _holds_a_fit(out: Location) -> bool:
+    with suppress(OSError, ValueError, TypeError):
+        return "seed" in (out / folder.SUMMARY_FILE).read_json()
+    return False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dclust.segments.ledger import Entry
 from dclust.storage.location import Location
-from dclust.tables.listing import InputFile, natural_order, walk
+from dclust.tables.listing import InputFile, each_once, walk
 from dclust.tables.parquet import lacks_footer
 
 _DRAFT_SUFFIXES = (".tmp", ".temp", ".part", ".partial", ".inprogress", ".crdownload", "._copying_")
@@ -23,7 +23,8 @@ class Arrivals:
 
 
 def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arrivals:
-    found = {file.location.path[len(folder.path) :].lstrip("/"): file for file in walk(folder)}
+    files = each_once(walk(folder))
+    found = {file.location.path[len(folder.path) :].lstrip("/"): file for file in files}
     # A consumed file that has left its name, and turns up under another, was only moved.
     moved = {
         (entry.fingerprint, name.rpartition("/")[2])
@@ -31,8 +32,8 @@ def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arriv
         if name not in found and not entry.problem
     }
     arrivals = Arrivals()
-    for name in sorted(found, key=natural_order):
-        file, entry = found[name], known.get(name)
+    for name, file in found.items():
+        entry = known.get(name)
         if entry and not entry.problem:
             if entry.fingerprint != file.fingerprint:
                 arrivals.changed.append(name)

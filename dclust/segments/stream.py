@@ -25,6 +25,7 @@ from dclust.storage.lock import locked
 from dclust.tables.features import feature_pieces, learn_preparation
 from dclust.tables.labels import Ids
 from dclust.tables.listing import InputFile
+from dclust.tables.lookalikes import refuse_logged_tables
 from dclust.tables.parquet import ParquetSource
 from dclust.tables.preparation import check_scale
 from dclust.tables.roles import ColumnChoice, Roles
@@ -55,13 +56,13 @@ class Stream:
         check_scale(scale)
         self._method = OnlineMethod(k, half_life=half_life)
         self._folder, self._home = Location.of(folder), Location.of(state)
-        self._choice = ColumnChoice(id, columns, exclude, weight)
+        self._choice = ColumnChoice.of(id, columns, exclude, weight)
         self._settings: dict[str, Any] = {
             "k": int(k),
             "half_life": half_life and float(half_life),
             "id": id,
-            "columns": list(columns or ()),
-            "exclude": sorted(exclude),
+            "columns": list(self._choice.columns),
+            "exclude": sorted(self._choice.exclude),
             "weight": weight,
             "scale": scale,
             "seed": int(seed),
@@ -151,6 +152,7 @@ class Stream:
         try:
             if still_being_written(file):
                 return None
+            refuse_logged_tables([file.location])
             source = ParquetSource.inspect(replace(file, named=True))
             if source and any(source.group_rows):
                 entry, state = self._learn(entry, Table.of([source]))

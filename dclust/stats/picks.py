@@ -40,7 +40,10 @@ class Picks:
         if (np.diff(keys[order]) == 0).any():
             order = np.lexsort((positions, keys))
         order = order[: self.limit]
-        rows = np.concatenate([self.rows, other.rows])[order]
+        rows = np.empty((len(order), self.rows.shape[1]), self.rows.dtype)
+        mine = order < len(self.rows)
+        # Both are in order already, so each gives its first rows, and none is copied twice.
+        rows[mine], rows[~mine] = self.rows[: mine.sum()], other.rows[: (~mine).sum()]
         weights = np.concatenate([self.weights, other.weights])[order]
         return Picks(self.limit, keys[order], positions[order], rows, weights)
 
@@ -65,7 +68,7 @@ def priorities(block: Block, chance: Chance, odds: Array | None) -> Array:
 
 def rows_that_fit(columns: int) -> int:
     """How many rows the driver should take at once."""
-    return min(2**20, 2**25 // columns)
+    return min(2**20, 2**23 // columns)
 
 
 def draw(points: Points, count: int, chance: Chance) -> Picks:

@@ -70,8 +70,8 @@ def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterato
                     part.make_folder()
             yield Stage(folder, place, manifest)
         finally:
-            if not (folder / _JOURNAL).exists():
-                place.remove_tree()
+            _finish_swap(folder)  # if Ctrl-C came in the middle of it
+            place.remove_tree()
 
 
 def recover(folder: Location) -> None:

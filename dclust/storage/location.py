@@ -61,9 +61,9 @@ class Location:
 
     def contains(self, other: "Location") -> bool:
         """Whether `other` is this place or lies inside it."""
-        return f"{other._real()}/".startswith(f"{self._real().rstrip('/')}/")
+        return f"{other.real_path()}/".startswith(f"{self.real_path().rstrip('/')}/")
 
-    def _real(self) -> str:
+    def real_path(self) -> str:
         return make_path_posix(os.path.realpath(self.path)) if self.is_local else str(self)
 
     def exists(self) -> bool:
@@ -108,6 +108,9 @@ class Location:
         text = json.dumps(value, indent=2, allow_nan=False)
         with self.writing() as stream:
             stream.write(f"{text}\n".encode())
+            if self.is_local:  # a power cut must not leave a commit empty
+                stream.flush()
+                os.fsync(stream.fileno())
 
     def move(self, target: "Location") -> None:
         if self.is_local:

@@ -32,14 +32,20 @@ class FeaturePiece:
         features = self.preparation.features
         rows = aligned((self.span.rows, len(features)), self.dtype)
         weights = np.empty(len(rows)) if self.weight else None
+        places = {name: index for index, name in enumerate(features)}
         for batch in self.span.batches([*features, self.weight] if self.weight else features):
             here = slice(batch.offset, batch.offset + len(batch.columns))
-            values = np.empty((len(features), len(batch.columns)), self.dtype)
-            for column, name in zip(values, features, strict=True):
-                column[:] = numbers(batch.columns.column(name))
-            prepare(values, self.preparation, rows[here], partial(_place, batch))
-            if weights is not None and self.weight:
-                weights[here] = _weights(batch, self.weight)
+            names = [name for name in batch.columns.schema.names if name in places]
+            if names:
+                values = np.empty((len(names), len(batch.columns)), self.dtype)
+                for column, name in zip(values, names, strict=True):
+                    column[:] = numbers(batch.columns.column(name))
+                check_values(values.T, names, "has", partial(_place, batch))
+                self.preparation.apply(values, rows[here], places[names[0]])
+            if weights is not None and self.weight in batch.columns.schema.names:
+                weights[here] = _weights(batch, str(self.weight))
+        if self.preparation.scale != "none":
+            check_values(rows, features, "scales to", lambda _: "under the model's scaling")
         return frozen(rows), weights
 
 
@@ -83,17 +89,10 @@ def numbers(column: pa.Array) -> Array:
     return np.from_dlpack(column)  # to_numpy would import pandas
 
 
-def prepare(
-    columns: Array, preparation: Preparation, out: Array, place: Callable[[int], str]
+def check_values(
+    values: Array, names: Sequence[str], verb: str, place: Callable[[int], str]
 ) -> None:
-    """Check `columns` and prepare them into `out`. `place` says where a row is, for an error."""
-    _check(columns.T, preparation.features, place, "has")
-    preparation.apply(columns, out)
-    if preparation.scale != "none":
-        _check(out, preparation.features, place, "scales to")
-
-
-def _check(values: Array, names: Sequence[str], place: Callable[[int], str], verb: str) -> None:
+    """`place` says where a row is, for the error."""
     if not inspect(values.ravel("K"))[0].largest <= LARGEST_VALUE:
         row, column = np.argwhere(~(np.abs(values, dtype=np.float64) <= LARGEST_VALUE))[0]
         raise InputError(

@@ -3,15 +3,15 @@
 import glob
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dclust.errors import InputChangedError, InputError
 from dclust.storage.location import Location, PathLike
+from dclust.tables.lookalikes import ResultFiles, refuse_logged_tables
 
 _VERSION_KEYS = ("size", "mtime", "ETag", "etag", "generation", "last_modified")
-_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,24 @@ class InputFile:
 
 def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
     """Every file once, in natural order (`part.2` before `part.10`) however it was named."""
-    found: dict[str, InputFile] = {}
+    found: list[InputFile] = []
     for given in map(Location.of, inputs):
-        files = list(_expand(given))
-        if not files:
+        if not (files := list(_expand(given))):
             raise InputError(f"There are no data files in {given}.")
-        found |= {str(file): file for file in files}
-    return [found[name] for name in sorted(found, key=natural_order)]
+        found += files
+    if len(found) > 1 or not all(file.named for file in found):
+        refuse_logged_tables(file.location for file in found)
+    return each_once(found)
+
+
+def each_once(files: Iterable[InputFile]) -> list[InputFile]:
+    """In natural order. A file reached by several paths keeps the one without links."""
+    by_target: dict[str, InputFile] = {}
+    for file in sorted(files, key=lambda file: natural_order(str(file))):
+        target = file.location.real_path()
+        if target not in by_target or target == str(file):
+            by_target[target] = file
+    return sorted(by_target.values(), key=lambda file: natural_order(str(file)))
 
 
 def natural_order(name: str) -> tuple[list[Any], str]:
@@ -59,44 +70,34 @@ def _expand(given: Location) -> Iterator[InputFile]:
         yield InputFile(given, _fingerprint(given.fs.info(given.path)), named=True)
     elif glob.has_magic(given.path):
         fixed = posixpath.dirname(re.split(r"[*?\[]", given.path)[0])
-        for path, info in given.fs.glob(given.path, detail=True).items():
-            match = Location(given.fs, path)
-            if not _hidden(path[len(fixed) :]):
-                yield from _file_or_folder(match, info)
+        matches = given.fs.glob(given.path, detail=True)
+        yield from _data_files(Location(given.fs, fixed), matches, frozenset())
     else:
         raise InputError(f"{given} does not exist.")
 
 
-def walk(folder: Location) -> Iterator[InputFile]:
+def walk(folder: Location, entered: frozenset[str] = frozenset()) -> Iterator[InputFile]:
     """The files under a folder, less those that are hidden and the results of other runs."""
-    folder.fs.invalidate_cache(folder.path)
-    entries = folder.fs.find(folder.path, detail=True)
-    results = tuple(
-        f"{root}/{part}"
-        for root, name in map(posixpath.split, entries)
-        if name == "model.json"
-        for part in ("labels/", "model", "summary.json")
-    )
+    if (target := folder.real_path()) not in entered:  # else a link leads in a circle
+        folder.fs.invalidate_cache(folder.path)
+        yield from _data_files(folder, folder.fs.find(folder.path, detail=True), entered | {target})
+
+
+def _data_files(
+    searched: Location, entries: Mapping[str, Any], entered: frozenset[str]
+) -> Iterator[InputFile]:
+    results = ResultFiles(searched)
     for path, info in entries.items():
-        relative = path[len(folder.path) :]
-        for log, kind in _TABLE_LOGS.items():
-            if f"/{log}/" in relative:
-                raise InputError(
-                    f"{folder} holds a {kind} table, whose files include deleted rows. "
-                    "Export the table as plain Parquet first."
-                )
-        if not _hidden(relative) and not path.startswith(results):
-            yield from _file_or_folder(Location(folder.fs, path), info)
-
-
-def _file_or_folder(place: Location, info: Mapping[str, Any]) -> Iterator[InputFile]:
-    if info["type"] != "file" and place.is_folder():
-        yield from walk(place)
-    elif info.get("islink") and not place.exists():
-        raise InputError(f"{place} is a link to a file that does not exist.")
-    else:
-        current = place.fs.info(place.path) if info.get("islink") else info
-        yield InputFile(place, _fingerprint(current), named=False)
+        place = Location(searched.fs, path)
+        if _hidden(path[len(searched.path) :]) or path in results:
+            continue
+        if info["type"] != "file" and place.is_folder():
+            yield from (file for file in walk(place, entered) if file.location.path not in results)
+        elif info.get("islink") and not place.exists():
+            raise InputError(f"{place} is a link to a file that does not exist.")
+        else:
+            current = place.fs.info(path) if info.get("islink") else info
+            yield InputFile(place, _fingerprint(current), named=False)
 
 
 def _hidden(relative: str) -> bool:

@@ -14,8 +14,10 @@ from dclust.errors import InputError
 from dclust.tables.listing import InputFile
 
 _MAGIC = b"PAR1"
-_SUFFIXES = ("", ".parquet", ".parq", ".pq")
+_SUFFIXES = (".parquet", ".parq", ".pq")
 _BATCH_VALUES = 2**18
+_COLUMNS_AT_ONCE = 16
+"""The reader holds a page and a dictionary for each, which take megabytes."""
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,28 @@ class ParquetSource:
             groups = map(footer.metadata.row_group, range(footer.num_row_groups))
             return cls(file, footer.schema_arrow, tuple(group.num_rows for group in groups))
 
-    def batches(self, columns: Sequence[str], start: int, stop: int) -> Iterator[pa.RecordBatch]:
-        """Rows start..stop, a few at a time."""
+    def batches(
+        self, columns: Sequence[str], start: int, stop: int
+    ) -> Iterator[tuple[int, pa.RecordBatch]]:
+        """Rows start..stop, a few rows of a few columns at a time, each with its first row."""
         edges = list(accumulate(self.group_rows, initial=0))
         groups = [g for g in range(len(edges) - 1) if edges[g] < stop and edges[g + 1] > start]
-        size, at = max(4096, min(2**17, _BATCH_VALUES // len(columns))), edges[groups[0]]
         with _opened(self.file) as stream:
             reader = pq.ParquetFile(
                 stream, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
             )
-            for batch in reader.iter_batches(size, groups, list(columns), use_threads=False):
-                if at + len(batch) > start:
-                    yield batch.slice(0, stop - at).slice(max(0, start - at))
-                at += len(batch)
-                if at >= stop:
-                    break
+            for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+                names, at = list(columns[first : first + _COLUMNS_AT_ONCE]), edges[groups[0]]
+                size = _BATCH_VALUES // len(names)
+                for batch in reader.iter_batches(size, groups, names, use_threads=False):
+                    if at + len(batch) > start:
+                        yield max(at, start), batch.slice(0, stop - at).slice(max(0, start - at))
+                    at += len(batch)
+                    if at >= stop:
+                        break
+                else:
+                    raise InputError(f"{self.file} has fewer rows than its footer says.")
         self.file.check_unchanged()
-        if at < stop:
-            raise InputError(f"{self.file} is damaged: it has fewer rows than its footer says.")
 
 
 def lacks_footer(file: InputFile) -> bool:

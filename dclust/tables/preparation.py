@@ -36,9 +36,9 @@ class Preparation:
         deviations = moments.deviations()
         return cls(features, "standard", moments.means(), np.where(deviations > 0, deviations, 1))
 
-    def apply(self, columns: Array, out: Array) -> None:
-        """Prepare features-by-rows `columns` into the rows of `out`, rounding if it is float32."""
-        scale_into_rows(columns, self.offsets, self.divisors, out)
+    def apply(self, columns: Array, out: Array, first: int = 0) -> None:
+        """Prepare features `first` and up, given as `columns`, into the rows of `out`."""
+        scale_into_rows(columns, self.offsets, self.divisors, out, first)
 
     def in_input_units(self, centers: Array) -> Array:
         return np.asarray(centers * self.divisors + self.offsets)

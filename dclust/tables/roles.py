@@ -9,6 +9,12 @@ from dclust.limits import MOST_COLUMNS
 from dclust.tables.schema import Schema, plain
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KEY = re.compile(
+    "(account|client|contact|cust|customer|device|employee|household|invoice|item|member|order"
+    "|patient|person|product|record|row|session|shop|store|subscriber|transaction|user|visitor)"
+    "(id|key|no|nr)"
+)
+"""Databases that fold case leave no boundary between the words."""
 _COUNTER = re.compile(r"Unnamed: \d+|__null_dask_index__|__index_level_\d+__|^$")
 
 
@@ -17,9 +23,24 @@ class ColumnChoice:
     """What the user said of the columns."""
 
     id: str | None = None
-    columns: Sequence[str] | None = None
+    columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
     weight: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        id: str | None,
+        columns: Sequence[str] | None,
+        exclude: Sequence[str],
+        weight: str | None,
+    ) -> "ColumnChoice":
+        """A bare string is one name."""
+
+        def names(given: Sequence[str] | None) -> tuple[str, ...]:
+            return () if given is None else (given,) if isinstance(given, str) else tuple(given)
+
+        return cls(id, names(columns), names(exclude), weight)
 
 
 @dataclass(frozen=True)
@@ -34,7 +55,7 @@ class Roles:
     @classmethod
     def assign(cls, schema: Schema, choice: ColumnChoice) -> "Roles":
         _check(schema, choice)
-        named = {*(choice.columns or ()), *choice.exclude, choice.weight}
+        named = {*choice.columns, *choice.exclude, choice.weight}
         candidates = [name for name in schema.columns if _is_id_name(name) and name not in named]
         id_column = choice.id or (candidates[0] if len(candidates) == 1 else None)
 
@@ -53,7 +74,7 @@ class Roles:
 def _check(schema: Schema, choice: ColumnChoice) -> None:
     given: dict[str, str] = {}
     options = (
-        ("--id", [choice.id]), ("--weight", [choice.weight]), ("--columns", choice.columns or ())
+        ("--id", [choice.id]), ("--weight", [choice.weight]), ("--columns", choice.columns)
     )  # fmt: skip
     for option, names in options:
         for name in (name for name in names if name is not None):
@@ -65,8 +86,9 @@ def _check(schema: Schema, choice: ColumnChoice) -> None:
 
 
 def _is_id_name(name: str) -> bool:
-    """`CustomerID` and `cust_id` are; `Kidhome` is not."""
-    return "id" in map(str.lower, _WORDS.findall(name))
+    """`CustomerID`, `cust_id` and `USERID` are; `Kidhome` and `PAID` are not."""
+    words = [word.lower() for word in _WORDS.findall(name)]
+    return "id" in words or bool(_KEY.fullmatch("".join(words)))
 
 
 def _why_not(schema: Schema, name: str, choice: ColumnChoice) -> str | None:

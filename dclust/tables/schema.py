@@ -48,6 +48,8 @@ class Column:
         """A type that holds this column's values from every file unchanged."""
         self._require_everywhere()
         kinds = [kind for kind in self.types if not pa.types.is_null(kind)] or [pa.null()]
+        if any(map(pa.types.is_integer, kinds)):  # pandas writes floats where an id is null
+            kinds = [kind for kind in kinds if not pa.types.is_floating(kind)]
         if len(kinds) == 1:
             return kinds[0]
         try:
@@ -64,10 +66,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """`indexes` are the columns in which pandas stored a frame's index."""
+    """pandas stored a frame's index in the columns `indexes`, or only noted it under `ranges`."""
 
     columns: dict[str, Column]
     indexes: frozenset[str]
+    ranges: frozenset[str]
 
     @classmethod
     def of(cls, files: Sequence[tuple[str, pa.Schema]]) -> "Schema":
@@ -76,6 +79,7 @@ class Schema:
             distinct.setdefault(tuple(zip(schema.names, schema.types, strict=True)), (file, schema))
         types: dict[str, dict[pa.DataType, str]] = {}
         indexes: set[str] = set()
+        ranges: set[str] = set()
         for fields, (file, schema) in distinct.items():
             seen: set[str] = set()
             for name, kind in fields:
@@ -85,14 +89,20 @@ class Schema:
                 types.setdefault(name, {}).setdefault(kind, file)
             stored = (schema.pandas_metadata or {}).get("index_columns", [])
             indexes.update(name for name in stored if isinstance(name, str))
+            ranges.update(index["name"] for index in stored if isinstance(index, dict))
         absent: dict[str, str] = {}
         for file, schema in distinct.values():
             absent = dict.fromkeys(types.keys() - set(schema.names), file) | absent
         columns = {name: Column(name, kinds, absent.get(name)) for name, kinds in types.items()}
-        return cls(columns, frozenset(indexes))
+        return cls(columns, frozenset(indexes), frozenset(ranges))
 
     def __getitem__(self, name: str) -> Column:
         if name not in self.columns:
+            if name in self.ranges:
+                raise InputError(
+                    f"{name!r} is a pandas index that was not written as a column. "
+                    "Save the frame with to_parquet(..., index=True)."
+                )
             raise unknown_column(name, list(self.columns))
         return self.columns[name]
 

@@ -30,7 +30,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows as read. `first` counts from the start of `file`, and `offset` from that of the span."""
+    """Part of a span. `first` counts rows from the start of `file`, `offset` from the span's."""
 
     columns: pa.RecordBatch
     file: InputFile
@@ -53,11 +53,9 @@ class Span:
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         offset = 0
         for run in self.runs:
-            first = run.start
-            for batch in run.source.batches(columns, run.start, run.stop):
-                yield Batch(batch, run.source.file, first, offset)
-                first += len(batch)
-                offset += len(batch)
+            for first, batch in run.source.batches(columns, run.start, run.stop):
+                yield Batch(batch, run.source.file, first, offset + first - run.start)
+            offset += run.stop - run.start
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,10 @@
 import json
+import os
 import shlex
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +136,23 @@ def test_kdd_cup_gives_the_same_model_in_1_file_or_37_on_threads_or_workers(publ
             python("-m", "dclust", "fit", data, "-k", 23, "--out", "out", *where)
             models.add((Path("out/model.json").read_text(), labels_in("out").to_numpy().tobytes()))
     assert len(models) == 1
+
+
+def test_bad_input_on_workers_is_one_message_too(here):
+    data = write("t.parquet", {"x": [1, None]})
+    done = python("-m", "dclust", "fit", data, "-k", 1, "--out", "o", "--workers", 2, check=False)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+
+
+def test_ctrl_c_on_workers_is_one_message_and_leaves_nothing(here):
+    data = write("t.parquet", frame(blobs(200_000, 8)[0]))
+    fit = "fit", data, "-k", "400", "--set", "effort=100", "--out", "out", "--workers", "2"
+    with subprocess.Popen(
+        [sys.executable, "-m", "dclust", *fit], stderr=subprocess.PIPE, text=True, process_group=0
+    ) as process:
+        while not list(Path("out").glob(".*/labels")):
+            time.sleep(0.02)
+        time.sleep(0.3)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.stderr.read() == "Interrupted.\n"
+    assert (process.returncode, Path("out").exists()) == (130, False)

@@ -1,5 +1,6 @@
 """Data larger than memory."""
 
+import gc
 import os
 import shutil
 import signal
@@ -79,6 +80,7 @@ def test_scratch_is_given_back_after_success_and_failure(tmp_path, spills, fails
             dclust.KMeans(3).fit(in_parts(rows, 30))
         except dclust.InputError:
             assert fails
+    gc.collect()  # an error's traceback refers to the blocks
     assert spills
     assert open_in(tmp_path) == list(tmp_path.iterdir()) == []
 

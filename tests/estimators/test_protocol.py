@@ -87,6 +87,13 @@ def test_a_pickle_holds_the_model_and_not_the_dask_input():
     np.testing.assert_array_equal(pickle.loads(data).predict(ROWS), model.predict(ROWS))
 
 
+def test_lazy_labels_do_not_follow_a_later_change_to_the_centres():
+    model = KMeans(4).fit(in_parts(ROWS, 2))
+    expected = model.predict(ROWS)
+    model.cluster_centers_[:] = 0
+    np.testing.assert_array_equal(model.labels_.compute(), expected)
+
+
 def test_it_works_in_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), KMeans(4)).set_output(transform="pandas")
     assert same_grouping(pipeline.fit(frame(ROWS)).predict(frame(ROWS)), SOURCE)
@@ -107,6 +114,7 @@ def test_a_dask_frame_with_other_columns_is_refused():
         (np.ma.masked_greater(column(1, 2, 3), 2), None, "NaN"),
         (pd.DataFrame({"zip": ["01", "02"]}), None, "'zip' holds"),
         (dd.from_dict({"day": pd.to_datetime([0, 1])}, 1), None, "'day' holds"),
+        (pd.DataFrame({"zip": ["01", "02"]}, dtype=object), None, "'zip' holds"),
         (da.ones(5), None, "rows by columns"),
         (split(ROWS[:0], 0), None, "no rows"),
         (column(1, 2), [1, -1], "negative"),

@@ -136,19 +136,21 @@ def test_a_result_inside_the_input_folder_is_not_read_as_input(fitted):
         assert dclust.fit("data", "data/result", 4, id="key")["sse"] == fitted["sse"]
 
 
-def test_no_command_replaces_its_own_input(fitted):
+def test_no_command_replaces_its_input_and_predict_replaces_no_fit(fitted):
     before = snapshot("out")
     with pytest.raises(dclust.InputError, match="own input"):
         dclust.fit("out/labels", "out", 2)
-    with pytest.raises(dclust.InputError, match="replace the labels"):
-        dclust.predict("out", "data", "./out/")
+    dclust.fit("data", "other", 2)
+    for model in ("out", "other"):
+        with pytest.raises(dclust.InputError, match="replace the model"):
+            dclust.predict(model, "data", "./out/")
     assert snapshot("out") == before
 
 
 def test_a_large_model_keeps_its_centres_in_parquet_and_reloads_exactly(here):
     table = frame(blobs(300, 120)[0])
     summary = dclust.fit(write("t.parquet", table), "out", 100, settings={"effort": 0})
-    assert "model-centers.parquet" in summary["files"]
+    assert summary["files"][1].startswith("model-centers-")
     assert dclust.load("out").centers.tolist() == summary["centers"]
 
 
@@ -172,3 +174,27 @@ def test_a_model_that_cannot_be_used_says_why(fitted, change, message):
     file.write_text(json.dumps(json.loads(file.read_text()) | change))
     with pytest.raises(dclust.InputError, match=message):
         dclust.load("out")
+
+
+def test_many_columns_are_read_in_groups_and_land_in_order(here):
+    table = frame(blobs(50, 48)[0]).assign(w=2)
+    names = list(table.columns[-2::-1])
+    summary = dclust.fit(write("t.parquet", table), "out", 1, columns=names, weight="w")
+    np.testing.assert_allclose(summary["centers"][0], table[names].mean())
+    assert summary["sse"] == pytest.approx(2 * 50 * 48)
+
+
+def test_python_arguments_are_taken_as_people_write_them(here):
+    table = frame(ROWS).set_axis([10, 11, 12], axis=1)
+    table.to_parquet("t.parquet")
+    assert dclust.fit(here.glob("*.parquet"), "out", 4, exclude="12")["features"] == ["10", "11"]
+    np.testing.assert_array_equal(dclust.load("out").predict(table), labels_in("out")["cluster"])
+    with pytest.raises(dclust.InputError, match="KMeans"):
+        dclust.fit(table, "out", 4)
+
+
+def test_whole_ids_that_one_file_holds_as_floats_stay_whole(here):
+    write("data/a.parquet", {"key": [2**53 + 1], "x": [1]})
+    write("data/b.parquet", {"key": [7.0, None], "x": [2, 3]})
+    dclust.fit("data", "out", 1, id="key")
+    assert pq.read_table("out/labels")["key"].to_pylist() == [2**53 + 1, 7, None]

@@ -33,7 +33,7 @@ def test_what_writers_leave_among_the_data_is_ignored(here):
     write("data/b.snappy", {"x": [2]})
     for stray in ("_temporary/0/a.parquet", ".hidden.parquet", "_metadata", "b.snappy_1/.x.crc"):
         write(f"data/{stray}", {"x": [99]})
-    for text in ("_SUCCESS", "README.md"):
+    for text in ("_SUCCESS", "README.md", "LICENSE"):
         (here / "data" / text).write_text("done")
     assert values("data") == values("data/**") == [1, 2]
 
@@ -44,7 +44,18 @@ def test_linked_files_and_folders_are_followed(here):
     (here / "data").mkdir()
     (here / "data/a").symlink_to(here / "real/a")
     (here / "data/b.parquet").symlink_to(here / "real/2.parquet")
+    (here / "data/latest").symlink_to(here / "real/a")
+    (here / "data/loop").symlink_to(here / "data")
     assert values("data") == [1, 2]
+
+
+def test_only_the_files_of_a_result_are_passed_over(here):
+    for x, name in enumerate(["labels/a", "model=S/b", "model_y"]):
+        write(f"data/{name}.parquet", {"x": [x]})
+    dclust.fit("data/model_y.parquet", "data/result", 1)
+    (here / "data/model.json").write_text((here / "data/result/model.json").read_text())
+    assert values("data") == values("data/**/*.parquet") == values("data/*") == [0, 1, 2]
+    assert len(list_files(["data/result/labels"])) == 1
 
 
 def test_a_path_with_pattern_characters_is_taken_as_it_is(here):
@@ -53,11 +64,15 @@ def test_a_path_with_pattern_characters_is_taken_as_it_is(here):
     assert values("sales [2024]") == [1]
 
 
-def test_a_delta_table_is_refused_since_its_files_hold_deleted_rows(here):
-    write("data/a.parquet", {"x": [1]})
-    write("data/_delta_log/0.checkpoint.parquet", {"x": [1]})
-    with pytest.raises(dclust.InputError, match="Delta"):
-        values("data")
+@pytest.mark.parametrize("given", ["t", "t/*/*/*.parquet"])
+@pytest.mark.parametrize(
+    ("log", "kind"), [("data/_delta_log/0.json", "Delta"), ("metadata/1.metadata.json", "Iceberg")]
+)
+def test_a_table_with_a_log_is_refused_since_its_files_hold_deleted_rows(here, given, log, kind):
+    write("t/data/day=1/a.parquet", {"x": [1]})
+    write(f"t/{log}", {"x": [1]})
+    with pytest.raises(dclust.InputError, match=kind):
+        values(given)
 
 
 @pytest.mark.parametrize("group_rows", [7_000, 10**6])
@@ -96,7 +111,10 @@ def roles_of(table, **choice):
     return Roles.assign(Table.open(list_files(["t.parquet"])).schema, ColumnChoice(**choice))
 
 
-@pytest.mark.parametrize("name", ["id", "CustomerID", "customer_id", "CUST_ID", "userId", "ID no"])
+@pytest.mark.parametrize(
+    "name",
+    ["id", "CustomerID", "customer_id", "CUST_ID", "userId", "ID no", "USERID", "customer_no"],
+)
 def test_a_numeric_id_that_was_not_mentioned_is_the_id_and_no_feature(here, name):
     roles = roles_of({name: [1, 2], "Kidhome": [1, 2], "PAID": [1, 2], "city": ["a", "b"]})
     assert (roles.id, roles.features) == (name, ("Kidhome", "PAID"))
