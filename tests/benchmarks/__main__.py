@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.benchmarks import job, lloyd
+from tests.benchmarks import canopy, fits, growth, job, lloyd, roofline, startup
 from tests.benchmarks.harness import Harness
 from tests.benchmarks.shapes import SHAPES
 from tests.benchmarks.workspace import Workspace
@@ -18,6 +18,15 @@ SUITES = {
     "specialists": lloyd.against_specialists,
     "job": job.against_sklearn,
     "spark": job.against_spark,
+    "quality": fits.quality,
+    "real": fits.real_data,
+    "small": fits.small,
+    "minibatch": fits.minibatch,
+    "canopy": canopy.report,
+    "roofline": roofline.report,
+    "large": growth.larger_than_memory,
+    "stream": growth.stream,
+    "startup": startup.report,
 }
 
 

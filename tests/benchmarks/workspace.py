@@ -42,6 +42,8 @@ class Workspace:
         """The path of a public set's features as a .npy file, and its labels if it has any."""
         import pyarrow.parquet as pq
 
+        if "DCLUST_DATA" not in os.environ:
+            raise SystemExit("This suite needs the public data sets: set DCLUST_DATA.")
         source = pq.read_table(Path(os.environ["DCLUST_DATA"], "benchmarks", f"{name}.parquet"))
         path = self.folder / f"{name}.npy"
         features = [source[column] for column in source.column_names if column.startswith("x")]
