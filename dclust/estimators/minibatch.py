@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from dclust.engine.inputs import as_points
 from dclust.engine.points import Points
@@ -82,7 +83,12 @@ class MiniBatchKMeans(CentroidEstimator):
 
     @property
     def cluster_ids_(self) -> Any:
+        check_is_fitted(self)
         return np.array(self._online.ids)
+
+    def _method(self) -> Any:
+        OnlineMethod(half_life=self.half_life)  # checked now, for a partial_fit that follows
+        return super()._method()
 
     def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
         tally = super()._adopt(fit, X, points)

@@ -25,7 +25,7 @@ class CanopySeeder:
         cover = Cover(found.model.centers)
         if k is None:
             cells = cover.weighed(points)
-            return Seeds(sizeable(cells), cells, found.findings)
+            return Seeds(cover.centers[sizeable(cells)], cells, found.findings)
         short = len(cover.centers) < k
         if short:
             logging.getLogger("dclust").warning(

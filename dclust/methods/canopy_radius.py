@@ -19,7 +19,7 @@ _TINY = 0.1
 
 
 def sizeable(cells: Cells) -> Array:
-    """The centres less the tiny ones, which hold under a tenth of a typical canopy's weight.
+    """Which canopies are not tiny, with under a tenth of a typical one's weight.
 
     Typical is the median over rows. The mean over canopies would sink as more rows
     bring more outliers, each with a canopy of its own.
@@ -27,17 +27,22 @@ def sizeable(cells: Cells) -> Array:
     rising = np.sort(cells.mass)
     running = np.cumsum(rising)
     typical = min(rising[np.searchsorted(running, running[-1] / 2)], running[-1] / 8)
-    return cells.cover.centers[cells.mass >= _TINY * typical]
+    return cells.mass >= _TINY * typical
 
 
 def best_radius(sample: LocalPoints, widest: float, most: int) -> float:
     """The T2 whose canopies, refined by Lloyd, are best set apart."""
     best, chosen = -math.inf, widest
     for t2, centers in _ladder(sample.rows, widest, most):
-        seeds = sizeable(Cover(centers).weighed(sample))
-        score = -1.0
+        kept = sizeable(Cover(centers).weighed(sample))
+        seeds, score = centers[kept], -1.0
         if len(seeds) > 1:
-            score = _separation(sample, converge(sample, seeds, StopRule(30, 1e-3)).centers)
+            # Without the rows of tiny canopies, one of which could drag a centre away.
+            inside = kept[Centroids(centers).assign(sample.rows)[0]]
+            bulk = LocalPoints(
+                sample.rows, inside * (1.0 if sample.weights is None else sample.weights)
+            )
+            score = _separation(sample, converge(bulk, seeds, StopRule(30, 1e-3)).centers)
         if score > best:
             best, chosen = score, t2
         if len(seeds) > min(len(sample.rows) / 8, 2 * math.sqrt(len(sample.rows))):

@@ -2,19 +2,19 @@
 
 Each batch moves the centres by Sculley's rule, which cannot carry a centre to a cluster
 that appears far away. So a sketch of the past is kept too, and when moving the least
-useful centre would clearly pay on it, that centre is restarted under a new id.
+useful centre would clearly pay on it, that centre is restarted.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
-from dclust.kernels.distances import row_by_row
 from dclust.methods import checks
 from dclust.methods.assign import cell_means
 from dclust.methods.fitted import Centroids
@@ -23,12 +23,16 @@ from dclust.methods.minibatch import moved_towards
 from dclust.methods.moves import Solution, least_useful
 from dclust.methods.sketch import Sketch
 
-_STARVED = 0.01
-"""A centre with less than this share of the mean weight is starved."""
+_SLIGHT = 0.01
+"""Under this share of the mean cluster's weight, a centre is starved and a point is slight."""
 
-_WORTH_AN_ID, _WORTH_A_STARVED_ID = 0.5, 0.01
-"""What a restart must save, as a share of the mean cluster's SSE. Splitting a round
-cluster in two saves about a third of its SSE, which is no reason to retire an id."""
+_ENOUGH_ROWS = 20
+"""A point of this many rows is not slight, however long the past."""
+
+_FAR = 10**2
+"""A squared distance of this many times the mean is to another cluster, or to an outlier."""
+
+_GRACE_BATCHES_PER_CENTER = 5
 
 
 @dataclass(frozen=True)
@@ -47,17 +51,23 @@ class Online:
         k = len(centers)
         return cls(centers, counts, tuple(range(k)), k, Sketch(centers, counts, sse))
 
-    def renamed(self, slots: Any) -> "Online":
-        """New ids at `slots`, of which one may lie just past the end."""
-        fresh = dict(
-            zip(map(int, slots), range(self.next_id, self.next_id + len(slots)), strict=True)
-        )
-        ids = tuple((dict(enumerate(self.ids)) | fresh).values())
-        return replace(self, ids=ids, next_id=self.next_id + len(fresh))
+    def followed_by(self, centers: Array, counts: Array, sketch: Sketch, far: float) -> "Online":
+        """An old and a new centre that are each other's nearest share a place and an id.
 
-    @property
-    def starved(self) -> Array:
-        return self.counts < _STARVED * self.counts.mean()
+        A starved centre stands for nothing `far` from it. The other centres get new ids.
+        """
+        heirs, moves = Centroids(centers).assign(self.centers)
+        mutual = Centroids(self.centers).assign(centers)[0][heirs] == np.arange(len(heirs))
+        kept = mutual & ~(_starved(self.counts) & (moves > far))
+        order = np.full(len(centers), -1)
+        order[np.flatnonzero(kept)] = heirs[kept]
+        vacant, ids = order < 0, np.resize(self.ids, len(centers))
+        order[vacant] = np.setdiff1d(np.arange(len(centers)), order)
+        next_id = self.next_id + int(vacant.sum())
+        ids[vacant] = np.arange(self.next_id, next_id)
+        return Online(
+            centers[order], counts[order], tuple(ids.tolist()), next_id, sketch, self.batches + 1
+        )
 
 
 @dataclass(frozen=True)
@@ -76,71 +86,91 @@ class OnlineMethod:
 
     def update(self, state: Online | None, batch: Points, chance: Chance) -> Online:
         """While there have been fewer than k distinct rows, there are fewer centres."""
-        k = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else len(self.init)))
+        given = None
+        if not isinstance(self.init, str):
+            given = checks.given_centers(self.init, self.n_clusters, batch.survey.columns)
+        k = int(self.n_clusters or (DEFAULT_K if given is None else len(given)))
         batch = nearby(batch, k)
-        state = state or self._start(batch, k, chance)
+        if state is None:
+            first = KMeansMethod(min(k, batch.survey.rows))
+            centers = first.fit(batch, chance).model.centers if given is None else given
+            state = Online.at(centers, np.zeros(len(centers)), 0.0)
+        if len(state.centers) > k:
+            raise InputError(f"n_clusters is {k}, but the model already has {len(state.centers)}.")
+
         fading = 0.5 ** (batch.survey.rows / self.half_life) if self.half_life else 1.0
-        sketch = state.sketch.faded(fading).absorbed(batch, 4 * k + 16, chance.of(state.batches))
-        past = replace(state, sketch=sketch, batches=state.batches + 1)
+        past = state.sketch.faded(fading)
+        sketch = past.absorbed(batch, 4 * k + 16, chance.of(state.batches))
+        row_weight = (sketch.weights.sum() - past.weights.sum()) / batch.survey.weighted_rows
+        least = min(_SLIGHT * sketch.weights.sum() / k, _ENOUGH_ROWS * row_weight)
+        solid = sketch.weights >= least
+        squared = Centroids(state.centers).assign(sketch.points)[1]
+        typical = (sketch.weights * squared)[solid].sum() + sketch.scatter
+        outlying = ~solid & (squared > _FAR * typical / sketch.weights.sum())
 
-        means, mass, _ = cell_means(batch, past.centers)
-        counts = past.counts * fading
-        centers = moved_towards(past.centers, counts, means, mass)
-        # A starved centre that leaps to rows unlike its own stands for another cluster now.
-        spread = sketch.scatter / sketch.weights.sum()
-        leapt = past.starved & (row_by_row(centers, past.centers) > 25 * spread)
-        moved = replace(past, centers=centers, counts=counts + mass).renamed(np.flatnonzero(leapt))
+        # Outliers stand in as centres of their own, so that their rows drag no real one.
+        means, mass, _ = cell_means(batch, np.vstack([state.centers, sketch.points[outlying]]))
+        means, mass, counts = means[: len(state.ids)], mass[: len(state.ids)], state.counts * fading
+        centers, counts = moved_towards(state.centers, counts, means, mass), counts + mass
 
-        # Judged from where the centres stood, so that an old cluster keeps its id.
-        repaired = past
-        for _ in range(k):
-            if not (better := _restart_one(repaired, k)):
+        # Centres that the user gave may have to wait for their rows.
+        waiting = given is not None and state.batches < _GRACE_BATCHES_PER_CENTER * k
+        if not (waiting and _starved(counts).any()):
+            repair = _Repair(sketch, outlying & (len(centers) == k), k)
+            centers, counts = repair.of(centers, counts)
+        return state.followed_by(
+            centers, counts, sketch, _FAR * sketch.scatter / sketch.weights.sum()
+        )
+
+
+def _starved(counts: Array) -> Array:
+    return counts < _SLIGHT * counts.mean()
+
+
+class _Repair:
+    """Restarts that pay on the sketch, less its `outlying` points."""
+
+    def __init__(self, sketch: Sketch, outlying: Array, k: int) -> None:
+        self._sketch, self._k = sketch, k
+        self._weights = np.where(outlying, 0, sketch.weights)
+        self._points = LocalPoints(sketch.points, self._weights, k)
+        # Splitting a round cluster saves about 0.64 / columns of its SSE. That is no reason to
+        # retire an id, so a restart must save well over it, unless the centre is starved.
+        self._bar = min(0.5, 4 / sketch.points.shape[1])
+
+    def of(self, centers: Array, counts: Array) -> tuple[Array, Array]:
+        while len(centers) < self._k and (errors := self._errors(centers)).any():
+            centers = np.vstack([centers, self._sketch.points[errors.argmax()]])
+        if len(centers) > len(counts):
+            solution, counts = self._settled(centers)
+            centers = solution.centers
+        for _ in range(self._k):
+            if not (better := self._restart_one(centers, counts)):
                 break
-            repaired = better
-        if repaired is past:
-            return moved
-        solution, counts = _settled(LocalPoints(sketch.points, sketch.weights, k), repaired.centers)
-        return replace(repaired, centers=solution.centers, counts=counts)
+            centers, counts = better
+        return centers, counts
 
-    def _start(self, batch: Points, k: int, chance: Chance) -> Online:
-        if isinstance(self.init, str):
-            centers = KMeansMethod(min(k, batch.survey.rows)).fit(batch, chance).model.centers
-        else:
-            centers = checks.given_centers(self.init, k, batch.survey.columns)
-        return Online.at(centers, np.zeros(len(centers)), 0.0)
+    def _restart_one(self, centers: Array, counts: Array) -> tuple[Array, Array] | None:
+        errors = self._errors(centers)
+        if not errors.any():
+            return None
+        grown = self._settled(np.vstack([centers, self._sketch.points[errors.argmax()]]))[0]
+        (dropped,) = least_useful(self._points, grown, 1)
+        if dropped == len(centers):
+            return None
+        trial, mass = self._settled(np.delete(grown.centers, dropped, axis=0))
+        now = self._settled(centers)[0].sse
+        bar = self._bar / 50 if _starved(counts)[dropped] else self._bar
+        worth_it = now - trial.sse > bar * (now + self._sketch.scatter) / self._k
+        return (trial.centers, mass) if worth_it else None
 
+    def _errors(self, centers: Array) -> Array:
+        return self._weights * Centroids(centers).assign(self._sketch.points)[1]
 
-def _restart_one(state: Online, k: int) -> Online | None:
-    """Give a centre to the sketch's worst-served point, if one is spare or it pays."""
-    sketch = state.sketch
-    points = LocalPoints(sketch.points, sketch.weights, k)
-    errors = sketch.weights * Centroids(state.centers).assign(sketch.points)[1]
-    if not errors.any():
-        return None
-    centers = np.vstack([state.centers, sketch.points[errors.argmax()]])
-    slot = len(state.centers)
-    if slot < k:
-        counts = cell_means(points, centers)[1]
-        return replace(state, centers=centers, counts=counts).renamed([slot])
-
-    grown = _settled(points, centers)[0]
-    (slot,) = least_useful(points, grown, 1)
-    if slot == len(state.centers):
-        return None
-    centers = grown.centers[:-1].copy()
-    centers[slot] = grown.centers[-1]
-    trial, counts = _settled(points, centers)
-    now = _settled(points, state.centers)[0].sse
-    worth = _WORTH_A_STARVED_ID if state.starved[slot] else _WORTH_AN_ID
-    if now - trial.sse <= worth * (now + sketch.scatter) / k:
-        return None
-    return replace(state, centers=trial.centers, counts=counts).renamed([slot])
-
-
-def _settled(points: Points, centers: Array) -> tuple[Solution, Array]:
-    """Two Lloyd steps that leave an empty cluster where it is, so every slot keeps its meaning."""
-    means, mass, sse = cell_means(points, centers)
-    for _ in range(2):
-        centers = np.where(mass[:, None] > 0, means, centers)
-        means, mass, sse = cell_means(points, centers)
-    return Solution(centers, sse), mass
+    def _settled(self, centers: Array) -> tuple[Solution, Array]:
+        """Two Lloyd steps that leave an empty cluster where it is, since it is the one to drop."""
+        means, mass, sse = cell_means(self._points, centers)
+        for _ in range(2):
+            centers = np.where(mass[:, None] > 0, means, centers)
+            means, mass, sse = cell_means(self._points, centers)
+        return Solution(centers, sse), mass

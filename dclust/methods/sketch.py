@@ -11,6 +11,7 @@ from dclust.kernels.distances import row_by_row
 from dclust.kernels.neighbours import nearest_others
 from dclust.methods.assign import cell_means
 from dclust.methods.cover import Cover
+from dclust.methods.fitted import Centroids
 from dclust.methods.kmeans_parallel import draw_by_error
 from dclust.methods.minibatch import moved_towards
 
@@ -31,8 +32,14 @@ class Sketch:
     def absorbed(self, batch: Points, size: int, chance: Chance) -> "Sketch":
         """Add points where the batch is far from all, then merge down to `size`."""
         count = max(size // 8, size - len(self.points))
-        points = np.vstack([self.points, draw_by_error(batch, Cover(self.points), count, chance)])
+        drawn = draw_by_error(batch, Cover(self.points), count, chance)
+        # Among many columns a single row is far from all the others too, and would attract
+        # none. A small step towards it cuts a cell in two instead.
+        parents = self.points[Centroids(self.points).assign(drawn)[0]]
+        points = np.vstack([self.points, drawn, parents + 0.1 * (drawn - parents)])
         weights = np.pad(self.weights, (0, len(points) - len(self.points)))
+        means, mass, _ = cell_means(batch, points)
+        points = np.where(((weights == 0) & (mass > 0))[:, None], means, points)
         means, mass, sse = cell_means(batch, points)
         points, weights = moved_towards(points, weights, means, mass), weights + mass
         kept = weights > _FORGOTTEN * weights.max()

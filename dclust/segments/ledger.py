@@ -4,7 +4,7 @@ The newest entries are committed inside the model file. Older ones are sealed in
 pages that never change, so a commit is as small after a million files as after one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -16,13 +16,15 @@ _PAGE = 64
 
 @dataclass(frozen=True)
 class Entry:
-    """A file that was consumed into `labels`, or else set aside because of `problem`."""
+    """A file consumed into `labels`, set aside because of `problem`, or `moved_from` a name."""
 
     name: str
     fingerprint: str
+    digest: str | None = None
     rows: int = 0
     labels: tuple[str, ...] = ()
     problem: str | None = None
+    moved_from: str | None = None
 
     @classmethod
     def of(cls, document: Any) -> "Entry":
@@ -38,8 +40,8 @@ class Ledger:
     def of(cls, document: Any) -> "Ledger":
         return cls(document["pages"], tuple(map(Entry.of, document["recent"])))
 
-    def with_entry(self, entry: Entry) -> "Ledger":
-        return Ledger(self.pages, (*self.recent, entry))
+    def extended(self, entries: Sequence[Entry]) -> "Ledger":
+        return Ledger(self.pages, (*self.recent, *entries))
 
     def sealed(self, state: Location) -> "Ledger":
         """Write out a full page. It counts only once the ledger returned is committed."""

@@ -151,6 +151,6 @@ def _refuse_foreign(folder: Location, names: set[str]) -> None:
 
 def _foreign(file: Location) -> InputError:
     return InputError(
-        f"{file} is in the way, and is not part of a dclust result. "
+        f"{file} is in the way, and no earlier fit or predict wrote it. "
         "Move it, or choose another --out."
     )

@@ -64,15 +64,18 @@ def learn_preparation(
     table: Table, features: tuple[str, ...], weight: str | None, scale: str
 ) -> Preparation:
     """Standard scaling reads the files once more, which takes no memory for unscaled rows."""
-    unscaled = Preparation.unscaled(features)
     if scale == "none":
-        return unscaled
-    pieces = feature_pieces(table, unscaled, weight)
+        return Preparation.unscaled(features)
+    return Preparation.standard(features, table_moments(table, features, weight))
+
+
+def table_moments(table: Table, features: tuple[str, ...], weight: str | None) -> Moments:
+    pieces = feature_pieces(table, Preparation.unscaled(features), weight)
     jobs = [tasks.task("moments", partial(_moments, piece)) for piece in pieces]
     moments: Moments = tasks.merge_results(jobs, "Scaling")
     if not moments.weight:
         raise InputError(f"Every weight in column {weight!r} is zero.")
-    return Preparation.standard(features, moments)
+    return moments
 
 
 def numbers(column: pa.Array) -> Array:

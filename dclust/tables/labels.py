@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.storage.location import Location
-from dclust.tables.schema import Schema
+from dclust.tables.schema import Schema, is_number
 from dclust.tables.table import Batch, Span
 
 
@@ -19,13 +19,21 @@ class Ids:
 
     column: str | None
     type: pa.DataType
-    first_row: int
+    first_row: int = 0
 
     @classmethod
-    def of(cls, schema: Schema, column: str | None, first_row: int = 0) -> "Ids":
+    def of(cls, schema: Schema, column: str | None) -> "Ids":
         if column and column.lower() in ("cluster", "distance"):
             raise InputError(f"The id column {column!r} has the name of a label column. Rename it.")
-        return cls(column, schema[column].common_type() if column else pa.int64(), first_row)
+        return cls(column, schema[column].common_type() if column else pa.int64())
+
+    def checked(self, schema: Schema) -> "Ids":
+        """For a later table, whose ids must fit the type that is already in use."""
+        if self.column and is_number(kind := schema[self.column].common_type()) != is_number(
+            self.type
+        ):
+            raise InputError(f"Column {self.column!r} is {kind}, but was {self.type} at first.")
+        return self
 
     def read(self, span: Span) -> pa.ChunkedArray:
         if self.column is None:
@@ -37,7 +45,7 @@ class Ids:
         ids = batch.columns.column(self.column)
         try:
             return ids if ids.type == self.type else ids.cast(self.type)
-        except pa.ArrowInvalid as error:
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise InputError(
                 f"Column {self.column!r} is {ids.type} in {batch.file} but {self.type} elsewhere, "
                 f"and its ids would change ({error}). Give it one type."

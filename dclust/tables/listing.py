@@ -11,6 +11,7 @@ from dclust.errors import InputChangedError, InputError
 from dclust.storage.location import Location, PathLike
 from dclust.tables.lookalikes import ResultFiles, refuse_logged_tables
 
+_DANGLING = "a dangling link"
 _VERSION_KEYS = ("size", "mtime", "ETag", "etag", "generation", "last_modified")
 
 
@@ -24,6 +25,10 @@ class InputFile:
 
     def __str__(self) -> str:
         return str(self.location)
+
+    def require_target(self) -> None:
+        if self.fingerprint == _DANGLING:
+            raise InputError(f"{self} is a link to a file that does not exist.")
 
     def check_unchanged(self) -> None:
         try:
@@ -43,6 +48,8 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
         if not (files := list(_expand(given))):
             raise InputError(f"There are no data files in {given}.")
         found += files
+    for file in found:
+        file.require_target()
     if len(found) > 1 or not all(file.named for file in found):
         refuse_logged_tables(file.location for file in found)
     return each_once(found)
@@ -94,7 +101,7 @@ def _data_files(
         if info["type"] != "file" and place.is_folder():
             yield from (file for file in walk(place, entered) if file.location.path not in results)
         elif info.get("islink") and not place.exists():
-            raise InputError(f"{place} is a link to a file that does not exist.")
+            yield InputFile(place, _DANGLING, named=False)
         else:
             current = place.fs.info(path) if info.get("islink") else info
             yield InputFile(place, _fingerprint(current), named=False)

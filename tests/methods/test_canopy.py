@@ -120,3 +120,12 @@ def test_the_commands_match_the_estimators_and_the_model_reloads(here):
     np.testing.assert_array_equal(stored.predict(table), model.labels_)
     assert stored.memberships(table).compute().equals(model.memberships(table).compute())
     assert command(*fit, "canopy", "-k", 3).exit_code == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_far_row_does_not_change_the_k_found(seed):
+    rng = np.random.default_rng(seed)
+    rows = np.vstack(
+        [20 * np.eye(5)[rng.integers(5, size=5000)] + rng.normal(size=(5000, 5)), [[9999] * 5]]
+    )
+    assert len(KMeans(init=Canopy()).fit(rows).cluster_centers_) == 5

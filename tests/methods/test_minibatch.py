@@ -160,3 +160,41 @@ def test_a_starved_centre_that_leaps_to_a_new_cluster_takes_a_new_id():
     model.partial_fit(around(rng, (0, 0), (60, 0)))
     assert distance_to(model, 60, 0) < 0.5
     assert id_at(model, 60, 0) >= 2
+
+
+@pytest.mark.parametrize("wild", [300, 9999])
+def test_one_wild_row_moves_no_centre_and_changes_no_id(wild):
+    rng, model = np.random.default_rng(0), MiniBatchKMeans(3, half_life=2000)
+    places = (0, 10), (10, 0), (0, 0)
+    before = model.partial_fit(around(rng, *places, rows=330)).cluster_centers_
+    for step in range(20):
+        batch = around(rng, *places, rows=330)
+        model.partial_fit(np.vstack([batch, [(wild, 0)]]) if step == 0 else batch)
+        np.testing.assert_allclose(model.cluster_centers_, before, atol=0.5)
+    assert model.cluster_ids_.tolist() == [0, 1, 2]
+
+
+def test_given_centres_wait_for_their_rows():
+    rng, places = np.random.default_rng(0), [(20.0 * step, 0) for step in range(5)]
+    model = MiniBatchKMeans(init=places)
+    for place in places:
+        model.partial_fit(around(rng, place))
+        np.testing.assert_allclose(model.cluster_centers_, places, atol=0.5)
+    assert model.cluster_ids_.tolist() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("half_life", [None, 5000])
+def test_a_later_cluster_gets_a_centre_among_many_columns(half_life):
+    rng, model = np.random.default_rng(0), MiniBatchKMeans(5, half_life=half_life)
+    means = 6 * np.eye(5, 200)
+    for present in [4] * 20 + [5] * 40:
+        model.partial_fit(means[rng.integers(present, size=500)] + rng.normal(size=(500, 200)))
+    assert model.transform(means).min(axis=1).max() < 2  # they are 8.5 apart
+    assert model.cluster_ids_.max() <= 6
+
+
+def test_partial_fit_refuses_what_it_cannot_honour():
+    with pytest.raises(ValueError, match="already has 5"):
+        MiniBatchKMeans(5).partial_fit(ROWS[:99]).set_params(n_clusters=3).partial_fit(ROWS[:99])
+    with pytest.raises(ValueError, match="init"):
+        MiniBatchKMeans(init=KMeans()).partial_fit(ROWS[:99])

@@ -110,6 +110,46 @@ def test_a_file_changed_after_it_was_consumed_is_reported_and_a_moved_one_is_not
     assert (drain()["rows"], drain()["changed"]) == (200, ["a.parquet"])
 
 
+@pytest.mark.parametrize("archive", [os.renames, lambda a, b: (shutil.copy(a, b), os.remove(a))])
+@pytest.mark.parametrize("looks_between", [0, 1])
+def test_a_name_is_free_again_once_its_file_is_archived(here, archive, looks_between):
+    arrive("a", 0, 300)
+    drain()
+    archive("in/a.parquet", "in/old.parquet")
+    for _ in range(looks_between):
+        assert drain()["rows"] == 300
+    arrive("a", 300, 400)
+    for _ in range(2):
+        summary = drain()
+        assert (summary["rows"], summary["consumed"], summary["changed"]) == (400, 2, [])
+    assert labels_in("state")["user_id"].tolist() == list(range(400))
+
+
+def test_a_touched_file_is_unchanged_and_an_equal_one_beside_it_is_new(here):
+    arrive("a", 0, 100)
+    drain()
+    os.utime("in/a.parquet", (0, 0))
+    arrive("b", 0, 100)
+    assert (drain()["rows"], drain()["changed"]) == (200, [])
+
+
+def test_a_tiny_first_file_waits_for_rows_to_scale_by(here):
+    arrive("a", 0, 1)
+    assert drain()["waiting"] == ["a.parquet"]
+    arrive("b", 1, 100)
+    assert drain()["rows"] == 100
+    np.testing.assert_allclose(dclust.load("state").preparation.divisors, ROWS[:100].std(axis=0))
+
+
+def test_ids_keep_the_type_of_the_first_file_and_a_dangling_link_is_set_aside(here):
+    arrive("a", 0, 100)
+    write("in/b.parquet", TABLE[:5].astype({"user_id": "int16"}))
+    write("in/c.parquet", TABLE[:5].assign(user_id="007"))
+    Path("in/d.parquet").symlink_to("nowhere")
+    assert list(drain()["set_aside"]) == ["c.parquet", "d.parquet"]
+    assert (len(labels_in("state")), labels_in("state")["user_id"].dtype) == (105, np.int64)
+
+
 def test_a_wrong_call_leaves_no_state_and_spends_no_file(here):
     arrive("a", 0, 100)
     result = command(*ONCE, "state", "--id", "nobody")
