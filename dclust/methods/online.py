@@ -141,28 +141,30 @@ class _Repair:
     def of(self, centers: Array, counts: Array) -> tuple[Array, Array]:
         while len(centers) < self._k and (errors := self._errors(centers)).any():
             centers = np.vstack([centers, self._sketch.points[errors.argmax()]])
-        if len(centers) > len(counts):
-            solution, counts = self._settled(centers)
-            centers = solution.centers
+        now, mass = self._settled(centers)
+        if len(centers) > len(counts) or self._pays(self._errors(centers).sum(), now, self._bar):
+            centers, counts = now.centers, mass
         for _ in range(self._k):
-            if not (better := self._restart_one(centers, counts)):
+            if not (better := self._restart_one(now, counts)):
                 break
-            centers, counts = better
+            now, counts = better
+            centers = now.centers
         return centers, counts
 
-    def _restart_one(self, centers: Array, counts: Array) -> tuple[Array, Array] | None:
-        errors = self._errors(centers)
+    def _restart_one(self, now: Solution, counts: Array) -> tuple[Solution, Array] | None:
+        errors = self._errors(now.centers)
         if not errors.any():
             return None
-        grown = self._settled(np.vstack([centers, self._sketch.points[errors.argmax()]]))[0]
+        grown = self._settled(np.vstack([now.centers, self._sketch.points[errors.argmax()]]))[0]
         (dropped,) = least_useful(self._points, grown, 1)
-        if dropped == len(centers):
+        if dropped == len(now.centers):
             return None
         trial, mass = self._settled(np.delete(grown.centers, dropped, axis=0))
-        now = self._settled(centers)[0].sse
         bar = self._bar / 50 if _starved(counts)[dropped] else self._bar
-        worth_it = now - trial.sse > bar * (now + self._sketch.scatter) / self._k
-        return (trial.centers, mass) if worth_it else None
+        return (trial, mass) if self._pays(now.sse, trial, bar) else None
+
+    def _pays(self, sse: float, trial: Solution, bar: float) -> bool:
+        return sse - trial.sse > bar * (sse + self._sketch.scatter) / self._k
 
     def _errors(self, centers: Array) -> Array:
         return self._weights * Centroids(centers).assign(self._sketch.points)[1]
