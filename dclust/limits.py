@@ -6,3 +6,7 @@ MOST_CLUSTERS = 100_000
 LARGEST_VALUE = 1e100
 LARGEST_WEIGHT = 1e80
 """Together these keep every weighted sum of squares inside float64."""
+
+MOST_LEVELS = 100
+MOST_PCA_COLUMNS = 2_048
+LONGEST_LINE = 8 * 2**20

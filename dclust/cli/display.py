@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 _MOST_CLUSTERS = 40
-_MOST_NAMES = 12
+_MOST_NAMES = 60
 _WIDEST_HEADING = 12
 
 
@@ -30,15 +30,20 @@ def show(summary: Mapping[str, Any], out: str, as_json: bool) -> None:
     console = Console(highlight=False)
     rows, k, features = summary["rows"], summary["k"], summary["features"]
     print(f"{rows:,} rows in {k:,} cluster{'s' * (k != 1)}, {summary['seconds']:.1f} s.")
-    print(f"Features ({len(features):,}, scaling: {summary['scale']}): {_listed(features)}")
-    for role in ("id", "weight"):
-        if summary.get(role):
-            print(f"{role.capitalize()}: {printable(summary[role])}")
+    if "columns" not in summary:
+        print(f"Features: {_listed(features)}")
     by_reason: dict[str, list[str]] = {}
-    for name, reason in summary.get("left_out", {}).items():
-        by_reason.setdefault(reason, []).append(name)
+    for name, column in summary.get("columns", {}).items():
+        by_reason.setdefault(f"{column['role'].capitalize()} ({column['reason']})", []).append(name)
     for reason, names in by_reason.items():
-        print(f"Left out, {printable(reason)}: {_listed(names)}")
+        print(f"{printable(reason)}: {_listed(names)}")
+    print(f"Scaling: {summary['scale']}")
+    if missing := [f"{name} ({count:,})" for name, count in summary.get("missing", {}).items()]:
+        dropped = summary["dropped"]
+        outcome = f"{dropped:,} rows left unclustered" if dropped else "filled with the median"
+        print(f"Missing values, {outcome}: {_listed(missing)}")
+    if repeats := summary.get("repeated_ids"):
+        print(f"Repeated ids: {repeats:,} rows have the id of an earlier row.")
     if "t2" in summary:
         found = f"{summary['canopies']:,} with T1={summary['t1']:.4g} and T2={summary['t2']:.4g}"
         print(f"Canopies: {found}{' (in scaled units)' * (summary['scale'] != 'none')}")
@@ -90,8 +95,12 @@ def _clusters(summary: Mapping[str, Any], width: int) -> Table:
     return table
 
 
-def _figures(values: Sequence[float]) -> list[str]:
+def _figures(values: Sequence[Any]) -> list[str]:
     """One format for a column, with about four digits for its largest value."""
+    if isinstance(values[0], str):
+        return [printable(value)[:_WIDEST_HEADING] for value in values]
+    if isinstance(values[0], list):
+        return [f"[{value[0]:.2g}, ...]" for value in values]
     top = max(map(abs, values))
     if top >= 1e12 or 0 < top < 1e-3:
         return [f"{value:.3g}" for value in values]

@@ -61,6 +61,7 @@ def demo(
 
 @app.command()
 def fit(
+    context: typer.Context,
     inputs: o.Inputs,
     out: o.Out,
     k: Annotated[int | None, Option("-k", metavar="N", help="The number of clusters.")] = None,
@@ -68,11 +69,23 @@ def fit(
         str, Option(metavar="NAME", help="kmeans, minibatch, canopy or canopy-kmeans.")
     ] = "kmeans",
     settings: o.Settings = None,
-    id_column: o.Id = None,
+    id: o.Id = None,
     columns: o.Columns = None,
     exclude: o.Exclude = None,
     weight: o.Weight = None,
     scale: o.Scale = "standard",
+    missing: o.Missing = "median",
+    log: o.Log = None,
+    clip: o.Clip = None,
+    pca: o.Pca = None,
+    filters: o.Filters = None,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    nulls: o.Nulls = None,
+    header: o.Header = None,
+    skip_lines: o.SkipLines = None,
+    encoding: o.Encoding = None,
+    date_format: o.DateFormat = None,
     seed: o.Seed = 0,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -84,20 +97,26 @@ def fit(
     from dclust.cli.session import session
 
     with session(workers, scheduler, memory_limit):
-        summary = dclust.fit(
-            inputs, out, k, method=method, settings=o.settings(settings), id=id_column,
-            columns=o.names(columns), exclude=o.names(exclude), weight=weight, scale=scale,
-            seed=seed,
-        )  # fmt: skip
+        given = o.table_options(context.params) | {"settings": o.settings(settings)}
+        summary = dclust.fit(inputs, out, k, method=method, seed=seed, **given)
     show(summary, out, as_json)
 
 
 @app.command()
 def predict(
+    context: typer.Context,
     model: Annotated[str, Argument(metavar="DIR", help="The result folder of a fit.")],
     inputs: o.Inputs,
     out: o.Out,
-    id_column: o.Id = None,
+    id: o.Id = None,
+    filters: o.Filters = None,
+    delimiter: o.Delimiter = None,
+    decimal: o.Decimal = None,
+    nulls: o.Nulls = None,
+    header: o.Header = None,
+    skip_lines: o.SkipLines = None,
+    encoding: o.Encoding = None,
+    date_format: o.DateFormat = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     memory_limit: o.MemoryLimit = None,
@@ -108,12 +127,13 @@ def predict(
     from dclust.cli.session import session
 
     with session(workers, scheduler, memory_limit):
-        summary = dclust.predict(model, inputs, out, id=id_column)
+        summary = dclust.predict(model, inputs, out, **o.table_options(context.params))
     show(summary, out, as_json)
 
 
 @app.command()
 def stream(
+    context: typer.Context,
     folder: Annotated[str, Argument(metavar="FOLDER", help="Where Parquet files arrive.")],
     state: Annotated[str, Option(metavar="DIR", help="Keeps the model and the labels.")],
     k: Annotated[int, Option("-k", metavar="N", help="The number of clusters.")],
@@ -122,11 +142,15 @@ def stream(
     half_life: Annotated[
         float | None, Option(metavar="ROWS", help="After this many more rows, a row counts half.")
     ] = None,
-    id_column: o.Id = None,
+    id: o.Id = None,
     columns: o.Columns = None,
     exclude: o.Exclude = None,
     weight: o.Weight = None,
     scale: o.Scale = "standard",
+    missing: o.Missing = "median",
+    log: o.Log = None,
+    clip: o.Clip = None,
+    pca: o.Pca = None,
     seed: o.Seed = 0,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -137,10 +161,12 @@ def stream(
     from dclust.cli.display import show, show_line
     from dclust.cli.session import session
 
-    with session(workers, scheduler, memory_limit, bars=once), dclust.Stream(
-        folder, state, k, half_life=half_life, id=id_column, columns=o.names(columns),
-        exclude=o.names(exclude), weight=weight, scale=scale, seed=seed,
-    ) as files:  # fmt: skip
+    with (
+        session(workers, scheduler, memory_limit, bars=once),
+        dclust.Stream(
+            folder, state, k, half_life=half_life, seed=seed, **o.table_options(context.params)
+        ) as files,
+    ):
         if not once:
             for summary in files.watch(interval):
                 show_line(summary, as_json)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import fields
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -9,7 +10,8 @@ from typer import Argument, Option
 from dclust.errors import InputError
 
 Inputs = Annotated[
-    list[str], Argument(metavar="INPUT...", help="Parquet files, folders, globs or fsspec URLs.")
+    list[str],
+    Argument(metavar="INPUT...", help="Parquet or CSV files, folders, globs or fsspec URLs."),
 ]
 Out = Annotated[str, Option(metavar="DIR", help="The result folder to write.")]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names each row.")]
@@ -18,7 +20,34 @@ Columns = Annotated[
 ]
 Exclude = Annotated[str | None, Option(metavar="A,B", help="Columns that are not features.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="How many times each row counts.")]
-Scale = Annotated[str, Option(metavar="standard|none", help="How to scale the features.")]
+Scale = Annotated[
+    str, Option(metavar="standard|robust|minmax|none", help="How to scale the features.")
+]
+Missing = Annotated[
+    str, Option(metavar="median|error|drop", help="What to do where a value is missing.")
+]
+Log = Annotated[str | None, Option(metavar="A,B", help="Features to take log(1 + x) of.")]
+Clip = Annotated[
+    float | None, Option(metavar="SHARE", help="Clip this share at each end, such as 0.01.")
+]
+Pca = Annotated[
+    float | None, Option(metavar="N|SHARE", help="Keep N principal axes, or a share of variance.")
+]
+Filters = Annotated[
+    list[str] | None,
+    Option("--filter", metavar="CONDITION", help="Such as year=2026 or 'spend>=10'. Repeatable."),
+]
+Delimiter = Annotated[str | None, Option(metavar="CHAR", help="CSV: between cells, or 'tab'.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark of numbers in text.")]
+Nulls = Annotated[
+    list[str] | None, Option("--null", metavar="TEXT", help="Also means missing. Repeatable.")
+]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="CSV: whether the first row has the names.")
+]
+SkipLines = Annotated[int | None, Option(metavar="N", help="CSV: lines above the table.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="CSV: such as cp1252.")]
+DateFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")]
 Seed = Annotated[int, Option(metavar="N", help="The same rows and seed give the same model.")]
 Settings = Annotated[
     list[str] | None,
@@ -46,6 +75,20 @@ def names(text: str | None) -> list[str]:
     if not found:
         raise InputError("A list of columns is empty.")
     return found
+
+
+def table_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that concern the table, as `dclust.fit` takes them."""
+    from dclust.tables.options import ColumnChoice, Reading, Recipe
+
+    known = {field.name for kind in (ColumnChoice, Reading, Recipe) for field in fields(kind)}
+    options = {name: value for name, value in given.items() if name in known}
+    options |= {
+        name: names(options[name]) for name in ("columns", "exclude", "log") if name in given
+    }
+    if options.get("delimiter") in ("tab", "\\t"):
+        options["delimiter"] = "\t"
+    return options
 
 
 def settings(pairs: list[str] | None) -> dict[str, Any]:

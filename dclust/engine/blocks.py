@@ -115,9 +115,12 @@ class Held:
     it is freed with the fit, even if the client is killed.
     """
 
-    def __init__(self, piece: Piece, run: str, limit: int | None) -> None:
+    def __init__(
+        self, piece: Piece, run: str, limit: int | None, gaps_allowed: bool = False
+    ) -> None:
+        self._gaps_allowed = gaps_allowed
         arrays = piece.read()
-        self.survey = Survey.of(*arrays)
+        self.survey = Survey.of(*arrays, self._gaps_allowed)
         self._run, self._limit, self._memo = run, limit, Memo(limit)
         self._arrays: tuple[Array, Array | None] | None = None
         self._scratch: tuple[ScratchArray, ScratchArray | None] | None = None
@@ -143,7 +146,7 @@ class Held:
     def open(self, start: int, expected: Survey) -> Block:
         """The rows, for the length of one task."""
         arrays = self._read()
-        found = Survey.of(*arrays) if self._piece else self.survey
+        found = Survey.of(*arrays, self._gaps_allowed) if self._piece else self.survey
         if found != expected:
             raise InputChangedError(
                 f"The rows from position {start:,} on changed when they were computed again. "
@@ -166,4 +169,4 @@ class Held:
     def __reduce__(self) -> tuple[Any, ...]:
         # Dask is moving this to another process, which must find its own room for it.
         piece = self._piece or ArrayPiece(*self._read(), self.survey.dtype, Origin.COMPUTED)
-        return Held, (piece, self._run, self._limit)
+        return Held, (piece, self._run, self._limit, self._gaps_allowed)

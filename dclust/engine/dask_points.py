@@ -16,7 +16,7 @@ from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
 from dclust.engine.survey import Survey
 from dclust.engine.tasks import S, T
-from dclust.errors import InputError
+from dclust.errors import InputError, NoRowsError
 
 _TASKS_PER_THREAD = 4
 """In one process tasks are cheap, and a few more of them even out the threads."""
@@ -26,15 +26,20 @@ Place = tuple[int, Survey]
 
 
 class DaskPoints(Points):
-    """Loads and surveys `pieces`, each a `Piece` or a Dask task that yields one."""
+    """Loads and surveys `pieces`, each a `Piece` or a Dask task that yields one.
 
-    def __init__(self, pieces: Sequence[Piece | Delayed]) -> None:
-        self._hold = partial(Held, run=uuid.uuid4().hex, limit=configured_limit())
+    With `gaps_allowed` the rows may hold NaN, and suit only passes that expect it.
+    """
+
+    def __init__(self, pieces: Sequence[Piece | Delayed], *, gaps_allowed: bool = False) -> None:
+        self._hold = partial(
+            Held, run=uuid.uuid4().hex, limit=configured_limit(), gaps_allowed=gaps_allowed
+        )
         held = tasks.persist([self._load(piece) for piece in pieces], "Loading")
         surveys = tasks.compute([tasks.task("survey", attrgetter("survey"), h) for h in held])
         filled = [index for index, survey in enumerate(surveys) if survey.rows]
         if not filled:
-            raise InputError("The input has no rows.")
+            raise NoRowsError("The input has no rows.")
         self._pieces = [pieces[index] for index in filled]
         self._held = [held[index] for index in filled]
         surveys = [surveys[index] for index in filled]

@@ -65,9 +65,14 @@ def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str)
     `like` is its result for no rows. A Dask frame gives a series called `name`, or a
     frame with that prefix.
     """
-    apply = partial(_on_floats, function, float_type(X), like)
+    return map_frame(X, partial(on_floats, function, float_type(X)), like, name)
+
+
+def map_frame(X: Any, function: Callable[[Any], Array], like: Array, name: str) -> Any:
+    """As `map_rows`, but `function` gets each part of X as it is."""
+    apply = partial(_unless_empty, function, like)
     if not dask.is_dask_collection(X):
-        parts = [tasks.task(name, partial(apply, X[run])) for run in _runs(X)]
+        parts = [tasks.task(name, partial(apply, part)) for part in _parts_in_memory(X)]
         return np.concatenate(tasks.compute(parts))
     if is_frame(X):
         indexed = partial(_indexed, apply, name)
@@ -78,34 +83,40 @@ def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str)
     return whole_rows.map_blocks(apply, chunks=chunks, drop_axis=dropped, meta=like, token=name)
 
 
-def map_to_pairs(X: Any, function: Callable[[Array], tuple[Array, Array]], name: str) -> Any:
+def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: str) -> Any:
     """A lazy Dask frame of `row`, counted over all of X, and `name`, any number to a row."""
     import dask.dataframe as dd
 
+    pairs = partial(_pairs, function, name)
     if dask.is_dask_collection(X):
         parts = _partitions(X if is_frame(X) else X.rechunk({1: -1}))
+        # Counted now, since a lazy count would hold every partition in memory.
+        lengths = _lengths(parts) if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
+        starts = zip(accumulate(lengths, initial=0), parts, strict=False)
+        frames = [tasks.task(name, partial(pairs, start), part) for start, part in starts]
     else:
-        parts = [tasks.task("rows", partial(np.asarray, X[run])) for run in _runs(X)]
-    if is_frame(X) or np.isnan(X.shape[0]):
-        lengths = _lengths(parts)  # now: a lazy count would hold every partition in memory
-    else:
-        lazy = dask.is_dask_collection(X)
-        lengths = X.chunks[0] if lazy else [run.stop - run.start for run in _runs(X)]
-    pairs = partial(_pairs, function, float_type(X), name)
-    starts = zip(accumulate(lengths, initial=0), parts, strict=False)
-    frames = [tasks.task(name, partial(pairs, start), part) for start, part in starts]
+        runs = zip(_runs(X), _parts_in_memory(X), strict=True)
+        frames = [tasks.task(name, partial(pairs, run.start, part)) for run, part in runs]
     return dd.from_delayed(frames, meta=pairs(0, []))
 
 
-def _pairs(function: Callable[[Array], Any], dtype: str, name: str, start: int, part: Any) -> Any:
+def on_floats(function: Callable[[Array], Any], dtype: str, part: Any) -> Any:
+    return function(as_floats(part, dtype))
+
+
+def _pairs(function: Callable[[Any], Any], name: str, start: int, part: Any) -> Any:
     import pandas as pd
 
-    rows, values = function(as_floats(part, dtype)) if len(part) else np.empty((2, 0), np.int64)
+    rows, values = function(part) if len(part) else np.empty((2, 0), np.int64)
     return pd.DataFrame({"row": start + rows, name: values.astype(np.int32)})
 
 
-def _on_floats(function: Callable[[Array], Array], dtype: str, like: Array, part: Any) -> Array:
-    return function(as_floats(part, dtype)) if len(part) else like
+def _unless_empty(function: Callable[[Any], Array], like: Array, part: Any) -> Array:
+    return function(part) if len(part) else like
+
+
+def _parts_in_memory(X: Any) -> list[Any]:
+    return [X.iloc[run] if is_frame(X) else X[run] for run in _runs(X)]
 
 
 def _indexed(apply: Callable[[Any], Array], name: str, part: Any) -> Any:

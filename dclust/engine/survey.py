@@ -1,7 +1,7 @@
 """What a first look at the rows finds. Values that cannot be clustered stop here."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,11 +25,13 @@ class Survey:
     checksum: int
 
     @classmethod
-    def of(cls, rows: Array, weights: Array | None) -> "Survey":
+    def of(cls, rows: Array, weights: Array | None, gaps_allowed: bool = False) -> "Survey":
         count, columns = rows.shape
         if columns > MOST_COLUMNS:
             raise InputError(f"X has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
         values, checksum = inspect(rows)
+        if gaps_allowed and math.isnan(values.largest):
+            values = replace(values, largest=LARGEST_VALUE)
         if not values.largest <= LARGEST_VALUE:
             column = int(np.abs(rows).max(axis=0).argmax())
             raise InputError(

@@ -4,7 +4,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Protocol, Self, TypeVar
 
 import dask
@@ -85,6 +85,18 @@ def run_and_merge(calls: Sequence[tuple[Callable[..., S], Sequence[Delayed]]]) -
 def merge_results(tasks: Sequence[Delayed], stage: str) -> Any:
     """Run long tasks, reporting progress as `stage`, and merge their summaries."""
     return run_and_merge([(merged, [kept]) for kept in persist(tasks, stage)])
+
+
+def map_in_shares(name: str, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """`function` of each item, in a few tasks for each thread however many items there are."""
+    shares = min(len(items), 4 * thread_count())
+    runs = (items[len(items) * n // shares : len(items) * (n + 1) // shares] for n in range(shares))
+    jobs = [task(name, partial(_map, function, run)) for run in runs]
+    return [result for results in compute(jobs) for result in results]
+
+
+def _map(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    return list(map(function, items))
 
 
 def compute(tasks: Sequence[Delayed]) -> list[Any]:

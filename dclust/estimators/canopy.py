@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from dclust.engine.inputs import map_to_pairs
+from dclust.engine.inputs import float_type, map_to_pairs, on_floats
 from dclust.estimators.base import CentroidEstimator, checked
 from dclust.methods.canopy import Canopies, CanopyMethod
 from dclust.methods.canopy_kmeans import CanopySeeder
@@ -62,7 +62,10 @@ class Canopy(CentroidEstimator):
         """A lazy Dask frame with one line for each `row` of X, from 0, and `canopy` within T1."""
         check_is_fitted(self)
         members = Canopies(self.cluster_centers_.copy(), self.t1_, self.t2_).members
-        return map_to_pairs(self._validated(X), partial(checked, members), "canopy")
+        X = self._validated(X)
+        return map_to_pairs(
+            X, partial(on_floats, partial(checked, members), float_type(X)), "canopy"
+        )
 
     def _as_setting(self) -> CanopySeeder:
         return CanopySeeder(self._method(), self._chance())

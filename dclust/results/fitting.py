@@ -1,8 +1,9 @@
 """Cluster a table, and write the result folder."""
 
 import json
+import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -12,14 +13,16 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
 from dclust.results import folder
+from dclust.results.advice import imbalance
 from dclust.results.catalogue import configure
+from dclust.results.labelling import label_pieces
 from dclust.results.model import Model
 from dclust.storage.location import Location, PathLike
-from dclust.tables.features import feature_pieces, learn_preparation
-from dclust.tables.labels import Ids
-from dclust.tables.preparation import check_scale
-from dclust.tables.roles import ColumnChoice, Roles
-from dclust.tables.table import Table
+from dclust.tables.learning import learn
+from dclust.tables.opening import open_table
+from dclust.tables.options import ColumnChoice, Reading, Recipe, sort_options
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.roles import Roles
 
 
 def fit(
@@ -29,47 +32,58 @@ def fit(
     *,
     method: str = "kmeans",
     settings: Mapping[str, Any] | None = None,
-    id: str | None = None,
-    columns: Sequence[str] | None = None,
-    exclude: Sequence[str] = (),
-    weight: str | None = None,
-    scale: str = "standard",
     seed: int = 0,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary."""
+    """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary.
+
+    `options` are the command's: id, columns, exclude, weight; scale, missing, log, clip, pca;
+    filters, delimiter, decimal, nulls, header, skip_lines, encoding and date_format.
+    """
     started, out = time.perf_counter(), Location.of(out)
     checks.whole("seed", seed, 0)
-    check_scale(scale)
+    choice, recipe, reading = sort_options(options, ColumnChoice, Recipe, Reading)
     chosen = configure(method, k, settings or {})
-    table = Table.open(folder.input_files(inputs, out))
+    table = open_table(folder.input_files(inputs, out), reading)
     checks.enough_rows(table.rows, k or 1)
-    roles = Roles.assign(table.schema, ColumnChoice.of(id, columns, exclude, weight))
-    ids = Ids.of(table.schema, roles.id)
+    roles = Roles.assign(table, choice, reading)
 
     with folder.result_in(out) as stage:
-        preparation = learn_preparation(table, roles.features, roles.weight, scale)
-        pieces = feature_pieces(table, preparation, roles.weight)
-        points = DaskPoints(pieces)
+        learned = learn(table, roles, recipe)
+        roles, preparation = learned.roles, learned.preparation
+        pieces = feature_pieces(table, roles, recipe.missing, preparation)
+        points = learned.points or DaskPoints(pieces)
         found = chosen.fit(points, Chance(seed))
         found.warn_if_short()
-        cluster_ids = tuple(range(len(found.model.centers)))
-        model = Model(method, preparation, found.model, cluster_ids, roles.id, roles.weight)
-        writers = folder.LabelWriter.for_each(model, pieces, ids, stage)
-        tally = points.each([writer.from_block for writer in writers], "Writing labels")
+
+        cluster_ids, weight = (
+            tuple(range(len(found.model.centers))),
+            roles.weight and roles.weight.name,
+        )
+        model = Model(
+            method, preparation, found.model, cluster_ids, roles.ids.column, weight or None
+        )
+        files = folder.label_files(stage, len(pieces))
+        labelled = label_pieces(model, pieces, roles.ids, files, None if learned.gaps else points)
+        advice = (
+            imbalance(model, labelled.tally.sizes, learned.outline) if method != "canopy" else []
+        )
+        for warning in advice:
+            logging.getLogger("dclust").warning("%s", warning)
         summary = {
-            **folder.describe(model, tally.sizes, tally.sse),
+            **folder.describe_table(model, table, roles, labelled),
             **found.findings,
-            "id": roles.id,
-            "weight": roles.weight,
-            "left_out": roles.left_out,
+            "columns": roles.explained(),
+            "warnings": advice,
             "seed": int(seed),
-            "settings": json.loads(json.dumps(asdict(chosen), default=_plain)),  # type: ignore[call-overload]
+            "settings": _plain(chosen),
+            "options": _plain(choice) | _plain(recipe) | _plain(reading),
             "iterations": found.iterations,
             "history": [asdict(line) for line in found.history],
-            "passes": points.passes + (scale != "none"),
+            "passes": learned.passes + points.passes + learned.gaps,
         }
         return folder.publish(stage, model, len(pieces), summary, started)
 
 
-def _plain(value: Any) -> Any:
-    return np.asarray(value).tolist()
+def _plain(settings: Any) -> dict[str, Any]:
+    return json.loads(json.dumps(asdict(settings), default=lambda v: np.asarray(v).tolist()))

@@ -4,23 +4,20 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from dclust.engine.blocks import Block
 from dclust.engine.inputs import is_frame
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.metrics.tally import Tally
+from dclust.results.labelling import Labelled
 from dclust.results.model import Model
 from dclust.results.model_file import MODEL_FILE, save
 from dclust.storage.commit import Stage, staging
 from dclust.storage.location import Location, PathLike
-from dclust.tables.features import FeaturePiece
-from dclust.tables.labels import Ids, write_labels
 from dclust.tables.listing import InputFile, list_files
+from dclust.tables.repeats import repeated_ids
+from dclust.tables.roles import Roles
+from dclust.tables.table import Table
 
 SUMMARY_FILE = "summary.json"
 LABELS = "labels"
@@ -45,36 +42,12 @@ def result_in(out: Location) -> AbstractContextManager[Stage]:
     return staging(out, SUMMARY_FILE, [MODEL_FILE, f"{LABELS}/"])
 
 
-def label_file(number: int) -> str:
+def label_files(stage: Stage, parts: int) -> list[Location]:
+    return [stage.place / _label_file(number) for number in range(parts)]
+
+
+def _label_file(number: int) -> str:
     return f"{LABELS}/part-{number:06d}.parquet"
-
-
-@dataclass(frozen=True)
-class LabelWriter:
-    """A task that labels one piece and writes its file, from rows held or read anew."""
-
-    model: Model
-    piece: FeaturePiece
-    ids: Ids
-    file: Location
-
-    @classmethod
-    def for_each(
-        cls, model: Model, pieces: Sequence[FeaturePiece], ids: Ids, stage: Stage
-    ) -> list["LabelWriter"]:
-        return [cls(model, p, ids, stage.place / label_file(p.span.number)) for p in pieces]
-
-    def from_block(self, block: Block) -> Tally:
-        return self.write(block.rows, block.weights)
-
-    def from_files(self) -> Tally:
-        return self.write(*self.piece.read())
-
-    def write(self, rows: Array, weights: Array | None) -> Tally:
-        labels, squared = self.model.fitted.assign(rows)
-        clusters = self.model.ids_of(labels)
-        write_labels(self.file, self.ids, self.piece.span, clusters, np.sqrt(squared))
-        return Tally.of(labels, squared, weights, len(self.model.cluster_ids))
 
 
 def describe(model: Model, sizes: Sequence[int] | Array, sse: float) -> dict[str, Any]:
@@ -87,13 +60,25 @@ def describe(model: Model, sizes: Sequence[int] | Array, sse: float) -> dict[str
         "features": model.features,
         "scale": model.preparation.scale,
         "sizes": list(map(int, sizes)),
-        "centers": model.centers.tolist(),
+        "centers": model.preparation.described(model.fitted.centers),
         "sse": sse,
+    }
+
+
+def describe_table(model: Model, table: Table, roles: Roles, labelled: Labelled) -> dict[str, Any]:
+    summary = describe(model, labelled.tally.sizes, labelled.tally.sse)
+    missing = zip(model.features, labelled.missing.tolist(), strict=True)
+    return summary | {
+        "id": roles.ids.column,
+        "weight": roles.weight and roles.weight.name,
+        "missing": {name: count for name, count in missing if count},
+        "dropped": table.rows - summary["rows"],
+        "repeated_ids": repeated_ids(table, roles.ids),
     }
 
 
 def publish(
     stage: Stage, model: Model, parts: int, summary: Mapping[str, Any], started: float
 ) -> dict[str, Any]:
-    files = [*save(model, stage.place), *map(label_file, range(parts))]
+    files = [*save(model, stage.place), *map(_label_file, range(parts))]
     return stage.publish({**summary, "seconds": round(time.perf_counter() - started, 3)}, files)

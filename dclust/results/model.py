@@ -6,18 +6,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import dask
 import numpy as np
+import pyarrow as pa
 
-from dclust.engine.blocks import as_floats
-from dclust.engine.inputs import float_type, is_frame, map_rows, map_to_pairs, require_numeric
+from dclust.engine.inputs import is_frame, map_frame, map_to_pairs
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.methods.canopy import Canopies
 from dclust.methods.fitted import Centroids
 from dclust.tables.features import check_values
+from dclust.tables.names import Names
+from dclust.tables.pieces import encoded
 from dclust.tables.preparation import Preparation
-from dclust.tables.schema import unknown_column
+from dclust.tables.schema import Column
+from dclust.tables.table import Batch
+
+UNCLUSTERED = -1
 
 
 @dataclass(frozen=True)
@@ -33,23 +37,23 @@ class Model:
 
     @property
     def features(self) -> list[str]:
-        return list(self.preparation.features)
+        return [feature.name for feature in self.preparation.features]
 
     @property
     def centers(self) -> Array:
-        """One row for each cluster, in the order of `features`, in input units."""
+        """A row for each cluster, in input units. Lists and one-hot text take several columns."""
         return self.preparation.in_input_units(self.fitted.centers)
 
     def predict(self, frame: Any) -> Any:
         """The cluster of each row: an array for a pandas frame, a lazy series for a Dask frame."""
-        return map_rows(self._select(frame), self._predict_rows, np.empty(0, np.int32), "cluster")
+        return map_frame(self._select(frame), self._predict, np.empty(0, np.int32), "cluster")
 
     def memberships(self, frame: Any) -> Any:
         """For a Canopy model, a lazy Dask frame of each `row`, from 0, and `canopy` within T1."""
         if not isinstance(self.fitted, Canopies):
             raise InputError(f"Only canopies overlap; this model is {self.method}. Use predict.")
         return map_to_pairs(
-            self._select(frame), partial(self._prepared, self.fitted.members), "canopy"
+            self._select(frame), partial(self._pairs, self.fitted.members), "canopy"
         )
 
     def ids_of(self, labels: Array) -> Array:
@@ -58,23 +62,50 @@ class Model:
     def _select(self, frame: Any) -> Any:
         if not is_frame(frame):
             raise InputError(f"Give a pandas or Dask frame with the columns {self.features}.")
-        counts = Counter(map(str, frame.columns))  # Parquet stores every name as text
-        for name in self.features:
-            if name not in counts:
-                raise unknown_column(name, list(counts))
+        labels = {str(label): label for label in frame.columns}  # files have every name as text
+        counts, found = (
+            Counter(map(str, frame.columns)),
+            list(map(Names(labels).require, self.features)),
+        )
+        for name in found:
             if counts[name] > 1:
                 raise InputError(f"The frame has two columns named {name!r}.")
-        labels = {str(label): label for label in frame.columns}
-        chosen = frame[[labels[name] for name in self.features]]
-        require_numeric(chosen)
-        return chosen if dask.is_dask_collection(chosen) else as_floats(chosen, float_type(chosen))
+        return frame[[labels[name] for name in found]]
 
-    def _prepared(self, function: Callable[[Array], Any], values: Array) -> Any:
-        rows = np.empty_like(values)
-        check_values(values, self.features, "has", lambda _: "in the frame")
-        self.preparation.apply(values.T, rows)
-        check_values(rows, self.features, "scales to", lambda _: "under the model's scaling")
-        return function(rows)
+    def _prepared(self, part: Any) -> tuple[Array, Array]:
+        """The prepared rows of a pandas frame, and their positions in it."""
+        preparation, arrays = self.preparation, []
+        for name, (_, column) in zip(self.features, part.items(), strict=True):
+            try:
+                arrays.append(
+                    pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
+                )
+            except pa.ArrowException as error:
+                raise InputError(
+                    f"Column {name!r} mixes values of several types: {error}"
+                ) from None
+        batch = Batch(
+            pa.RecordBatch.from_arrays(arrays, self.features), lambda _: "in the frame", 0
+        )
+        narrow = Column("", {array.type: "" for array in arrays}).is_float32
+        rows = encoded(preparation.features, batch, "float32" if narrow else "float64").T.copy()
+        allowed = preparation.missing != "error"
+        gaps = check_values(rows, preparation.features, batch.place, gaps_allowed=allowed)
+        kept = np.arange(len(rows))
+        if gaps and preparation.missing == "drop":
+            kept = kept[~np.isnan(rows).any(axis=1)]
+            rows = rows[kept]
+        return preparation.apply(rows, gaps), kept
 
-    def _predict_rows(self, values: Array) -> Array:
-        return self.ids_of(self._prepared(self.fitted.assign, values)[0])
+    def _predict(self, part: Any) -> Array:
+        rows, kept = self._prepared(part)
+        clusters = np.full(len(part), UNCLUSTERED, np.int32)
+        clusters[kept] = self.ids_of(self.fitted.assign(rows)[0])
+        return clusters
+
+    def _pairs(
+        self, members: Callable[[Array], tuple[Array, Array]], part: Any
+    ) -> tuple[Array, Array]:
+        rows, kept = self._prepared(part)
+        inside, canopies = members(rows) if len(rows) else (kept, kept)
+        return kept[inside], canopies

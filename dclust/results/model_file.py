@@ -1,10 +1,9 @@
 """`model.json`, and the Parquet files beside it that hold large arrays."""
 
-import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,8 @@ from dclust.results.catalogue import MODELS
 from dclust.results.model import Model
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
-from dclust.tables.features import numbers
-from dclust.tables.labels import arrow
+from dclust.tables.arrays import arrow, numbers
+from dclust.tables.features import Feature
 from dclust.tables.preparation import Preparation
 
 FORMAT_VERSION = 1
@@ -63,14 +62,20 @@ def save(model: Model, folder: Location) -> list[str]:
 
 def to_document(model: Model, arrays: ArrayStore) -> dict[str, Any]:
     fitted, preparation = model.fitted, model.preparation
-    columns = zip(preparation.features, preparation.offsets, preparation.divisors, strict=True)
     return {
         "format_version": FORMAT_VERSION,
         "method": model.method,
         "id": model.id_column,
         "weight": model.weight_column,
-        "scale": preparation.scale,
-        "features": [{"name": n, "offset": offset, "divisor": by} for n, offset, by in columns],
+        "features": [
+            {key: value for key, value in asdict(feature).items() if value}
+            for feature in preparation.features
+        ],
+        "preparation": {
+            field.name: arrays.encode(field.name, value)
+            for field in fields(preparation)[1:]
+            if (value := getattr(preparation, field.name)) is not None
+        },
         "cluster_ids": model.cluster_ids,
         "kind": next(name for name, kind in MODELS.items() if kind is type(fitted)),
         "fitted": {f.name: arrays.encode(f.name, getattr(fitted, f.name)) for f in fields(fitted)},
@@ -110,16 +115,18 @@ def require_format(document: Any, newest: int, folder: Location) -> None:
 def from_document(document: Any, folder: Location) -> Model:
     require_format(document, FORMAT_VERSION, folder)
     decode = ArrayStore(folder).decode
-    features = document["features"]
-    offsets, divisors = (
-        np.array([float(f[key]) for f in features]) for key in ("offset", "divisor")
-    )
-    names = tuple(feature["name"] for feature in features)
+    features = tuple(Feature(**feature) for feature in document["features"])
+    steps = {name: decode(value) for name, value in document["preparation"].items()}
+    preparation = Preparation(features, **steps)
     fitted = MODELS[document["kind"]](**{k: decode(v) for k, v in document["fitted"].items()})
     ids = tuple(map(int, document["cluster_ids"]))
-    if not ids or fitted.centers.shape != (len(ids), len(names)):
+    # Kernels do not check their bounds, so every shape is checked here.
+    arrays = [step for step in steps.values() if isinstance(step, np.ndarray)]
+    columns = preparation.width if preparation.axes is None else preparation.axes.shape[1]
+    if not ids or fitted.centers.shape != (len(ids), columns):
         raise ValueError("the centres do not match the features and cluster ids")
-    if not math.isfinite(fitted.centers.sum() + offsets.sum()) or not (divisors > 0).all():
-        raise ValueError("a centre or a scale is out of range")
-    preparation = Preparation(names, document["scale"], offsets, divisors)
+    if any(len(array) != preparation.width for array in arrays):
+        raise ValueError("the preparation does not match the features")
+    if not all(np.isfinite(array).all() for array in (*arrays, fitted.centers)):
+        raise ValueError("a number is out of range")
     return Model(document["method"], preparation, fitted, ids, document["id"], document["weight"])

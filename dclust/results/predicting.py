@@ -5,15 +5,16 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from dclust.engine import tasks
 from dclust.errors import InputError
 from dclust.results import folder
+from dclust.results.labelling import label_pieces
 from dclust.results.model_file import load
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
-from dclust.tables.features import feature_pieces
-from dclust.tables.labels import Ids
-from dclust.tables.table import Table
+from dclust.tables.opening import open_table
+from dclust.tables.options import Reading, sort_options
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.roles import Roles
 
 
 def predict(
@@ -22,36 +23,36 @@ def predict(
     out: PathLike | Location,
     *,
     id: str | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary."""
+    """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary.
+
+    `options` say how to read the files, as for `dclust.fit`.
+    """
     started, source, out = time.perf_counter(), Location.of(model), Location.of(out)
     stored = load(source)
     recover(out)
     if out.real_path() == source.real_path() or _holds_a_fit(out):
         raise InputError(f"--out would replace the model and labels in {out}. Choose another.")
-    table = Table.open(folder.input_files(inputs, out))
-    known = table.schema.columns
-    ids = Ids.of(table.schema, id or (stored.id_column if stored.id_column in known else None))
-    weight = stored.weight_column if stored.weight_column in known else None
-    pieces = feature_pieces(table, stored.preparation, weight)
-    if stored.id_column and not ids.column:
+    (reading,) = sort_options(options, Reading)
+    table = open_table(folder.input_files(inputs, out), reading)
+    id_column, weight = (
+        name and table.schema.names.find(name) for name in (stored.id_column, stored.weight_column)
+    )
+    roles = Roles.of_model(table, stored.preparation.features, id or id_column, weight, reading)
+    if stored.id_column and not roles.ids.column:
         logging.getLogger("dclust").warning(
             "The input has no column %r, so rows are numbered. --id names another id column.",
             stored.id_column,
         )
 
     with folder.result_in(out) as stage:
-        writers = folder.LabelWriter.for_each(stored, pieces, ids, stage)
-        jobs = [tasks.task("label", writer.from_files) for writer in writers]
-        tally = tasks.merge_results(jobs, "Writing labels")
-        summary = {
-            **folder.describe(stored, tally.sizes, tally.sse),
-            "id": ids.column,
-            "weight": weight,
-            "iterations": 0,
-            "passes": 1,
-        }
-        return folder.publish(stage, stored, len(pieces), summary, started)
+        pieces = feature_pieces(table, roles, stored.preparation.missing, stored.preparation)
+        labelled = label_pieces(stored, pieces, roles.ids, folder.label_files(stage, len(pieces)))
+        summary = folder.describe_table(stored, table, roles, labelled)
+        return folder.publish(
+            stage, stored, len(pieces), summary | {"iterations": 0, "passes": 1}, started
+        )
 
 
 def _holds_a_fit(out: Location) -> bool:

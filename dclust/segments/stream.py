@@ -1,10 +1,11 @@
 """Take the files that arrive in a folder, each exactly once."""
 
+import json
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict
 from itertools import islice
 from typing import Any, Self
 
@@ -21,9 +22,10 @@ from dclust.storage.location import Location, PathLike
 from dclust.storage.lock import locked
 from dclust.tables.listing import InputFile
 from dclust.tables.lookalikes import refuse_logged_tables
+from dclust.tables.options import ColumnChoice, Recipe, sort_options
 from dclust.tables.parquet import ParquetSource
-from dclust.tables.roles import ColumnChoice
 from dclust.tables.table import Table
+from dclust.tables.view import FileView
 
 
 class Stream:
@@ -36,26 +38,15 @@ class Stream:
         k: int,
         *,
         half_life: float | None = None,
-        id: str | None = None,
-        columns: Sequence[str] | None = None,
-        exclude: Sequence[str] = (),
-        weight: str | None = None,
-        scale: str = "standard",
         seed: int = 0,
+        **options: Any,
     ) -> None:
-        choice = ColumnChoice.of(id, columns, exclude, weight)
-        self._learner = Learner(OnlineMethod(k, half_life=half_life), choice, scale, seed)
+        """`options` are id, columns, exclude, weight, scale, missing, log, clip and pca."""
+        choice, recipe = sort_options(options, ColumnChoice, Recipe)
+        self._learner = Learner(OnlineMethod(k, half_life=half_life), choice, recipe, seed)
         self._folder, self._home = Location.of(folder), Location.of(state)
-        self._settings: dict[str, Any] = {
-            "k": int(k),
-            "half_life": half_life and float(half_life),
-            "id": id,
-            "columns": list(choice.columns),
-            "exclude": sorted(choice.exclude),
-            "weight": weight,
-            "scale": scale,
-            "seed": int(seed),
-        }
+        settings = {"k": int(k), "half_life": half_life and float(half_life), "seed": int(seed)}
+        self._settings = json.loads(json.dumps(settings | asdict(choice) | asdict(recipe)))
         if not self._folder.is_folder():
             raise InputError(f"{self._folder} is not a folder.")
         if self._home.contains(self._folder):
@@ -136,9 +127,14 @@ class Stream:
                 self._tell(f"{name} is unfinished or unreadable, and is left for the next look.")
                 return None
             refuse_logged_tables([file.location])
-            source, content = ParquetSource.inspect(replace(file, named=True)), digest(file)
-            if source and (rows := sum(source.group_rows)):
-                table, pending = Table.of([source]), self._state.pending
+            if not (source := ParquetSource.inspect(file)):
+                raise InputError(f"{file} is not Parquet, and only Parquet shows when it is whole.")
+            content = digest(file)
+            if rows := sum(source.group_rows):
+                table, pending = (
+                    Table.of([FileView(source, source.group_rows)]),
+                    self._state.pending,
+                )
                 learned, labels = self._learner.learn(learned, table, later, pending)
         except TooFewRowsError:
             self._tell(f"The stream starts once there are {ROWS_TO_SCALE} rows to scale by.")

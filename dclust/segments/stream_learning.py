@@ -1,9 +1,9 @@
 """One step of a stream: learn from a file, and write its labels."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputChangedError, InputError
@@ -11,15 +11,18 @@ from dclust.kernels.chance import Chance
 from dclust.methods import checks
 from dclust.methods.fitted import Centroids
 from dclust.methods.online import OnlineMethod
-from dclust.results.folder import LabelWriter
+from dclust.results.labelling import label_pieces
 from dclust.results.model import Model
 from dclust.segments.stream_state import Learned
 from dclust.storage.location import Location
-from dclust.tables.features import feature_pieces, table_moments
-from dclust.tables.labels import Ids
+from dclust.tables.features import Feature, starts
+from dclust.tables.learning import learn
 from dclust.tables.listing import InputFile
-from dclust.tables.preparation import Preparation, check_scale
-from dclust.tables.roles import ColumnChoice, Roles
+from dclust.tables.opening import open_table
+from dclust.tables.options import ColumnChoice, Reading, Recipe
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.preparation import Preparation
+from dclust.tables.roles import Roles
 from dclust.tables.table import Table
 
 ROWS_TO_SCALE = 20
@@ -33,12 +36,11 @@ class TooFewRowsError(Exception):
 class Learner:
     method: OnlineMethod
     choice: ColumnChoice
-    scale: str
+    recipe: Recipe
     seed: int
 
     def __post_init__(self) -> None:
         checks.whole("seed", self.seed, 0)
-        check_scale(self.scale)
 
     def learn(
         self, last: Learned | None, table: Table, later: Iterable[InputFile], pending: Location
@@ -46,48 +48,51 @@ class Learner:
         """What is known after `table`, and the names of its label files in `pending`."""
         if last:
             preparation = last.model.preparation
-            ids = Ids(last.model.id_column, last.id_type, last.rows).checked(table.schema)
+            roles = self._roles(table, preparation.features, last.model.id_column)
+            ids = roles.ids.continuing(last.id_type, last.rows)
         else:
-            roles = Roles.assign(table.schema, self.choice)
-            preparation, ids = self._prepare(table, roles, later), Ids.of(table.schema, roles.id)
-        pieces = feature_pieces(table, preparation, self.choice.weight)
+            roles, preparation = self._prepare(table, later)
+            ids = roles.ids
+        pieces = feature_pieces(table, roles, preparation.missing, preparation)
         points = DaskPoints(pieces)
         online = self.method.update(last.online if last else None, points, Chance(self.seed))
 
+        id_column = last.model.id_column if last else ids.column
         fitted = Centroids(online.centers)
-        model = Model("minibatch", preparation, fitted, online.ids, ids.column, self.choice.weight)
+        model = Model("minibatch", preparation, fitted, online.ids, id_column, self.choice.weight)
         names = tuple(f"part-{online.batches:08d}-{n:04d}.parquet" for n in range(len(pieces)))
         pending.make_folder()
-        writers = [
-            LabelWriter(model, p, ids, pending / n) for p, n in zip(pieces, names, strict=True)
-        ]
-        tally = points.each([writer.from_block for writer in writers], "Writing labels")
+        files = [pending / name for name in names]
+        tally = label_pieces(model, pieces, replace(ids, column=id_column), files).tally
 
         earlier = dict(zip(last.model.cluster_ids, last.sizes, strict=True)) if last else {}
         sizes = tuple(
             earlier.get(i, 0) + int(n) for i, n in zip(online.ids, tally.sizes, strict=True)
         )
         rows, sse = ids.first_row + table.rows, tally.sse + (last.sse if last else 0)
-        return Learned(model, online, ids.type, rows, sizes, sse, points.passes), names
+        return Learned(model, online, ids.type, rows, sizes, sse, points.passes + 1), names
 
-    def _prepare(self, table: Table, roles: Roles, later: Iterable[InputFile]) -> Preparation:
+    def _roles(self, table: Table, features: Sequence[Feature], id_column: str | None) -> Roles:
+        return Roles.of_model(table, features, id_column, self.choice.weight, Reading())
+
+    def _prepare(self, table: Table, later: Iterable[InputFile]) -> tuple[Roles, Preparation]:
         """A first file too small to scale by borrows rows from the files after it."""
-        if self.scale == "none":
-            preparation, flat = Preparation.unscaled(roles.features), []
-        else:
-            moments, rows = table_moments(table, roles.features, roles.weight), table.rows
-            files = iter(later)
-            while rows < ROWS_TO_SCALE:
-                if not (file := next(files, None)):
-                    raise TooFewRowsError
-                with suppress(InputError, InputChangedError):  # it is set aside in its turn
-                    more = Table.open([file])
-                    moments = moments.merge(table_moments(more, roles.features, roles.weight))
-                    rows += more.rows
-            preparation = Preparation.standard(roles.features, moments)
-            flat = [n for n, d in zip(roles.features, moments.deviations(), strict=True) if not d]
-        notes = {n: f"is left out ({why})" for n, why in roles.left_out.items()}
-        notes |= dict.fromkeys(flat, "is constant in the first file, so it stays unscaled")
+        roles, files = Roles.assign(table, self.choice, Reading()), iter(later)
+        while table.rows < ROWS_TO_SCALE and self.recipe.scale != "none":
+            if not (file := next(files, None)):
+                raise TooFewRowsError
+            with suppress(InputError, InputChangedError):  # it is set aside in its turn
+                more = open_table([replace(file, named=False)], Reading())
+                own = self._roles(more, roles.features, roles.ids.column)
+                DaskPoints(feature_pieces(more, own, self.recipe.missing), gaps_allowed=True)
+                table = Table.of([*table.views, *more.views])
+        learned = learn(table, roles, self.recipe, keep_constants=True)
+
+        roles, flat = learned.roles, learned.outline.least == learned.outline.most
+        notes = {name: f"is left out ({why})" for name, why in roles.left_out.items()}
+        for feature, first in zip(roles.features, starts(roles.features), strict=True):
+            if flat[first] and self.recipe.scale != "none":
+                notes[feature.name] = "is constant in the first file, so it stays unscaled"
         for name, note in notes.items():
             logging.getLogger("dclust").info("For the whole stream, column %r %s.", name, note)
-        return preparation
+        return roles, learned.preparation

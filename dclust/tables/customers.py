@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dclust.tables.labels import arrow
+from dclust.tables.arrays import arrow
 
 
 class _Kind(NamedTuple):

@@ -1,121 +1,104 @@
-"""Read a span of a table as prepared rows."""
+"""A feature: how one input column becomes one or more columns of numbers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dclust.engine import tasks
-from dclust.engine.blocks import Origin
 from dclust.engine.survey import describe
 from dclust.errors import InputError
-from dclust.kernels.buffers import Array, aligned, frozen
+from dclust.kernels.buffers import Array
 from dclust.kernels.extent import inspect
-from dclust.limits import LARGEST_VALUE, LARGEST_WEIGHT
-from dclust.stats.moments import Moments
-from dclust.tables.preparation import Preparation
-from dclust.tables.schema import plain
-from dclust.tables.table import Batch, Span, Table
+from dclust.limits import LARGEST_VALUE
+from dclust.tables import text
+from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, numbers
+
+Place = Callable[[int], str]
+"""Says where a row is, for an error."""
 
 
 @dataclass(frozen=True)
-class FeaturePiece:
-    span: Span
-    preparation: Preparation
-    weight: str | None
-    dtype: str
-    origin = Origin.STORED
+class Feature:
+    """`kind` is "number", "date" (days since 1970), "category" (one-hot) or "list".
 
-    def read(self) -> tuple[Array, Array | None]:
-        features = self.preparation.features
-        rows = aligned((self.span.rows, len(features)), self.dtype)
-        weights = np.empty(len(rows)) if self.weight else None
-        places = {name: index for index, name in enumerate(features)}
-        for batch in self.span.batches([*features, self.weight] if self.weight else features):
-            here = slice(batch.offset, batch.offset + len(batch.columns))
-            names = [name for name in batch.columns.schema.names if name in places]
-            if names:
-                values = np.empty((len(names), len(batch.columns)), self.dtype)
-                for column, name in zip(values, names, strict=True):
-                    column[:] = numbers(batch.columns.column(name))
-                check_values(values.T, names, "has", partial(_place, batch))
-                self.preparation.apply(values, rows[here], places[names[0]])
-            if weights is not None and self.weight in batch.columns.schema.names:
-                weights[here] = _weights(batch, str(self.weight))
-        if self.preparation.scale != "none":
-            check_values(rows, features, "scales to", lambda _: "under the model's scaling")
-        return frozen(rows), weights
+    `reading` is how text becomes a number or a date, and `nulls` are the user's spellings
+    of a missing value.
+    """
+
+    name: str
+    kind: str = "number"
+    width: int = 1
+    levels: Sequence[str] = ()
+    reading: str | None = None
+    nulls: Sequence[str] = ()
+
+    def encode(self, column: pa.Array, out: Array, place: Place) -> None:
+        """Fill `out`, which is `width` by rows, with NaN where a value is missing."""
+        if column.null_count == len(column):
+            out[:] = np.nan
+        elif self.kind == "category":
+            cells = text.cells(column, self.nulls, usual_nulls=False)
+            level = numbers(pc.index_in(cells, pa.array(self.levels)))
+            out[:] = level == np.arange(self.width)[:, None]  # a level never seen is none of them
+            out[:, numbers(cells.is_null()) > 0] = np.nan
+        elif self.kind == "list" and is_number_list(column.type):
+            self._encode_lists(column, out, place)
+        elif self.kind != "list" and is_text(column.type):
+            out[0] = numbers(self._parsed(text.cells(column, self.nulls), place))
+        elif self.kind == "date" and is_date(column.type):
+            out[0] = numbers(text.days(column))
+        elif self.kind == "number" and is_number(column.type):
+            out[0] = numbers(column)
+        else:
+            raise InputError(
+                f"Column {self.name!r} holds {column.type}, not a {self.kind}, {place(0)}."
+            )
+
+    def _parsed(self, cells: pa.Array, place: Place) -> pa.Array:
+        values = text.parse(cells, self.reading or ("ymd" if self.kind == "date" else "."))
+        if values.null_count > cells.null_count:
+            row = pc.index(pc.and_(cells.is_valid(), values.is_null()), True).as_py()
+            raise InputError(
+                f"Column {self.name!r} has {cells[row].as_py()[:60]!r} {place(row)}, "
+                f"which is not a {self.kind}."
+            )
+        return values
+
+    def _encode_lists(self, column: pa.Array, out: Array, place: Place) -> None:
+        lengths = numbers(pc.list_value_length(column))
+        present = ~np.isnan(lengths)
+        for row in np.flatnonzero(present & (lengths != self.width))[:1]:
+            raise InputError(
+                f"Column {self.name!r} has a list of {lengths[row]:.0f} values, "
+                f"not {self.width}, {place(row)}."
+            )
+        out[:, ~present] = np.nan
+        out[:, present] = numbers(column.flatten()).reshape(-1, self.width).T
 
 
-def feature_pieces(
-    table: Table, preparation: Preparation, weight: str | None
-) -> list[FeaturePiece]:
-    columns = [table.schema[name] for name in preparation.features]
-    for column in [*columns, table.schema[weight]] if weight else columns:
-        column.require_numbers()
-    dtype = "float32" if all(column.is_float32 for column in columns) else "float64"
-    spans = table.spans(len(columns) * np.dtype(dtype).itemsize)
-    return [FeaturePiece(span, preparation, weight, dtype) for span in spans]
+def widths(features: Sequence[Feature]) -> list[int]:
+    return [feature.width for feature in features]
 
 
-def learn_preparation(
-    table: Table, features: tuple[str, ...], weight: str | None, scale: str
-) -> Preparation:
-    """Standard scaling reads the files once more, which takes no memory for unscaled rows."""
-    if scale == "none":
-        return Preparation.unscaled(features)
-    return Preparation.standard(features, table_moments(table, features, weight))
-
-
-def table_moments(table: Table, features: tuple[str, ...], weight: str | None) -> Moments:
-    pieces = feature_pieces(table, Preparation.unscaled(features), weight)
-    jobs = [tasks.task("moments", partial(_moments, piece)) for piece in pieces]
-    moments: Moments = tasks.merge_results(jobs, "Scaling")
-    if not moments.weight:
-        raise InputError(f"Every weight in column {weight!r} is zero.")
-    return moments
-
-
-def numbers(column: pa.Array) -> Array:
-    """An Arrow column as NumPy numbers, with NaN for null."""
-    kind = plain(column.type)
-    column = column.dictionary_decode() if kind != column.type else column
-    if pa.types.is_decimal(kind):
-        # Through text, because Arrow's direct cast does not always give the nearest float.
-        column = column.cast(pa.string()).cast(pa.float64())
-    elif column.null_count or pa.types.is_boolean(kind):
-        column = column.cast(pa.float64(), safe=False)
-    if column.null_count:
-        return np.asarray(column.to_numpy(zero_copy_only=False))
-    return np.from_dlpack(column)  # to_numpy would import pandas
+def starts(features: Sequence[Feature]) -> Array:
+    """Each feature's first column among them all."""
+    return np.cumsum([0, *widths(features)[:-1]])
 
 
 def check_values(
-    values: Array, names: Sequence[str], verb: str, place: Callable[[int], str]
-) -> None:
-    """`place` says where a row is, for the error."""
-    if not inspect(values.ravel("K"))[0].largest <= LARGEST_VALUE:
-        row, column = np.argwhere(~(np.abs(values, dtype=np.float64) <= LARGEST_VALUE))[0]
+    rows: Array, features: Sequence[Feature], place: Place, *, gaps_allowed: bool, verb: str = "has"
+) -> bool:
+    """Refuse infinity and the like. Returns whether any value is missing."""
+    if inspect(rows.ravel("K"))[0].largest <= LARGEST_VALUE:
+        return False
+    sizes = np.abs(rows, dtype=np.float64)
+    bad = sizes > LARGEST_VALUE if gaps_allowed else ~(sizes <= LARGEST_VALUE)
+    for row, column in np.argwhere(bad)[:1]:
+        name = features[np.searchsorted(starts(features), column, "right") - 1].name
         raise InputError(
-            f"Column {names[column]!r} {verb} {describe(values[row, column])} {place(row)}. "
+            f"Column {name!r} {verb} {describe(rows[row, column])} {place(row)}. "
             "Mend or drop such rows, or leave the column out of the fit."
         )
-
-
-def _weights(batch: Batch, name: str) -> Array:
-    weights = numbers(batch.columns.column(name)).astype(np.float64)
-    for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))[:1]:
-        bad = weights[row]
-        what = f"a negative value, {bad:g}," if bad < 0 else describe(bad, LARGEST_WEIGHT)
-        raise InputError(f"Weight column {name!r} has {what} {_place(batch, row)}.")
-    return weights
-
-
-def _place(batch: Batch, row: int) -> str:
-    return f"in row {batch.first + row + 1:,} of {batch.file}"
-
-
-def _moments(piece: FeaturePiece) -> Moments:
-    return Moments.of(*piece.read())
+    return True

@@ -9,8 +9,12 @@ import pyarrow.parquet as pq
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.storage.location import Location
-from dclust.tables.schema import Schema, is_number
+from dclust.tables.arrays import arrow, is_number, is_text
+from dclust.tables.evidence import Evidence
+from dclust.tables.schema import Schema
 from dclust.tables.table import Batch, Span
+
+_OWN_COLUMNS = ("cluster", "distance", "missing")
 
 
 @dataclass(frozen=True)
@@ -22,18 +26,27 @@ class Ids:
     first_row: int = 0
 
     @classmethod
-    def of(cls, schema: Schema, column: str | None) -> "Ids":
-        if column and column.lower() in ("cluster", "distance"):
-            raise InputError(f"The id column {column!r} has the name of a label column. Rename it.")
-        return cls(column, schema[column].common_type() if column else pa.int64())
+    def of(cls, schema: Schema, column: str | None, evidence: Evidence | None) -> "Ids":
+        """Ids in CSV are integers if those would print the same, and text otherwise."""
+        if column is None:
+            return cls(None, pa.int64())
+        found = schema[column]
+        whole = evidence and evidence.plain_integers and not found.absent_from
+        if found.untyped and whole and all(map(is_text, found.types)):
+            return cls(column, pa.int64())
+        return cls(column, found.common_type())
 
-    def checked(self, schema: Schema) -> "Ids":
+    @property
+    def name(self) -> str:
+        """In the labels."""
+        name = self.column or "row"
+        return f"input_{name}" if name.lower() in _OWN_COLUMNS else name
+
+    def continuing(self, kind: pa.DataType, first_row: int) -> "Ids":
         """For a later table, whose ids must fit the type that is already in use."""
-        if self.column and is_number(kind := schema[self.column].common_type()) != is_number(
-            self.type
-        ):
-            raise InputError(f"Column {self.column!r} is {kind}, but was {self.type} at first.")
-        return self
+        if is_number(self.type) != is_number(kind):
+            raise InputError(f"Column {self.column!r} is {self.type}, but was {kind} at first.")
+        return Ids(self.column, kind, first_row)
 
     def read(self, span: Span) -> pa.ChunkedArray:
         if self.column is None:
@@ -43,26 +56,27 @@ class Ids:
 
     def _cast(self, batch: Batch) -> pa.Array:
         ids = batch.columns.column(self.column)
+        if is_text(ids.type) and is_number(self.type):
+            import pyarrow.compute as pc
+
+            ids = pc.if_else(pc.equal(ids, ""), None, ids)
         try:
             return ids if ids.type == self.type else ids.cast(self.type)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise InputError(
-                f"Column {self.column!r} is {ids.type} in {batch.file} but {self.type} elsewhere, "
+                f"Column {self.column!r} is {ids.type} {batch.place(0)} but {self.type} elsewhere, "
                 f"and its ids would change ({error}). Give it one type."
             ) from None
 
 
-def write_labels(file: Location, ids: Ids, span: Span, clusters: Array, distances: Array) -> None:
+def write_labels(
+    file: Location, ids: Ids, span: Span, clusters: Array, distances: Array, missing: Array
+) -> None:
     table = pa.Table.from_arrays(
-        [ids.read(span), arrow(clusters), arrow(distances)],
-        [ids.column or "row", "cluster", "distance"],
+        [ids.read(span), *map(arrow, (clusters, distances, missing))], [ids.name, *_OWN_COLUMNS]
     )
-    compression = {table.column_names[0]: "snappy", "cluster": "snappy", "distance": "none"}
+    compression = dict.fromkeys(table.column_names, "snappy") | {"distance": "none"}
     with file.writing() as stream:
-        pq.write_table(table, stream, use_dictionary=["cluster"], compression=compression)
-
-
-def arrow(values: Array) -> pa.Array:
-    """A view of NumPy numbers. `pyarrow.array` would import pandas, which is slow."""
-    kind = pa.from_numpy_dtype(values.dtype)
-    return pa.Array.from_buffers(kind, values.size, [None, pa.py_buffer(values.ravel())])
+        pq.write_table(
+            table, stream, use_dictionary=["cluster", "missing"], compression=compression
+        )

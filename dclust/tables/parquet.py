@@ -5,17 +5,20 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dclust.errors import InputError
+from dclust.tables.arrays import is_date
 from dclust.tables.listing import InputFile
 
 _MAGIC = b"PAR1"
 _SUFFIXES = (".parquet", ".parq", ".pq")
 _BATCH_VALUES = 2**18
+_LIST_ROWS = 2048
 _COLUMNS_AT_ONCE = 16
 """The reader holds a page and a dictionary for each, which take megabytes."""
 
@@ -28,14 +31,36 @@ class ParquetSource:
 
     @classmethod
     def inspect(cls, file: InputFile) -> "ParquetSource | None":
-        """None for a file that only lies among the data, such as a README."""
+        """None for a file that is not Parquet, by its name or its first bytes."""
         with _opened(file) as stream:
             suffix = posixpath.splitext(file.location.name)[1].lower()
-            if not file.named and suffix not in _SUFFIXES and stream.read(4) != _MAGIC:
+            if suffix not in _SUFFIXES and stream.read(4) != _MAGIC:
                 return None
             footer = pq.ParquetFile(stream)
             groups = map(footer.metadata.row_group, range(footer.num_row_groups))
             return cls(file, footer.schema_arrow, tuple(group.num_rows for group in groups))
+
+    def ends(self, column: str | None, group: int) -> pa.Array | None:
+        """The least and greatest value in a row group, if the footer has them and they are sure."""
+        if column is None or column not in self.schema.names:
+            return None
+        kind = self.schema.field(column).type
+        if not (
+            pa.types.is_signed_integer(kind)
+            or kind in (pa.float32(), pa.float64())
+            or is_date(kind)
+        ):
+            return None
+        chunks = _footer(self.file).row_group(group)
+        for chunk in map(chunks.column, range(chunks.num_columns)):
+            if (
+                chunk.path_in_schema == column
+                and chunk.is_stats_set
+                and chunk.statistics.has_min_max
+            ):
+                ends = [chunk.statistics.min, chunk.statistics.max]
+                return pa.array(ends, kind) if ends[0] <= ends[1] else None  # not if one is NaN
+        return None
 
     def batches(
         self, columns: Sequence[str], start: int, stop: int
@@ -49,7 +74,8 @@ class ParquetSource:
             )
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
                 names, at = list(columns[first : first + _COLUMNS_AT_ONCE]), edges[groups[0]]
-                size = _BATCH_VALUES // len(names)
+                lists = any(pa.types.is_nested(self.schema.field(name).type) for name in names)
+                size = _LIST_ROWS if lists else _BATCH_VALUES // len(names)
                 for batch in reader.iter_batches(size, groups, names, use_threads=False):
                     if at + len(batch) > start:
                         yield max(at, start), batch.slice(0, stop - at).slice(max(0, start - at))
@@ -59,6 +85,12 @@ class ParquetSource:
                 else:
                     raise InputError(f"{self.file} has fewer rows than its footer says.")
         self.file.check_unchanged()
+
+
+@lru_cache(maxsize=4)
+def _footer(file: InputFile) -> pq.FileMetaData:
+    with _opened(file) as stream:
+        return pq.read_metadata(stream)
 
 
 def lacks_footer(file: InputFile) -> bool:

@@ -1,53 +1,52 @@
-"""One type for each column, over files that may disagree."""
+"""The columns of a table, over files that may disagree."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import pyarrow as pa
 
 from dclust.errors import InputError
+from dclust.tables.arrays import plain
+from dclust.tables.csv_file import CsvSource
+from dclust.tables.names import Names
+from dclust.tables.view import FileView
 
 
-def is_number(kind: pa.DataType) -> bool:
-    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
-    return any(test(plain(kind)) for test in tests)
-
-
-def plain(kind: pa.DataType) -> pa.DataType:
-    """The type of the values, where they are stored through a dictionary."""
-    return kind.value_type if pa.types.is_dictionary(kind) else kind
-
-
-@dataclass(frozen=True)
+@dataclass
 class Column:
-    """`types` maps each type met to the first file that has it; `absent_from` is a file too."""
+    """`types` maps each type met, but for null, to the first file that has it.
+
+    An `untyped` column comes from CSV, so its text may be anything.
+    """
 
     name: str
-    types: dict[pa.DataType, str]
-    absent_from: str | None
+    types: dict[pa.DataType, str] = field(default_factory=dict)
+    absent_from: str | None = None
+    untyped: bool = False
+    in_folders: bool = False
 
-    @property
-    def has_numbers(self) -> bool:
-        return any(map(is_number, self.types))
+    def has(self, test: Callable[[pa.DataType], bool]) -> bool:
+        return any(map(test, self.types))
 
     @property
     def is_float32(self) -> bool:
-        return all(plain(kind) == pa.float32() for kind in self.types)
+        """Whether its values are, alone or in lists."""
+        return all(getattr(kind, "value_type", kind) == pa.float32() for kind in self.types)
 
-    def require_numbers(self) -> None:
-        self._require_everywhere()
+    def require(self, what: str, *tests: Callable[[pa.DataType], bool]) -> None:
         for kind, file in self.types.items():
-            if not is_number(kind) and not pa.types.is_null(kind):
+            if not any(test(kind) for test in tests):
                 raise InputError(
-                    f"Column {self.name!r} holds {kind}, not numbers, in {file}. "
-                    "Convert it, or leave it out with --exclude."
+                    f"Column {self.name!r} holds {kind}, not {what}, in {file}. "
+                    "Convert it, or leave it out of the fit."
                 )
 
     def common_type(self) -> pa.DataType:
         """A type that holds this column's values from every file unchanged."""
-        self._require_everywhere()
-        kinds = [kind for kind in self.types if not pa.types.is_null(kind)] or [pa.null()]
+        if self.absent_from:
+            raise InputError(f"Column {self.name!r} is missing from {self.absent_from}.")
+        kinds = list(self.types) or [pa.null()]
         if any(map(pa.types.is_integer, kinds)):  # pandas writes floats where an id is null
             kinds = [kind for kind in kinds if not pa.types.is_floating(kind)]
         if len(kinds) == 1:
@@ -59,10 +58,6 @@ class Column:
             where = " but ".join(f"{kind} in {self.types[kind]}" for kind in kinds)
             raise InputError(f"Column {self.name!r} is {where}. Give it one type.") from None
 
-    def _require_everywhere(self) -> None:
-        if self.absent_from:
-            raise InputError(f"Column {self.name!r} is missing from {self.absent_from}.")
-
 
 @dataclass(frozen=True)
 class Schema:
@@ -73,43 +68,54 @@ class Schema:
     ranges: frozenset[str]
 
     @classmethod
-    def of(cls, files: Sequence[tuple[str, pa.Schema]]) -> "Schema":
-        distinct: dict[tuple[tuple[str, pa.DataType], ...], tuple[str, pa.Schema]] = {}
-        for file, schema in files:
-            distinct.setdefault(tuple(zip(schema.names, schema.types, strict=True)), (file, schema))
-        types: dict[str, dict[pa.DataType, str]] = {}
-        indexes: set[str] = set()
-        ranges: set[str] = set()
-        for fields, (file, schema) in distinct.items():
-            seen: set[str] = set()
-            for name, kind in fields:
-                if name in seen:
-                    raise InputError(f"{file} has two columns named {name!r}. Rename one.")
-                seen.add(name)
-                types.setdefault(name, {}).setdefault(kind, file)
-            stored = (schema.pandas_metadata or {}).get("index_columns", [])
-            indexes.update(name for name in stored if isinstance(name, str))
-            ranges.update(index["name"] for index in stored if isinstance(index, dict))
-        absent: dict[str, str] = {}
-        for file, schema in distinct.values():
-            absent = dict.fromkeys(types.keys() - set(schema.names), file) | absent
-        columns = {name: Column(name, kinds, absent.get(name)) for name, kinds in types.items()}
-        return cls(columns, frozenset(indexes), frozenset(ranges))
+    def of(cls, views: Sequence[FileView]) -> "Schema":
+        distinct: dict[object, FileView] = {}
+        for view in views:
+            schema = view.source.schema
+            distinct.setdefault((*schema.names, *schema.types, *view.partition), view)
+        columns: dict[str, Column] = {}
+        present = [_note_columns(view, columns) for view in distinct.values()]
+        for view, names in zip(distinct.values(), present, strict=True):
+            for name in columns.keys() - names:
+                columns[name].absent_from = columns[name].absent_from or str(view.file)
+        stored = [
+            index
+            for view in distinct.values()
+            for index in (view.source.schema.pandas_metadata or {}).get("index_columns", [])
+        ]
+        indexes = frozenset(index for index in stored if isinstance(index, str))
+        return cls(columns, indexes, frozenset(i["name"] for i in stored if isinstance(i, dict)))
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.columns)
 
     def __getitem__(self, name: str) -> Column:
-        if name not in self.columns:
-            if name in self.ranges:
-                raise InputError(
-                    f"{name!r} is a pandas index that was not written as a column. "
-                    "Save the frame with to_parquet(..., index=True)."
-                )
-            raise unknown_column(name, list(self.columns))
-        return self.columns[name]
+        if name in self.ranges and not self.names.find(name):
+            raise InputError(
+                f"{name!r} is a pandas index that was not written as a column. "
+                "Save the frame with to_parquet(..., index=True)."
+            )
+        return self.columns[self.names.require(name)]
 
 
-def unknown_column(name: str, known: Sequence[str]) -> InputError:
-    folded = {column.strip().casefold(): column for column in known}
-    if close := get_close_matches(name.strip().casefold(), folded, 1):
-        return InputError(f"The input has no column {name!r}. Did you mean {folded[close[0]]!r}?")
-    shown = ", ".join(map(repr, known[:12])) + (", ..." if len(known) > 12 else "")
-    return InputError(f"The input has no column {name!r}. It has {shown}.")
+def _note_columns(view: FileView, columns: dict[str, Column]) -> set[str]:
+    """Add a file's columns to those known, and return their names there."""
+    schema, known, seen = view.source.schema, Names(columns), set[str]()
+    own = [
+        *zip(schema.names, schema.types, strict=True),
+        *((n, pa.string()) for n in view.partition),
+    ]
+    names = Names(name for name, _ in own)
+    for name, kind in own:
+        alike = known.find(name)
+        shared = alike if alike and names.find(alike) == name else name
+        if shared in seen:
+            raise InputError(f"{view.file} has two columns named {name!r}. Rename one.")
+        seen.add(shared)
+        column = columns.setdefault(shared, Column(shared))
+        if not pa.types.is_null(kind):
+            column.types.setdefault(kind, str(view.file))
+        column.in_folders |= name in view.partition
+        column.untyped |= isinstance(view.source, CsvSource) and name not in view.partition
+    return seen

@@ -27,7 +27,12 @@ def test_the_demo_finds_its_segments_and_the_command_that_it_suggests_works(here
 
 def test_fit_says_what_it_did(here):
     result = dclust("fit", write_parts("data", TABLE, 2), "-k", 4, "--id", "key", "--out", "out")
-    for text in ("600 rows in 4 clusters", "x0, x1, x2", "Id: key", "Left out", "city"):
+    for text in (
+        "600 rows in 4 clusters",
+        "x0, x1, x2",
+        "Id (given by --id): key",
+        "Left out (text): city",
+    ):
         assert text in result.stdout
     assert (result.exit_code, result.stderr) == (0, "")
 
@@ -61,9 +66,8 @@ BAD_CALLS = [
     ("data/*.csv -k 2", ["no data files"]),
     ("data -k 601", ["601", "600"]),
     ("data -k 0", ["n_clusters (k)"]),
-    ("data -k 2 --id Key", ["'Key'", "Did you mean 'key'"]),
+    ("data -k 2 --id keys", ["'keys'", "Did you mean 'key'"]),
     ("data -k 2 --exclude x9", ["'x9'"]),
-    ("data -k 2 --columns city", ["'city'", "part.0.parquet"]),
     ("data -k 2 --id key --columns key", ["named twice"]),
     ("data -k 2 --exclude x0,x1,x2,key", ["No numeric column"]),
     ("data -k 2 --weight x0", ["'x0'", "negative", "part.0.parquet"]),
@@ -71,14 +75,24 @@ BAD_CALLS = [
     ("data -k 2 --set tol=low", ["tol", "'low'"]),
     ("data -k 2 --method best", ["'best'", "kmeans"]),
     ("data -k 2 --scale log", ["'log'", "standard"]),
+    ("data -k 2 --log city", ["--log", "'city'"]),
+    ("data -k 2 --pca 9", ["--pca 9"]),
+    ("data -k 2 --clip 0.5", ["--clip"]),
+    ("data -k 2 --encoding klingon", ["'klingon'"]),
     ("data -k 2 --workers 0", ["--workers"]),
     ("data -k 2 --workers 2 --scheduler tcp://127.0.0.1:1", ["not both"]),
     ("data -k 2 --memory-limit lots", ["'lots'"]),
-    ("data odd/null.parquet -k 2", ["'x1'", "missing value", "row 2 of", "null.parquet"]),
-    ("data odd/null.parquet -k 2 --scale none", ["'x1'", "missing value", "null.parquet"]),
+    (
+        "data odd/null.parquet -k 2 --missing error",
+        ["'x1'", "missing value", "row 2 of", "null.parquet"],
+    ),
+    (
+        "data odd/null.parquet -k 2 --scale none --missing error",
+        ["'x1'", "missing value", "null.parquet"],
+    ),
     ("data odd/infinite.parquet -k 2", ["'x2'", "infinity", "infinite.parquet"]),
-    ("data odd/text.parquet -k 2", ["'x0'", "string", "text.parquet"]),
-    ("data odd/narrow.parquet -k 2", ["'x2' is missing from", "narrow.parquet"]),
+    ("data odd/text.parquet -k 2", ["'x0'", "'one'", "text.parquet"]),
+    ("data odd/narrow.parquet -k 2 --missing error", ["'x2'", "narrow.parquet"]),
     ("data odd/ids.parquet -k 2 --id key", ["'key'", "part.0.parquet", "ids.parquet"]),
     ("data odd/cut.parquet -k 2", ["cut.parquet"]),
     ("data odd/blank.parquet -k 2", ["blank.parquet"]),
@@ -93,7 +107,7 @@ def bad_inputs(tmp_path_factory):
     write_parts(root / "data", TABLE, 2)
     write(root / "odd/null.parquet", few.assign(x1=[1, None, 3]))
     write(root / "odd/infinite.parquet", few.assign(x2=np.inf))
-    write(root / "odd/text.parquet", few.assign(x0="1"))
+    write(root / "odd/text.parquet", few.assign(x0="one"))
     write(root / "odd/narrow.parquet", few.drop(columns="x2"))
     write(root / "odd/ids.parquet", few.assign(key="a"))
     write(root / "odd/empty.parquet", few[:0])
@@ -139,7 +153,7 @@ def test_kdd_cup_gives_the_same_model_in_1_file_or_37_on_threads_or_workers(publ
 
 
 def test_bad_input_on_workers_is_one_message_too(here):
-    data = write("t.parquet", {"x": [1, None]})
+    data = write("t.parquet", {"x": [1, np.inf]})
     done = python("-m", "dclust", "fit", data, "-k", 1, "--out", "o", "--workers", 2, check=False)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
 

@@ -25,7 +25,7 @@ def fitted(here):
 
 def test_the_summary_and_labels_agree_with_numpy(fitted):
     labels = labels_in("out")
-    assert list(labels) == ["key", "cluster", "distance"]
+    assert list(labels) == ["key", "cluster", "distance", "missing"]
     assert same_grouping(labels["cluster"], SOURCE)
     means = TABLE.drop(columns="key").groupby(labels["cluster"]).mean().to_numpy()
     np.testing.assert_allclose(fitted["centers"], means)
@@ -72,13 +72,13 @@ def test_predict_takes_columns_by_name(fitted):
     np.testing.assert_array_equal(model.predict(dd.from_pandas(shuffled, 3)).compute(), expected)
 
 
-def test_predict_names_a_missing_column_or_value(fitted):
+def test_predict_names_a_missing_column_or_a_bad_value(fitted):
     with pytest.raises(dclust.InputError, match="no column 'x1'"):
         dclust.predict("out", write("new.parquet", TABLE.drop(columns="x1")), "scored")
     with pytest.raises(dclust.InputError, match="no column 'x1'"):
         dclust.load("out").predict(TABLE.drop(columns="x1"))
-    with pytest.raises(dclust.InputError, match="'x2' has a missing value"):
-        dclust.load("out").predict(TABLE.assign(x2=np.nan))
+    with pytest.raises(dclust.InputError, match="'x2' has infinity"):
+        dclust.load("out").predict(TABLE.assign(x2=np.inf))
 
 
 def test_files_of_uneven_size_give_every_id_its_own_label(here):

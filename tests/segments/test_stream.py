@@ -86,7 +86,7 @@ def test_a_file_still_being_written_waits(here):
 
 
 def test_a_bad_file_is_named_and_set_aside_and_the_stream_goes_on(here):
-    write("in/a.parquet", TABLE[:9].assign(x1=np.nan))
+    write("in/a.parquet", TABLE[:99].assign(x1=np.inf))
     arrive("b", 0, 100)
     Path("in/c.csv").write_text("x0,x1,x2\n1,2,3\n")
     write("in/d.parquet", TABLE[:9].drop(columns="x0"))
@@ -94,7 +94,7 @@ def test_a_bad_file_is_named_and_set_aside_and_the_stream_goes_on(here):
     arrive("f", 100, 200)
     result = command(*ONCE, "state")
     assert result.exit_code == 0
-    assert "a.parquet is set aside: Column 'x1' has a missing value" in result.stderr
+    assert "a.parquet is set aside: Column 'x1' has infinity" in result.stderr
     summary = drain()
     assert list(summary["set_aside"]) == ["a.parquet", "c.csv", "d.parquet"]
     assert (summary["rows"], summary["consumed"], len(labels_in("state"))) == (200, 3, 200)

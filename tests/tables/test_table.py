@@ -4,23 +4,32 @@ import dask
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import dclust
-from dclust.tables.features import feature_pieces
 from dclust.tables.listing import list_files
-from dclust.tables.preparation import Preparation
-from dclust.tables.roles import ColumnChoice, Roles
-from dclust.tables.table import Table
-from tests.samples import write
+from dclust.tables.opening import open_table
+from dclust.tables.options import ColumnChoice, Reading
+from dclust.tables.parquet import ParquetSource
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.roles import Roles
+from tests.samples import labels_in, same_grouping, write
 
 
-def pieces_of(*inputs):
-    return feature_pieces(Table.open(list_files(inputs)), Preparation.unscaled(("x",)), None)
+def roles_in(*inputs, filters=(), **choice):
+    table = open_table(list_files(inputs), Reading(filters))
+    return table, Roles.assign(table, ColumnChoice(**choice), Reading())
 
 
-def values(*inputs):
-    return np.concatenate([piece.read()[0][:, 0] for piece in pieces_of(*inputs)]).tolist()
+def pieces_of(*inputs, **options):
+    return feature_pieces(*roles_in(*inputs, columns=["x"], **options), "error")
+
+
+def values(*inputs, **options):
+    return np.concatenate(
+        [piece.read()[0][:, 0] for piece in pieces_of(*inputs, **options)]
+    ).tolist()
 
 
 def test_files_are_read_once_and_in_natural_order_however_they_are_named(here):
@@ -107,8 +116,10 @@ def test_a_file_that_changes_during_the_run_is_named(here):
 
 
 def roles_of(table, **choice):
+    """The id, the features, and why each other column is left out."""
     pd.DataFrame(table, index=pd.Index([5, 3], name="n")).to_parquet("t.parquet")
-    return Roles.assign(Table.open(list_files(["t.parquet"])).schema, ColumnChoice(**choice))
+    roles = roles_in("t.parquet", **choice)[1]
+    return roles.ids.column, [feature.name for feature in roles.features], roles.left_out
 
 
 @pytest.mark.parametrize(
@@ -116,12 +127,77 @@ def roles_of(table, **choice):
     ["id", "CustomerID", "customer_id", "CUST_ID", "userId", "ID no", "USERID", "customer_no"],
 )
 def test_a_numeric_id_that_was_not_mentioned_is_the_id_and_no_feature(here, name):
-    roles = roles_of({name: [1, 2], "Kidhome": [1, 2], "PAID": [1, 2], "city": ["a", "b"]})
-    assert (roles.id, roles.features) == (name, ("Kidhome", "PAID"))
-    assert set(roles.left_out) == {"city", "n"}
+    roles = roles_of({name: [1, 2], "Kidhome": [1, 2], "PAID": [1, 2], "zip": ["1", "2"]})
+    assert roles == (name, ["Kidhome", "PAID"], {"zip": "text", "n": "a row index"})
 
 
 def test_of_two_id_columns_neither_is_guessed_and_either_can_be_a_feature(here):
     table = {"user_id": [1, 2], "shop_id": [1, 2], "x": [1, 2]}
-    assert (roles_of(table).id, roles_of(table).features) == (None, ("x",))
-    assert roles_of(table, columns=["x", "shop_id"]).features == ("x", "shop_id")
+    assert roles_of(table)[:2] == (None, ["x"])
+    assert roles_of(table, columns=[" X", "SHOP_ID"])[1] == ["x", "shop_id"]
+
+
+def test_names_match_across_files_despite_case_and_padding(here):
+    write("data/a.parquet", {"x": [1]})
+    write("data/b.parquet", {" X ": [2]})
+    assert values("data") == [1, 2]
+
+
+@pytest.fixture
+def hive(here):
+    for x, folder in enumerate(["007", "7", "__HIVE_DEFAULT_PARTITION__", "a%20b"]):
+        write(f"data/year={2024 + x}/s={folder}/part.parquet", {"x": [x, x + 0.5]})
+
+
+def test_hive_values_stay_distinct_and_no_row_is_lost(hive):
+    summary = dclust.fit("data", "out", 2, id="s")
+    assert (summary["features"], summary["columns"]["year"]["reason"]) == (
+        ["x"],
+        "a partition folder",
+    )
+    ids = pq.read_table("out/labels")["s"].to_pylist()
+    assert ids[::2] == ["007", "7", None, "a b"]
+    assert dclust.fit("data", "out", 1, columns=["year"])["centers"] == [[2025.5]]
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        (["s=007"], [0, 0.5]),
+        (["s != '7'", "YEAR>2024"], [3, 3.5]),
+        (["year<=2025", "x>=0.5"], [0.5, 1, 1.5]),
+        (["x==2"], [2]),
+    ],
+)
+def test_filters_choose_rows_by_folder_and_by_value(hive, filters, expected):
+    assert values("data", filters=filters) == expected
+
+
+def test_a_filter_opens_no_pruned_file_and_reads_no_pruned_row_group(here, monkeypatch):
+    days = pd.date_range("2026-01-01", periods=1000, freq="h", tz="Europe/Brussels")
+    write("data/p=1/a.parquet", {"x": np.arange(1000), "at": days}, row_group_size=100)
+    write("data/p=2/a.parquet", {"x": [1]}).write_text("damaged")
+    read, batches = set(), ParquetSource.batches
+    monkeypatch.setattr(ParquetSource, "batches", lambda *a: read.add(a[2] // 100) or batches(*a))
+    assert values("data", filters=["p=1", "x<350.5", "at>=2026-01-11"]) == list(range(240, 351))
+    assert read == {2, 3}
+
+
+def test_filtered_rows_keep_their_ids_on_any_cut(here):
+    keys = np.arange(300_000)
+    write("t.parquet", {"key": keys, "x": keys % 2, "pick": keys % 7}, row_group_size=170_000)
+    with dask.config.set(num_workers=5):
+        dclust.fit("t.parquet", "out", 2, id="key", columns="x", filters="pick<3")
+    labels = labels_in("out")
+    np.testing.assert_array_equal(labels["key"], keys[keys % 7 < 3])
+    assert same_grouping(labels["cluster"], labels["key"] % 2)
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [("x>9", "No row passes"), ("year=1", "No row passes"), ("y=1", "no column 'y'"),
+     ("x=one", "cannot compare"), ("x", "is not like"), ("s>3", "'a b'")],
+)  # fmt: skip
+def test_a_filter_that_cannot_work_says_why(hive, condition, message):
+    with pytest.raises(dclust.InputError, match=message):
+        values("data", filters=[condition])

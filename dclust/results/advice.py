@@ -1,0 +1,38 @@
+"""Warn of a result that is right but of little use, and name the remedy."""
+
+import numpy as np
+
+from dclust.kernels.buffers import Array
+from dclust.results.model import Model
+from dclust.stats.outline import Outline
+from dclust.tables.features import starts
+
+_MOST_ROWS, _ALMOST_NONE = 0.8, 0.05
+"""Shares of all rows, and of an even split's."""
+
+
+def imbalance(model: Model, sizes: Array, outline: Outline) -> list[str]:
+    k, shares = len(sizes), sizes / sizes.sum()
+    if k > 2 and shares.max() > _MOST_ROWS:
+        problem = f"Cluster {model.cluster_ids[shares.argmax()]} has {shares.max():.0%} of the rows"
+    elif shares.min() < _ALMOST_NONE / k:
+        smallest = model.cluster_ids[shares.argmin()]
+        problem = f"Cluster {smallest} has only {sizes.min():,} of {sizes.sum():,} rows"
+    else:
+        return []
+
+    preparation = model.preparation
+    centers = preparation.unprojected(model.fitted.centers)
+    column = int(np.abs(centers[shares.argmin()] - shares @ centers).argmax())
+    feature = preparation.features[
+        np.searchsorted(starts(preparation.features), column, "right") - 1
+    ]
+    if (outline.least[column], outline.most[column]) == (0, 1):
+        remedy = "is a rare flag. Leave it out with --exclude, or try --scale minmax"
+    elif feature.kind == "number" and (
+        preparation.logged is None or not preparation.logged[column]
+    ):
+        remedy = "has far-out values. Try --log on it and on columns like it, or --clip 0.01"
+    else:
+        remedy = "has far-out values. Try --clip 0.01"
+    return [f"{problem}: {feature.name!r} {remedy}."]

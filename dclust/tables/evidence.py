@@ -1,0 +1,126 @@
+"""One look at the columns whose type does not say what they are: text, and lists."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dclust.engine import tasks
+from dclust.limits import MOST_LEVELS
+from dclust.tables import text
+from dclust.tables.arrays import is_number_list, is_text
+from dclust.tables.options import Reading
+from dclust.tables.table import Batch, Span, Table
+
+_WHOLE = r"^(0|-?[1-9]\d{0,17}|)$"
+
+
+@dataclass
+class Evidence:
+    """What the cells of a column would fit. An example is the first such cell, and its place.
+
+    `misfits` has one for each reading that fails, and `disputed` one for each pair of
+    readings that both fit a cell and differ on it.
+    """
+
+    filled: int = 0
+    fits: Counter[str] = field(default_factory=Counter)
+    misfits: dict[str, str] = field(default_factory=dict)
+    disputed: dict[tuple[str, str], str] = field(default_factory=dict)
+    currencies: set[str] = field(default_factory=set)
+    levels: set[str] = field(default_factory=set)
+    lengths: set[int] = field(default_factory=set)
+    plain_integers: bool = True
+    zero_padded: bool = False
+
+    def add(self, later: "Evidence") -> None:
+        self.filled += later.filled
+        self.fits += later.fits
+        self.misfits = later.misfits | self.misfits
+        self.disputed = later.disputed | self.disputed
+        self.currencies |= later.currencies
+        self.levels = set(sorted(self.levels | later.levels)[: MOST_LEVELS + 1])
+        self.lengths = set(sorted(self.lengths | later.lengths)[:2])
+        self.plain_integers &= later.plain_integers
+        self.zero_padded |= later.zero_padded
+
+
+def gather(table: Table, names: Sequence[str], options: Reading) -> dict[str, Evidence]:
+    """Columns with nothing to find out are not read, and get empty evidence."""
+
+    def unsure(kind: pa.DataType) -> bool:
+        return is_text(kind) or (is_number_list(kind) and not pa.types.is_fixed_size_list(kind))
+
+    found = {name: Evidence() for name in names}
+    if wanted := [name for name in names if table.schema[name].has(unsure)]:
+        look = partial(_look, wanted, options)
+        for part in tasks.map_in_shares("evidence", look, table.spans(8 * len(wanted))):
+            for name, evidence in part.items():
+                found[name].add(evidence)
+    return found
+
+
+def _look(names: Sequence[str], options: Reading, span: Span) -> dict[str, Evidence]:
+    found = {name: Evidence() for name in names}
+    for batch in span.batches(names):
+        for name, column in zip(batch.columns.schema.names, batch.columns.columns, strict=True):
+            if is_text(column.type):
+                found[name].add(_of_text(column.cast(pa.string()), batch, options))
+            elif is_number_list(column.type):
+                lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
+                found[name].add(Evidence(lengths=set(lengths)))
+    return found
+
+
+def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
+    # Each distinct cell is judged once, in the order in which they first occur.
+    distinct, repeats = pc.value_counts(column).flatten()
+    cells = text.cells(distinct, options.nulls)
+    levels = text.cells(distinct[: 20 * MOST_LEVELS], options.nulls, usual_nulls=False)
+
+    def count(values: pa.Array) -> int:
+        return pc.sum(repeats.filter(values.is_valid())).as_py() or 0
+
+    def example(where: pa.Array) -> str | None:
+        if (index := pc.index(where, True).as_py()) < 0:
+            return None
+        row = pc.index(column, distinct[index]).as_py()
+        return f"{cells[index].as_py()[:60]!r} {batch.place(row)}"
+
+    def everywhere(pattern: str, values: pa.Array) -> bool:
+        return bool(pc.all(pc.match_substring_regex(values, pattern), min_count=0).as_py())
+
+    parsed = {".": text.parse(cells, ".")}
+    numeric = parsed["."].null_count == cells.null_count
+    # Plain numbers fit no date, and the first few usually rule the decimal comma out.
+    few = cells[:50]
+    if numeric and text.parse(few, ",").null_count > few.null_count:
+        parsed[","] = pa.concat_arrays(
+            [text.parse(few, ","), pa.nulls(len(cells) - len(few), "f8")]
+        )
+    else:
+        parsed[","] = text.parse(cells, ",")
+    for reading in [options.date_format] if options.date_format else text.DATE_ORDERS:
+        tried = options.date_format or not numeric
+        parsed[reading] = text.parse(cells, reading) if tried else pa.nulls(len(cells), "f8")
+
+    evidence = Evidence(
+        filled=count(cells),
+        levels=set(levels.drop_null().to_pylist()),
+        plain_integers=everywhere(_WHOLE, distinct),
+        zero_padded=not everywhere(r"^([^0]|0$|0\D)", cells),
+    )
+    for reading, values in parsed.items():
+        evidence.fits[reading] = count(values)
+        if cell := example(pc.and_(cells.is_valid(), values.is_null())):
+            evidence.misfits[reading] = cell
+    for pair in combinations(parsed, 2):
+        if cell := example(pc.not_equal(*map(parsed.get, pair))):
+            evidence.disputed[pair] = cell
+    signs = pc.extract_regex(cells, f"(?P<sign>{text.CURRENCY})").drop_null().field("sign")
+    evidence.currencies = set(signs.unique().to_pylist())
+    return evidence

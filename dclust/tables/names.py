@@ -1,0 +1,33 @@
+"""Column names match despite padding and letter case."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from dclust.errors import InputError
+
+
+def folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+class Names:
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known = dict.fromkeys(known)
+        self._alike: dict[str, list[str]] = {}
+        for name in self._known:
+            self._alike.setdefault(folded(name), []).append(name)
+
+    def find(self, name: str) -> str | None:
+        """The known name that is meant: the very same, or the only one like it."""
+        alike = self._alike.get(folded(name), [])
+        return name if name in self._known else alike[0] if len(alike) == 1 else None
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is not None:
+            return found
+        if close := get_close_matches(folded(name), self._alike, 1):
+            hint = f"Did you mean {' or '.join(map(repr, self._alike[close[0]]))}?"
+        else:
+            shown = list(map(repr, self._known))
+            hint = f"It has {', '.join(shown[:12])}{', ...' * (len(shown) > 12)}."
+        raise InputError(f"The input has no column {name!r}. {hint}")

@@ -1,0 +1,44 @@
+"""Count the rows whose id has occurred before."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from dclust.engine.tasks import map_in_shares
+from dclust.kernels.buffers import Array
+from dclust.tables.arrays import numbers
+from dclust.tables.labels import Ids
+from dclust.tables.table import Span, Table
+
+MOST_COMPARED = 10_000_000
+
+
+def repeated_ids(table: Table, ids: Ids) -> int:
+    """Exact up to `MOST_COMPARED` rows. Above, that many ids are sampled by hash, and scaled up."""
+    if ids.column is None or pa.types.is_nested(ids.type):
+        return 0
+    spans = table.spans(16)
+    if pa.types.is_integer(ids.type):
+        ends = map_in_shares("order", partial(_ends_if_rising, ids), spans)
+        if all(ends) and all(a[1] < b[0] for a, b in zip(ends, ends[1:], strict=False)):  # noqa: RUF007
+            return 0
+    share = min(1.0, MOST_COMPARED / table.rows)
+    hashes = np.concatenate(map_in_shares("ids", partial(_hashes, ids, share), spans))
+    hashes.sort()
+    return round(int((hashes[1:] == hashes[:-1]).sum()) / share)
+
+
+def _ends_if_rising(ids: Ids, span: Span) -> tuple[int, ...]:
+    column = ids.read(span).combine_chunks()
+    values = numbers(column)
+    rising = not column.null_count and (values[1:] > values[:-1]).all()
+    return (int(values[0]), int(values[-1])) if rising else ()
+
+
+def _hashes(ids: Ids, share: float, span: Span) -> Array:
+    from pandas.util import hash_array
+
+    column = ids.read(span).combine_chunks().drop_null()
+    hashes = hash_array(column.to_numpy(zero_copy_only=False), categorize=False)
+    return hashes if share == 1 else hashes[hashes < share * 2**64]

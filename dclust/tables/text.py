@@ -1,0 +1,79 @@
+"""Numbers and dates written as text.
+
+A *reading* is a decimal mark ("." or ","), an order of a date's parts ("ymd", "dmy" or
+"mdy"), or a strptime format. A date reads as its days since 1970.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MARKS = (".", ",")
+DATE_ORDERS = ("ymd", "dmy", "mdy")
+
+_NULLS = (
+    "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-",
+    "--", "–", "—",
+)  # fmt: skip
+CURRENCY = r"(?:US|R|C|A)?\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL)\b"
+_NUMBER = (
+    r"(?i)^[+-]?((((\d+|[1-9]\d{0,2}((G\d{3})+|(G\d\d)+G\d{3}))(D\d*)?|D\d+)(e[+-]?\d+|%)?)"
+    r"|inf|infinity)$"
+)
+_DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})([ T]\d\d?:.*)?$"
+
+
+def cells(column: pa.Array, nulls: Sequence[str], *, usual_nulls: bool = True) -> pa.Array:
+    """Text without its padding, and null where it spells a missing value."""
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    spellings = [*(_NULLS if usual_nulls else [""]), *(null.strip().lower() for null in nulls)]
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(spellings)), None, text)
+
+
+def parse(text: pa.Array, reading: str) -> pa.Array:
+    """float64, and null where a cell does not fit the reading."""
+    if reading in MARKS:
+        return _numbers(text, reading)
+    if reading not in DATE_ORDERS:
+        return days(pc.strptime(text, reading, "s", error_is_null=True))
+    year, month, day = (f"\\{reading.index(part) + 1}" for part in "ymd")
+    iso = pc.replace_substring_regex(_only(text, _DATE), _DATE, f"{year}-{month}-{day}")
+    if reading != "ymd":  # two digits mean 1969 to 2068, as for strptime
+        iso = _rewritten(iso, (r"^(69|[7-9]\d)-", r"19\1-"), (r"^(\d\d)-", r"20\1-"))
+    return days(pc.strptime(_only(iso, r"^\d{4}-"), "%Y-%m-%d", "s", error_is_null=True))
+
+
+def days(moments: pa.Array) -> pa.Array:
+    return moments.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.float64())
+
+
+def _numbers(text: pa.Array, mark: str) -> pa.Array:
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):
+            return text.cast(pa.float64())
+    bare = _rewritten(
+        text,
+        (r"(?i)^true$", "1"),
+        (r"(?i)^false$", "0"),
+        (rf"\pZ*(?:{CURRENCY})\pZ*", ""),
+        (r"\pZ+%$", "%"),
+        ("^[−–]", "-"),
+        (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
+    )
+    group = rf"[{',' if mark == '.' else '.'}'’\pZ]"
+    fitting = _only(bare, _NUMBER.replace("G", group).replace("D", f"[{mark}]"))
+    return _rewritten(fitting, (group, ""), (",", "."), ("%", "e-2"), (r"^\+", "")).cast(
+        pa.float64()
+    )
+
+
+def _only(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.if_else(pc.match_substring_regex(text, pattern), text, None)
+
+
+def _rewritten(text: pa.Array, *rules: tuple[str, str]) -> pa.Array:
+    for pattern, replacement in rules:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
