@@ -84,11 +84,9 @@ def too_long(file: str) -> InputError:
 
 
 def _encoding(head: bytes) -> str:
-    import charset_normalizer
+    from bs4 import UnicodeDammit  # it tries encodings in order, where others guess by statistics
 
-    likely = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(head, cp_isolation=likely, threshold=10).best()
-    return match.encoding if match else "utf_8"
+    return UnicodeDammit(head, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
 
 
 def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str, str | None]:
@@ -146,6 +144,11 @@ def _is_header(first: list[str], rest: list[list[str]]) -> bool:
         if 2 * sum(index < len(row) and bool(_NUMBER.fullmatch(row[index])) for row in rest)
         > len(rest)
     ]
+    if not above_numbers:  # all text: a header's cells do not recur below it
+        recurring = sum(
+            any(row[i : i + 1] == [cell] for row in rest) for i, cell in enumerate(first)
+        )
+        return 2 * recurring <= len(first) or first in rest
     numbers = [cell for cell in above_numbers if _NUMBER.fullmatch(cell)]
     if not numbers or any(
         cell and cell.upper() != "NA" for cell in set(above_numbers) - set(numbers)

@@ -31,7 +31,7 @@ from dclust.tables.options import Reading
 
 _HEAD_BYTES = 2**18
 _CHUNK_BYTES = 4 * 2**20
-_MARKER = "\x01end of chunk"
+_MARKER = "\x02\x03\x02"
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt", re.IGNORECASE)
 
 
@@ -152,7 +152,8 @@ class CsvSource:
                 pa.py_buffer(data),
                 csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
                 csv.ParseOptions(
-                    dialect.delimiter, dialect.quote, escape_char=dialect.escape or False,
+                    delimiter=dialect.delimiter, quote_char=dialect.quote,
+                    escape_char=dialect.escape or False,
                     newlines_in_values=True, invalid_row_handler=note,
                 ),
                 csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),

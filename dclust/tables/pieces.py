@@ -52,7 +52,7 @@ class FeaturePiece:
         if has_gaps:
             gaps = np.logical_or.reduceat(np.isnan(values), starts(self.features), axis=1)
             if self.missing == "drop":
-                kept = ~gaps.any(axis=1)
+                kept = np.logical_not(gaps.any(axis=1))
                 values, weights = values[kept], None if weights is None else weights[kept]
         if self.preparation:
             values = self.preparation.apply(values, has_gaps)

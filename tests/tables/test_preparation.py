@@ -84,7 +84,7 @@ def test_dropped_rows_play_no_part_and_are_labelled_minus_one(here):
     np.testing.assert_array_equal(lazy.compute(), clusters)
 
 
-def test_a_column_may_be_null_or_absent_in_one_file_and_of_any_number_type_in_others(here):
+def test_a_column_may_be_null_or_absent_in_a_file_and_of_any_number_type(here):
     write("data/1.parquet", {"x": pa.nulls(1), "y": [1]})
     write("data/2.parquet", {"x": [1], "y": [2]})
     write("data/3.parquet", {"x": [2.5], "y": [3]})
