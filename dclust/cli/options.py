@@ -38,6 +38,7 @@ Filters = Annotated[
     Option("--filter", metavar="CONDITION", help="Such as year=2026 or 'spend>=10'. Repeatable."),
 ]
 Delimiter = Annotated[str | None, Option(metavar="CHAR", help="CSV: between cells, or 'tab'.")]
+Quote = Annotated[str | None, Option(metavar="CHAR", help="CSV: around cells, or 'none'.")]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark of numbers in text.")]
 Nulls = Annotated[
     list[str] | None, Option("--null", metavar="TEXT", help="Also means missing. Repeatable.")

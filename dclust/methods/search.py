@@ -54,7 +54,7 @@ def search(points: Points, centers: Array, effort: float, chance: Chance) -> Arr
 
     best = settle(centers, _SETTLED)
     depth, failures = min(k, max(5, k // 12)), 0
-    patience = math.ceil(effort * min(12, 1 + k // 2))
+    patience = math.ceil(effort * min(12, 2 + k // 4))
     for breath in count():
         if failures >= patience or last_pass - points.passes < 12 or not best.sse:
             break

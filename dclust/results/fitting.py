@@ -38,7 +38,7 @@ def fit(
     """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary.
 
     `options` are the command's: id, columns, exclude, weight; scale, missing, log, clip, pca;
-    filters, delimiter, decimal, nulls, header, skip_lines, encoding and date_format.
+    filters, delimiter, quote, decimal, nulls, header, skip_lines, encoding and date_format.
     """
     started, out = time.perf_counter(), Location.of(out)
     checks.whole("seed", seed, 0)

@@ -80,10 +80,8 @@ class Model:
                 arrays.append(
                     pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
                 )
-            except pa.ArrowException as error:
-                raise InputError(
-                    f"Column {name!r} mixes values of several types: {error}"
-                ) from None
+            except (pa.ArrowException, OverflowError) as error:
+                raise InputError(f"Column {name!r} has values of no one type: {error}") from None
         batch = Batch(
             pa.RecordBatch.from_arrays(arrays, self.features), lambda _: "in the frame", 0
         )

@@ -6,7 +6,7 @@ import posixpath
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import fsspec
@@ -21,7 +21,7 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Location:
-    fs: Any
+    fs: Any = field(compare=False)  # one that came back from a worker is another object
     path: str
 
     @classmethod

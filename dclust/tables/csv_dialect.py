@@ -2,31 +2,36 @@
 
 import csv
 import io
-import re
 import statistics
 import tempfile
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+
 from dclust.errors import InputError
+from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE, MOST_COLUMNS
+from dclust.tables import text as cell_text
+from dclust.tables.arrays import numbers
 from dclust.tables.options import Reading
 
 _HEAD_LINES = 200
-_NUMBER = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,'\s]*([eE][+-]?\d+)?[^\w\s]{0,2}")
 
-_sniffed: dict[str, tuple[str, str, str]] = {}
-"""By first line: the files of a folder share one, and a sniff takes longer than a small file."""
+_sniffed: dict[tuple[str, bool], tuple[str, str]] = {}
+"""The files of a folder start alike, and a sniff takes longer than reading a small one."""
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """The first `skip` lines hold any title and the header."""
+    """The first `skip` lines hold any title and the header. `quote_given` is the user's word."""
 
     encoding: str
     delimiter: str
-    quote: str
+    quote: str | None
+    quote_given: bool
     escape: str | None
     skip: int
     names: tuple[str, ...]
@@ -35,6 +40,8 @@ class Dialect:
     @classmethod
     def of(cls, head: bytes, whole: bool, options: Reading, file: str) -> "Dialect":
         """From the first bytes of a file, which are the `whole` of a small one."""
+        if whole and not head:
+            raise InputError(f"{file} is empty.")
         if not whole and b"\0" not in head:
             head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
         encoding = options.encoding or _encoding(head)
@@ -45,7 +52,9 @@ class Dialect:
         if not any(line.strip() for line in lines):
             raise InputError(f"{file} is empty.") if whole else too_long(file)
 
-        delimiter, quote, escape = _sniff(lines[:_HEAD_LINES], options.delimiter, file)
+        delimiter, escape = _sniff(lines[:_HEAD_LINES], options.delimiter, file)
+        # A sniffed ' is as likely to be an apostrophe, and would swallow the rows up to the next.
+        quote = None if options.quote == "none" else options.quote or '"'
         csv.field_size_limit(LONGEST_LINE)
         reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, escapechar=escape)
         rows = [
@@ -55,7 +64,9 @@ class Dialect:
         table = [row for row, _ in rows]
         top = _below_title(table) if options.skip_lines is None else 0
         has_header = (
-            _is_header(table[top], table[top + 1 :]) if options.header is None else options.header
+            _is_header(table[top], table[top + 1 :], options, file)
+            if options.header is None
+            else options.header
         )
         first, end = rows[top if has_header else 0]
         if len(first) > MOST_COLUMNS:
@@ -65,7 +76,9 @@ class Dialect:
             for index, name in enumerate(first)
         ]
         skip = (options.skip_lines or 0) + (end if has_header else 0)
-        return cls(encoding, delimiter, quote, escape, skip, tuple(names), has_header)
+        return cls(
+            encoding, delimiter, quote, bool(options.quote), escape, skip, tuple(names), has_header
+        )
 
 
 def decoded(data: bytes, encoding: str, file: str) -> str:
@@ -89,7 +102,7 @@ def _encoding(head: bytes) -> str:
     return UnicodeDammit(head, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
 
 
-def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str, str | None]:
+def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str | None]:
     # A title misleads the sniffer, so it starts at a line as full as the middle one.
     def marks(line: str) -> int:
         return max(line.count(mark) for mark in ",;\t|")
@@ -99,14 +112,15 @@ def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str, st
     lines = lines[
         next(at for at, line in enumerate(lines) if 2 * marks(line) > usual or not usual) :
     ]
-    if (found := _sniffed.get(lines[0])) is None:
+    key = lines[0], any('\\"' in line for line in lines)
+    if (found := _sniffed.get(key)) is None:
         import duckdb
 
         with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
             sample = Path(folder, "head.csv")
             sample.write_text("\n".join(lines), "utf-8")
             query = (
-                "SELECT Delimiter, Quote, Escape FROM sniff_csv(?, all_varchar=true, "
+                "SELECT Delimiter, Escape FROM sniff_csv(?, all_varchar=true, "
                 f"ignore_errors=true, max_line_size={LONGEST_LINE})"
             )
             try:
@@ -116,15 +130,15 @@ def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str, st
                     raise InputError(
                         f"Cannot tell how {file} is delimited. Give --delimiter."
                     ) from None
-                found = (given, '"', '"')
+                found = (given, '"')
         if len(_sniffed) > 100:
             _sniffed.clear()
-        _sniffed[lines[0]] = found
-    delimiter, quote, escape = found
+        _sniffed[key] = found
+    delimiter, escape = found
     for rival in () if given or delimiter != "," else ";\t":
         if rival in lines[0] and len({line.count(rival) for line in lines}) == 1:
             raise InputError(f"Both ',' and {rival!r} could delimit {file}. Give --delimiter.")
-    return given or delimiter, "'" if quote == "'" else '"', "\\" if escape == "\\" else None
+    return given or delimiter, "\\" if escape == "\\" else None
 
 
 def _below_title(rows: list[list[str]]) -> int:
@@ -136,26 +150,31 @@ def _below_title(rows: list[list[str]]) -> int:
     return 0
 
 
-def _is_header(first: list[str], rest: list[list[str]]) -> bool:
-    """A first row is data if it has numbers where the rows below do, but for years or 0, 1, 2."""
-    above_numbers = [
-        cell
-        for index, cell in enumerate(first)
-        if 2 * sum(index < len(row) and bool(_NUMBER.fullmatch(row[index])) for row in rest)
-        > len(rest)
-    ]
-    if not above_numbers:  # all text: a header's cells do not recur below it
+def _is_header(first: list[str], rest: list[list[str]], options: Reading, file: str) -> bool:
+    """A first row is data if it has no word where the rows below have numbers."""
+    rows = [(row + [""] * len(first))[: len(first)] for row in [first, *rest[:20]]]
+    cells = cell_text.cells(pa.array([cell for row in rows for cell in row]), options.nulls)
+    point, comma = (numbers(cell_text.parse(cells, mark)) for mark in cell_text.MARKS)
+    values = np.where(np.isnan(point), comma, point).reshape(len(rows), -1)
+    blank = numbers(cells.is_null()).reshape(values.shape) > 0
+    numeric = 2 * (~np.isnan(values[1:])).sum(axis=0) > (~blank[1:]).sum(axis=0)
+    if not numeric.any():  # all text: a header's cells do not recur below it
         recurring = sum(
             any(row[i : i + 1] == [cell] for row in rest) for i, cell in enumerate(first)
         )
         return 2 * recurring <= len(first) or first in rest
-    numbers = [cell for cell in above_numbers if _NUMBER.fullmatch(cell)]
-    if not numbers or any(
-        cell and cell.upper() != "NA" for cell in set(above_numbers) - set(numbers)
-    ):
+    top, below = values[0, numeric & ~blank[0]], values[1:, numeric]
+    if np.isnan(top).any() or not len(top):
         return True
-    if len(numbers) < 2 or not all(cell.isdecimal() for cell in numbers):
-        return False
-    start = int(numbers[0])
-    rising = list(map(int, numbers)) == list(range(start, start + len(numbers)))
-    return rising and (start == 0 or 1900 <= start <= 2100)
+
+    def years(values: Array) -> bool:
+        return bool(((values >= 1900) & (values <= 2100) & (values % 1 == 0)).all())
+
+    counting = len(top) > 1 and (np.diff(top) == 1).all() and not (top % 1).any()
+    if (years(top) and not years(below[~np.isnan(below)])) or (counting and top[0] == 0):
+        return True
+    if counting:
+        raise InputError(
+            f"The first row of {file} may be names or data. Give --header or --no-header."
+        )
+    return False

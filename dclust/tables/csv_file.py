@@ -32,7 +32,7 @@ from dclust.tables.options import Reading
 _HEAD_BYTES = 2**18
 _CHUNK_BYTES = 4 * 2**20
 _MARKER = "\x02\x03\x02"
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?:?( \(.*\))?|sum|summe|gesamt", re.IGNORECASE)
 
 
 class _OpenQuoteError(InputError):
@@ -142,7 +142,7 @@ class CsvSource:
         data = f"{text}\n{_MARKER}{dialect.delimiter * (len(dialect.names) - 1)}\n".encode()
 
         def note(row: Any) -> str:
-            if row.text.strip(f"{dialect.delimiter}{dialect.quote} \t\x1a"):
+            if row.text.strip(f'{dialect.delimiter}" \t\x1a'):
                 odd.append(row)
             return "skip"
 
@@ -152,7 +152,7 @@ class CsvSource:
                 pa.py_buffer(data),
                 csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
                 csv.ParseOptions(
-                    delimiter=dialect.delimiter, quote_char=dialect.quote,
+                    delimiter=dialect.delimiter, quote_char=dialect.quote or False,
                     escape_char=dialect.escape or False,
                     newlines_in_values=True, invalid_row_handler=note,
                 ),
@@ -163,16 +163,32 @@ class CsvSource:
         if odd and _MARKER not in odd[0].text:
             raise InputError(
                 f"A line of {self.file} has {odd[0].actual_columns} cells, not {len(names)}: "
-                f"{odd[0].text[:80]!r}. The file may be cut short; if its layout was mistaken, "
+                f"{odd[0].text[:80]!r}. If the file is not cut short or ragged, "
                 "give --delimiter or --skip-lines."
             )
         if not len(table) or table[0][-1].as_py() != _MARKER:
             raise _OpenQuoteError(f"{self.file} has a quote that is never closed. Is it cut short?")
         columns = [column.combine_chunks()[:-1] for column in table.columns]
         batch = pa.RecordBatch.from_arrays(columns, list(dialect.names))
+        if not dialect.quote_given and text.count("\n") > len(table):
+            self._refuse_swallowed_rows(columns)
         if pc.any(_blank(columns[0])).as_py():
             return batch.filter(pc.invert(reduce(pc.and_, map(_blank, columns))))
         return batch
+
+    def _refuse_swallowed_rows(self, columns: Sequence[pa.Array]) -> None:
+        """Between two stray quotes, whole rows look like one cell."""
+        mark, more = self.dialect.delimiter, len(columns) - 1
+        for column in columns if more else ():
+            spanning = column.filter(pc.match_substring(column, "\n")).to_pylist()
+            for cell in spanning:
+                lines = [line.count(mark) for line in cell.split("\n")]
+                if lines[0] + lines[-1] == more and set(lines[1:-1]) <= {more}:
+                    raise InputError(
+                        f"A quoted cell of {self.file} seems to hold whole rows: {cell[:60]!r}. "
+                        "Give --quote none if the quotes are stray, "
+                        "or --quote '\"' if it is one cell."
+                    )
 
     def _refuse_total(self, last: pa.RecordBatch) -> None:
         label = next(cell for column in last.columns if (cell := column[-1].as_py().strip()))
@@ -184,7 +200,8 @@ class CsvSource:
 
 
 def _blank(column: pa.Array) -> pa.Array:
-    return pc.equal(pc.utf8_trim_whitespace(column), "")
+    """Empty, or only dashes, as in a rule under the header."""
+    return pc.equal(pc.utf8_trim(column, " \t\xa0-"), "")
 
 
 @contextmanager

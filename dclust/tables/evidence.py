@@ -19,9 +19,18 @@ from dclust.tables.table import Batch, Span, Table
 _WHOLE = r"^(0|-?[1-9]\d{0,17}|)$"
 
 
+@dataclass(frozen=True)
+class Example:
+    cell: str
+    place: str
+
+    def __str__(self) -> str:
+        return f"{self.cell[:60]!r} {self.place}"
+
+
 @dataclass
 class Evidence:
-    """What the cells of a column would fit. An example is the first such cell, and its place.
+    """What the cells of a column would fit. An example is the first such cell.
 
     `misfits` has one for each reading that fails, and `disputed` one for each pair of
     readings that both fit a cell and differ on it.
@@ -29,11 +38,12 @@ class Evidence:
 
     filled: int = 0
     fits: Counter[str] = field(default_factory=Counter)
-    misfits: dict[str, str] = field(default_factory=dict)
-    disputed: dict[tuple[str, str], str] = field(default_factory=dict)
+    misfits: dict[str, Example] = field(default_factory=dict)
+    disputed: dict[tuple[str, str], Example] = field(default_factory=dict)
     currencies: set[str] = field(default_factory=set)
     levels: set[str] = field(default_factory=set)
     lengths: set[int] = field(default_factory=set)
+    in_percent: set[bool] = field(default_factory=set)
     plain_integers: bool = True
     zero_padded: bool = False
 
@@ -43,6 +53,7 @@ class Evidence:
         self.misfits = later.misfits | self.misfits
         self.disputed = later.disputed | self.disputed
         self.currencies |= later.currencies
+        self.in_percent |= later.in_percent
         self.levels = set(sorted(self.levels | later.levels)[: MOST_LEVELS + 1])
         self.lengths = set(sorted(self.lengths | later.lengths)[:2])
         self.plain_integers &= later.plain_integers
@@ -85,11 +96,11 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
     def count(values: pa.Array) -> int:
         return pc.sum(repeats.filter(values.is_valid())).as_py() or 0
 
-    def example(where: pa.Array) -> str | None:
+    def example(where: pa.Array) -> Example | None:
         if (index := pc.index(where, True).as_py()) < 0:
             return None
         row = pc.index(column, distinct[index]).as_py()
-        return f"{cells[index].as_py()[:60]!r} {batch.place(row)}"
+        return Example(cells[index].as_py(), batch.place(row))
 
     def everywhere(pattern: str, values: pa.Array) -> bool:
         return bool(pc.all(pc.match_substring_regex(values, pattern), min_count=0).as_py())
@@ -123,4 +134,6 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
             evidence.disputed[pair] = cell
     signs = pc.extract_regex(cells, f"(?P<sign>{text.CURRENCY})").drop_null().field("sign")
     evidence.currencies = set(signs.unique().to_pylist())
+    not_zero = cells.filter(pc.match_substring_regex(cells, "[1-9]"))
+    evidence.in_percent = set(pc.ends_with(not_zero, "%").unique().to_pylist())
     return evidence

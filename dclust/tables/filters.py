@@ -12,6 +12,8 @@ from dclust.tables.arrays import is_number, is_text, plain
 from dclust.tables.options import Reading
 
 _FORM = re.compile(r"(.+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
+_CODE = r"^0\d|\d{16}"
+"""Digits that are not a quantity, or too many for a float."""
 _TESTS = {
     "=": "equal", "==": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal",
     ">": "greater", ">=": "greater_equal",
@@ -27,9 +29,11 @@ class Filter:
 
     @classmethod
     def parse(cls, condition: str, options: Reading) -> "Filter":
-        if not (match := _FORM.fullmatch(condition)):
+        if not (match := _FORM.fullmatch(condition)) or match[3].startswith(("<", ">", "=")):
             raise InputError(f"--filter {condition!r} is not like 'year=2026' or 'spend>=10'.")
         value = match[3].strip()
+        if re.search(r"\s(and|or)\s.*[<>=]", value, re.IGNORECASE):
+            raise InputError(f"--filter {condition!r} has several conditions. Give each its own.")
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
         return cls(match[1].strip(), _TESTS[match[2]], value[1:-1] if quoted else value, options)
 
@@ -56,6 +60,9 @@ class Filter:
         kind, value = plain(column.type), pa.scalar(self.value)
         if is_text(kind):
             return self._text_operands(text.cells(column, self.options.nulls, usual_nulls=False))
+        if pa.types.is_floating(kind):
+            column = column.cast(kind)
+            column = pc.if_else(pc.is_nan(column), None, column)
         if pa.types.is_integer(kind) and not self.value.lstrip("-").isdecimal():
             kind = pa.float64()
         elif is_number(kind) and not (pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
@@ -65,19 +72,26 @@ class Filter:
         return [column.cast(kind, safe=False), value.cast(kind)]
 
     def _text_operands(self, cells: pa.Array) -> list[pa.Array]:
-        """Text equals only the same text, but is ordered as numbers or dates if the value is."""
-        value = pa.array([self.value])
-        for reading, given in ((".", self.options.decimal), ("ymd", self.options.date_format)):
-            if "equal" not in (self.test, self.test.removeprefix("not_")) and (
-                (number := text.parse(value, reading)[0]).is_valid
-            ):
-                cells = text.cells(cells, ())
-                parsed = text.parse(cells, given or reading)
-                if parsed.null_count > cells.null_count:
-                    cell = cells.filter(pc.and_(cells.is_valid(), parsed.is_null()))[0].as_py()
-                    raise InputError(
-                        f"--filter cannot compare {cell!r} in column {self.column!r} with "
-                        f"{self.value!r}. Give --decimal, --date-format or --null."
-                    )
-                return [parsed, number]
-        return [cells, value[0]]
+        """Text is ordered as numbers or as dates. `1.0` equals `1`, but the code `01` does not."""
+        value, mark = pa.array([self.value]), self.options.decimal or "."
+        number, date = (text.parse(value, reading)[0] for reading in (".", "ymd"))
+        if self.test in ("equal", "not_equal"):
+            if not number.is_valid or re.search(_CODE, self.value):
+                return [cells, value[0]]
+            cells = text.cells(cells, ())
+            same = pc.fill_null(pc.equal(text.parse(cells, mark), number), False)
+            return [pc.and_not(same, pc.match_substring_regex(cells, _CODE)), pa.scalar(True)]
+        if not (number.is_valid or (date.is_valid and ":" not in self.value)):
+            raise InputError(
+                f"--filter orders the text of column {self.column!r} only by a number or by a "
+                f"day such as 2026-03-31; got {self.value!r}."
+            )
+        cells = text.cells(cells, ())
+        parsed = text.parse(cells, mark if number.is_valid else self.options.date_format or "ymd")
+        if parsed.null_count > cells.null_count:
+            cell = cells.filter(pc.and_(cells.is_valid(), parsed.is_null()))[0].as_py()
+            raise InputError(
+                f"--filter cannot compare {cell!r} in column {self.column!r} with "
+                f"{self.value!r}. Give --decimal, --date-format or --null."
+            )
+        return [parsed, number if number.is_valid else date]

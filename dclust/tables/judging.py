@@ -52,6 +52,12 @@ class Judge:
             return self.adapted(feature, column, found)
         if column.has(is_date) or _mostly(found, self._date_readings):
             return self.adapted(replace(feature, kind="date"), column, found) if named else "dates"
+        if (
+            not named
+            and (share := max(found.fits[mark] for mark in MARKS) / max(1, found.filled)) > 0.1
+        ):
+            word = found.misfits["."].cell[:20]
+            return f"{share:.0%} numbers; if {word!r} means missing, give --null"
         if not named:
             return "text" if wordy else f"not numbers ({plain(next(iter(column.types)))})"
         column.require("numbers, dates or text", is_text)
@@ -79,6 +85,10 @@ class Judge:
                 raise InputError(
                     f"Column {column.name!r} mixes the currencies {signs}. Convert it."
                 )
+            if len(found.in_percent) > 1:
+                raise InputError(
+                    f"Column {column.name!r} has numbers with % and without. Convert it."
+                )
             marks = [self.options.decimal] if self.options.decimal else MARKS
             return replace(feature, reading=self._reading(feature, found, marks, "--decimal"))
         if feature.kind == "date":
@@ -105,16 +115,21 @@ class Judge:
             cell = found.misfits[max(readings, key=found.fits.__getitem__)]
             raise InputError(
                 f"Column {feature.name!r} holds {feature.kind}s, but has {cell}. If that means a "
-                f"missing value, name it with --null; else check {flag}, or --exclude the column."
+                f"missing value, name it with --null; else check {flag} and --skip-lines, "
+                "or --exclude the column."
             )
-        cell = found.disputed.get((fitting[0], fitting[-1]), "")
-        if cell and feature.reading in fitting:
-            return feature.reading
-        usual_point = "." in fitting and "." in cell.partition(" ")[0] and not self.continental
-        if cell and not usual_point:
+        if doubt := found.disputed.get((fitting[0], fitting[-1])):
+            # A model's own reading holds, unless this table leans the other way.
+            leaning = "," if self.continental else "."
+            if feature.reading in fitting and (
+                feature.kind == "date" or feature.reading == leaning
+            ):
+                return feature.reading
+            if not feature.reading and leaning == "." in fitting and "." in doubt.cell:
+                return "."
             example = "'.' or ','" if feature.kind == "number" else "'%d-%m-%Y' or '%m-%d-%Y'"
             raise InputError(
-                f"Column {feature.name!r} can be read in two ways: it has {cell}. "
+                f"Column {feature.name!r} can be read in two ways: it has {doubt}. "
                 f"Settle it with {flag}, such as {example}."
             )
         return fitting[0]

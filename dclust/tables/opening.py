@@ -69,7 +69,9 @@ def _sources(files: Sequence[InputFile], options: Reading) -> list[Source]:
     parquet = dict(zip(files, map_in_shares("inspect", ParquetSource.inspect, files), strict=True))
     text = [file for file in files if not parquet[file] and file.named]
     if not any(source and not file.named for file, source in parquet.items()):
-        found = [file for file in files if not file.named]
+        found = [
+            file for file in files if not file.named and file.location.fs.size(file.location.path)
+        ]
         for pattern in (_SURELY_CSV, _MAYBE_CSV):
             if likely := [file for file in found if pattern.fullmatch(file.location.name)]:
                 text += likely
@@ -81,7 +83,7 @@ def _sources(files: Sequence[InputFile], options: Reading) -> list[Source]:
     if skipped:
         more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
         logging.getLogger("dclust").warning(
-            "Left out, as another kind of file: %s%s", skipped[0], more
+            "Left out, as empty or of another kind: %s%s", skipped[0], more
         )
     return [source for source in sources.values() if source]
 
@@ -97,6 +99,10 @@ def _text_sources(files: Sequence[InputFile], options: Reading) -> list[CsvSourc
     bare = [source.file for source in done if not source.dialect.has_header]
     if bare and len(bare) < len(done):
         raise InputError(f"{bare[0]} seems to have no header, but other files have. Give --header.")
+    if bare:
+        logging.getLogger("dclust").info(
+            "Found no header in %s; --header says it has one.", bare[0]
+        )
     return done
 
 

@@ -1,6 +1,5 @@
 """What the user may say of a table: how to read it, what its columns are for, how to prepare it."""
 
-import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -19,6 +18,7 @@ class Reading:
 
     filters: Sequence[str] = ()
     delimiter: str | None = None
+    quote: str | None = None
     decimal: str | None = None
     nulls: Sequence[str] = ()
     header: bool | None = None
@@ -31,6 +31,8 @@ class Reading:
             len(self.delimiter) == 1 and self.delimiter.isascii()
         ):
             raise InputError(f"--delimiter must be one character, or tab; got {self.delimiter!r}.")
+        if self.quote not in (None, '"', "'", "none"):
+            raise InputError(f"--quote must be \", ' or none; got {self.quote!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ','; got {self.decimal!r}.")
         if self.date_format is not None and "%" not in self.date_format:
@@ -38,7 +40,7 @@ class Reading:
         if self.skip_lines is not None:
             checks.whole("--skip-lines", self.skip_lines, 0)
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise InputError(f"--encoding {self.encoding!r} is not a known encoding.") from None
 

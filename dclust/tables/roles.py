@@ -22,7 +22,7 @@ _KEY = re.compile(
     "(id|key|no|nr)"
 )
 """Databases that fold case leave no boundary between the words."""
-_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__null_dask_index__|__index_level_\d+__|")
+_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|index|level_0|__null_dask_index__|__index_level_\d+__|")
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,9 @@ class Roles:
     def __post_init__(self) -> None:
         if not self.features:
             why = "; ".join(f"{name!r}: {why}" for name, why in list(self.left_out.items())[:5])
+            why = why or "if it is CSV, check --delimiter"
             raise InputError(
-                f"No numeric column is left to cluster on ({why or 'there are no others'}). "
+                f"No numeric column is left to cluster on ({why}). "
                 "To use text or dates, name them in --columns."
             )
         if (width := sum(widths(self.features))) > MOST_COLUMNS:
@@ -134,7 +135,7 @@ def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:
     return ColumnChoice(
         choice.id and resolve("--id", choice.id),
         [resolve("--columns", name) for name in choice.columns],
-        [schema[name].name for name in choice.exclude],
+        [resolve("--exclude", name) for name in dict.fromkeys(choice.exclude)],
         choice.weight and resolve("--weight", choice.weight),
     )
 

@@ -61,18 +61,17 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """pandas stored a frame's index in the columns `indexes`, or only noted it under `ranges`."""
+    """`indexes` are the columns that were a pandas frame's index."""
 
     columns: dict[str, Column]
     indexes: frozenset[str]
-    ranges: frozenset[str]
 
     @classmethod
     def of(cls, views: Sequence[FileView]) -> "Schema":
         distinct: dict[object, FileView] = {}
         for view in views:
             schema = view.source.schema
-            distinct.setdefault((*schema.names, *schema.types, *view.partition), view)
+            distinct.setdefault((*schema.names, *schema.types, *view.partition, *view.ranges), view)
         columns: dict[str, Column] = {}
         present = [_note_columns(view, columns) for view in distinct.values()]
         for view, names in zip(distinct.values(), present, strict=True):
@@ -84,18 +83,13 @@ class Schema:
             for index in (view.source.schema.pandas_metadata or {}).get("index_columns", [])
         ]
         indexes = frozenset(index for index in stored if isinstance(index, str))
-        return cls(columns, indexes, frozenset(i["name"] for i in stored if isinstance(i, dict)))
+        return cls(columns, indexes.union(*(view.ranges for view in distinct.values())))
 
     @cached_property
     def names(self) -> Names:
         return Names(self.columns)
 
     def __getitem__(self, name: str) -> Column:
-        if name in self.ranges and not self.names.find(name):
-            raise InputError(
-                f"{name!r} is a pandas index that was not written as a column. "
-                "Save the frame with to_parquet(..., index=True)."
-            )
         return self.columns[self.names.require(name)]
 
 
@@ -106,6 +100,7 @@ def _note_columns(view: FileView, columns: dict[str, Column]) -> set[str]:
         *zip(schema.names, schema.types, strict=True),
         *((n, pa.string()) for n in view.partition),
     ]
+    own += [(name, pa.int64()) for name in view.ranges]
     names = Names(name for name, _ in own)
     for name, kind in own:
         alike = known.find(name)

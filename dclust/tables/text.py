@@ -17,7 +17,9 @@ _NULLS = (
     "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-",
     "--", "–", "—",
 )  # fmt: skip
-CURRENCY = r"(?:US|R|C|A)?\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL)\b"
+CURRENCY = (
+    r"(?:US|R|C|A)?\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr)\b|zł|Kč"
+)
 _NUMBER = (
     r"(?i)^[+-]?((((\d+|[1-9]\d{0,2}((G\d{3})+|(G\d\d)+G\d{3}))(D\d*)?|D\d+)(e[+-]?\d+|%)?)"
     r"|inf|infinity)$"
@@ -54,10 +56,11 @@ def _numbers(text: pa.Array, mark: str) -> pa.Array:
         with suppress(pa.ArrowInvalid):
             return text.cast(pa.float64())
     bare = _rewritten(
-        text,
+        pc.utf8_normalize(text, "NFKC"),  # full-width digits
         (r"(?i)^true$", "1"),
         (r"(?i)^false$", "0"),
         (rf"\pZ*(?:{CURRENCY})\pZ*", ""),
+        ("^-$", "0"),  # an accountant's $-
         (r"\pZ+%$", "%"),
         ("^[−–]", "-"),
         (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from dclust.kernels.buffers import Array
+from dclust.tables.arrays import arrow
 from dclust.tables.csv_file import CsvSource
 from dclust.tables.filters import Filter
 from dclust.tables.listing import InputFile
@@ -46,6 +47,20 @@ class FileView:
         stored = Names(self.source.schema.names)
         return {n: value for n, value in partition_of(self.file).items() if not stored.find(n)}
 
+    @cached_property
+    def ranges(self) -> dict[str, range]:
+        """Named indexes that pandas noted in the metadata and did not write as columns."""
+        noted = (self.source.schema.pandas_metadata or {}).get("index_columns", [])
+        found = {
+            str(index["name"]): range(index["start"], index["stop"], index["step"])
+            for index in noted
+            if isinstance(index, dict) and index["name"] is not None
+        }
+        rows, stored = sum(self.source.group_rows), self.source.schema.names
+        return {
+            name: span for name, span in found.items() if len(span) == rows and name not in stored
+        }
+
     def place(self, row: int) -> str:
         return f"in row {row + 1:,} of {self.file}{' after filtering' * bool(self.filters)}"
 
@@ -79,7 +94,7 @@ class FileView:
 
     @cached_property
     def _names(self) -> Names:
-        return Names([*self.source.schema.names, *self.partition])
+        return Names([*self.source.schema.names, *self.partition, *self.ranges])
 
     def _bounds(self, group: int) -> tuple[int, int]:
         low = sum(self.source.group_rows[:group])
@@ -97,13 +112,20 @@ class FileView:
     def _unfiltered(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
+        in_file = set(self.source.schema.names)
         own = {name: self._names.find(name) for name in columns}
-        stored = {here: name for name, here in own.items() if here and here not in self.partition}
+        stored = {here: name for name, here in own.items() if here is not None and here in in_file}
         for at, batch in self.source.batches(list(stored), start, stop) if stored else ():
             batch = batch.select([name for name in batch.schema.names if name in stored])
             yield at, batch.rename_columns([stored[name] for name in batch.schema.names])
         if others := [name for name in columns if name not in stored.values()]:
             for at in range(start, stop, _BATCH_ROWS):
-                values = (self.partition.get(own[name] or "") for name in others)
-                arrays = [pa.repeat(value, min(_BATCH_ROWS, stop - at)) for value in values]
+                end = min(at + _BATCH_ROWS, stop)
+                arrays = [self._implied(own[name], at, end) for name in others]
                 yield at, pa.RecordBatch.from_arrays(arrays, others)
+
+    def _implied(self, name: str | None, start: int, stop: int) -> pa.Array:
+        if name in self.ranges:
+            values = self.ranges[str(name)][start:stop]
+            return arrow(np.arange(values.start, values.stop, values.step))
+        return pa.repeat(self.partition.get(name or ""), stop - start)

@@ -164,7 +164,7 @@ def test_ctrl_c_on_workers_is_one_message_and_leaves_nothing(here):
     with subprocess.Popen(
         [sys.executable, "-m", "dclust", *fit], stderr=subprocess.PIPE, text=True, process_group=0
     ) as process:
-        while not list(Path("out").glob(".*/labels")):
+        while process.poll() is None and not list(Path("out").glob(".*/labels")):
             time.sleep(0.02)
         time.sleep(0.3)
         os.killpg(process.pid, signal.SIGINT)

@@ -93,7 +93,7 @@ def test_scratch_is_private_and_gone_however_the_run_is_stopped(here, stop, code
     fit = "fit", data, "-k", "300", "--set", "effort=100", "--out", "out"
     env = os.environ | {"TMPDIR": str(folder), "DASK_DCLUST__MEMORY_LIMIT": "50MB"}
     with subprocess.Popen([sys.executable, "-m", "dclust", *fit], env=env) as process:
-        while not open_in(folder, process.pid):
+        while process.poll() is None and not open_in(folder, process.pid):
             time.sleep(0.02)
         assert list(folder.iterdir()) == []
         process.send_signal(stop)

@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import json
 import zipfile
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 import dclust
 from dclust.tables import csv_file
 from tests.command import dclust as command
-from tests.command import summary_of
+from tests.command import python, summary_of
 from tests.samples import labels_in
 
 CLEAN = """user_id,città,spend,visits,member
@@ -50,6 +51,7 @@ def semicolons(text):
         "Customers,,,,\nExported,2026-01-01,,,\n,,,,\n" + CLEAN,
         "\n" + CLEAN.replace("\n0010", "\n\n,,,,\n  \n0010") + ",,,,\n\n",
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("member\n", "member\n,,-,---,\n"),
         CLEAN.replace("spend", " spend ").replace("20.25,,", " 20.25 , N/A ,"),
         CLEAN.replace("1234.5", '"$1,234.50 "').replace("-7.75", "($7.75)").replace("true", "TRUE"),
         CLEAN.replace("Gent", '"Gent\nZuid"'),
@@ -123,8 +125,9 @@ def column_of(cells, delimiter=",", **options):
         (["12,34,567.5", "+3"], [1234567.5, 3]),
         (["€ 5,50", "-3 €", "€−1"], [5.5, -3, -1]),
         (["(1,200.00)", "5-", "USD 4"], [-1200, -5, 4]),
-        (["12.5%", "7 %", "0.5"], [0.125, 0.07, 0.5]),
-        (["1.5E+3", ".5", "2."], [1500, 0.5, 2]),
+        (["12.5%", "7 %", "0"], [0.125, 0.07, 0]),
+        (["$-", "$3"], [0, 3]),
+        (["1.5E+3", ".5", "2.", "１２．５"], [1500, 0.5, 2, 12.5]),
     ],
 )
 def test_numbers_written_as_text_become_numbers(here, cells, values):
@@ -170,6 +173,10 @@ def test_named_dates_are_read_in_the_one_order_that_fits(here, cells):
     [
         ("1.5,a,2\n3,b,7\n4,c,9\n", {}, ["column_1", "column_3"], 3),
         ("land,2020,2021\na,1,5\nb,3,2\n", {}, ["2020", "2021"], 2),
+        ("land,2010,2005\na,1,5\nb,3,2\n", {}, ["2010", "2005"], 2),
+        ("5,?,3\n1,2,9\n4,4,4\n", {}, ["column_1", "column_2", "column_3"], 3),
+        ("n,x\n't Hooft,1\nb,2\nJones',4\n", {}, ["x"], 3),
+        ('n,x\n"big,1\nb,2\ntv 5",4\n', {"quote": "none"}, ["x"], 3),
         (",0,1\n0,1.5,5\n1,3,2\n", {}, ["0", "1"], 2),
         ("7,3\n1,5\n3,2\n", {"header": True}, ["7", "3"], 2),
         ("a,b\nx,y\n1,5\n3,2\n", {"skip_lines": 1}, ["x", "y"], 2),
@@ -186,10 +193,27 @@ def test_the_header_is_found_or_given(here, text, options, features, rows):
 def test_predict_reads_a_table_saved_another_way_and_lets_the_model_settle_a_doubt(here):
     fit('id,x\n1,"1,5"\n2,"900,25"\n')
     low, high = labels_in("out")["cluster"]
-    for text, expected in (('id,x\n1,"1,234"\n', low), ("ID;X\n1;1234.5\n", high)):
+    for text, expected in (("id;x\n1;1,234\n", low), ("ID;X\n1;1234.5\n", high)):
         Path("new.csv").write_text(text)
         dclust.predict("out", "new.csv", "scored")
         assert labels_in("scored")["cluster"].tolist() == [expected]
+    Path("new.csv").write_text("id,x\n1,1.234\n")
+    with pytest.raises(dclust.InputError, match="two ways"):
+        dclust.predict("out", "new.csv", "scored")
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"), [("g=1", 2), ("g!=1", 2), ("g=01", 1), ("g>0.5", 3)]
+)
+def test_a_filter_compares_numbers_in_text_as_numbers(here, condition, rows):
+    text = "g,x\n1.0,1\n1,2\n01,3\n0,4\nNA,5\n"
+    assert len(fit(text, k=1, columns="x", filters=condition)[2]["row"]) == rows
+
+
+def test_workers_read_csv_too(here):
+    expected = fit(CLEAN)[1]
+    done = python("-m", "dclust", "fit", "t.csv", "-k", 2, "--out", "o", "--workers", 2, "--json")
+    assert json.loads(done.stdout)["centers"] == expected
 
 
 def test_the_flags_reach_the_reader(here):
@@ -208,6 +232,9 @@ def test_the_flags_reach_the_reader(here):
         ("t.csv", "a,b\nx,y\nz,w\n", "No numeric column"),
         ("t.csv", "a,b,c\n1,2,3\n4,5,6\n7,8", "has 2 cells, not 3"),
         ("t.csv", 'a,b\n1,x\n2,"y\n3,z\n', "never closed"),
+        ("t.csv", 'n,x\n"big,1\nb,2\ntv 5",4\n', "--quote"),
+        ("t.csv", "user,1,2,3\na,5,9,2\nb,4,4,1\n", "--no-header"),
+        ("t.csv", "a,b\n1,2%\n3,4\n", "with % and without"),
         ("t.csv", "a,a\n1,2\n", "two columns named 'a'"),
         ("t.csv", "a,b\n1,2\n3,inf\n", "'b' has infinity in row 2"),
         ("t.csv", "a,b\n1,$2\n3,€4\n", "currencies"),

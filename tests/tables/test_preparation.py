@@ -96,7 +96,8 @@ def test_a_column_may_be_null_or_absent_in_a_file_and_of_any_number_type(here):
 def test_each_column_gets_a_role_and_a_reason(here):
     table = {
         "Population": np.arange(40) ** 2, "flag": np.arange(40) % 2 == 0, "n": np.arange(1, 41),
-        "again": np.arange(40) % 20, "same": [3] * 40, "void": [np.nan] * 40, "cluster": [1, 5] * 20,
+        "again": np.arange(40) % 20, "same": [3] * 40, "void": [np.nan] * 40,
+        "cluster": [1, 5] * 20,
         "joined": [date(2026, 1, 1)] * 40, "city": ["a", "b"] * 20, "Unnamed: 0": [9, 4] * 20,
     }  # fmt: skip
     summary = dclust.fit(write("t.parquet", table), "out", 2)

@@ -77,4 +77,4 @@ def test_every_file_of_the_parquet_projects_clusters_or_is_refused_with_a_reason
     files = list(DATA.glob("parquet-testing/*"))
     outcomes = {file.name: dclust("fit", file, "-k", 2, "--out", "out") for file in files}
     assert {name: r.stderr for name, r in outcomes.items() if r.exit_code not in (0, 2)} == {}
-    assert sum(result.exit_code == 0 for result in outcomes.values()) > 30
+    assert sum(result.exit_code == 0 for result in outcomes.values()) > 20

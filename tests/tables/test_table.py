@@ -137,6 +137,14 @@ def test_of_two_id_columns_neither_is_guessed_and_either_can_be_a_feature(here):
     assert roles_of(table, columns=[" X", "SHOP_ID"])[1] == ["x", "shop_id"]
 
 
+def test_an_index_that_pandas_only_noted_is_the_id(here):
+    pd.DataFrame({"x": [5, 1, 9]}, index=pd.RangeIndex(10, 16, 2, name="id")).to_parquet(
+        "t.parquet"
+    )
+    dclust.fit("t.parquet", "out", 2, filters="id>10")
+    assert labels_in("out")["id"].tolist() == [12, 14]
+
+
 def test_names_match_across_files_despite_case_and_padding(here):
     write("data/a.parquet", {"x": [1]})
     write("data/b.parquet", {" X ": [2]})
@@ -196,7 +204,8 @@ def test_filtered_rows_keep_their_ids_on_any_cut(here):
 @pytest.mark.parametrize(
     ("condition", "message"),
     [("x>9", "No row passes"), ("year=1", "No row passes"), ("y=1", "no column 'y'"),
-     ("x=one", "cannot compare"), ("x", "is not like"), ("s>3", "'a b'")],
+     ("x=one", "cannot compare"), ("x", "is not like"), ("s>3", "'a b'"),
+     ("s>1O", "only by a number"), ("x<>1", "is not like"), ("x>1 and x<3", "several")],
 )  # fmt: skip
 def test_a_filter_that_cannot_work_says_why(hive, condition, message):
     with pytest.raises(dclust.InputError, match=message):
