@@ -29,7 +29,7 @@ from dclust.methods.kmeans_plus_plus import kmeans_plus_plus
 from dclust.methods.lloyd import restart
 from dclust.stats.picks import draw, rows_that_fit
 
-_SEEDING_EFFORT = 0.15
+_SEEDING_EFFORT = 0.25
 _LEAST_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTER = 20_000, 60
 
 
