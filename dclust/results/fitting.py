@@ -56,13 +56,9 @@ def fit(
         found = chosen.fit(points, Chance(seed))
         found.warn_if_short()
 
-        cluster_ids, weight = (
-            tuple(range(len(found.model.centers))),
-            roles.weight and roles.weight.name,
-        )
-        model = Model(
-            method, preparation, found.model, cluster_ids, roles.ids.column, weight or None
-        )
+        cluster_ids = tuple(range(len(found.model.centers)))
+        weight = roles.weight.name if roles.weight else None
+        model = Model(method, preparation, found.model, cluster_ids, roles.ids.column, weight)
         files = folder.label_files(stage, len(pieces))
         labelled = label_pieces(model, pieces, roles.ids, files, None if learned.gaps else points)
         advice = (

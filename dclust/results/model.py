@@ -63,10 +63,8 @@ class Model:
         if not is_frame(frame):
             raise InputError(f"Give a pandas or Dask frame with the columns {self.features}.")
         labels = {str(label): label for label in frame.columns}  # files have every name as text
-        counts, found = (
-            Counter(map(str, frame.columns)),
-            list(map(Names(labels).require, self.features)),
-        )
+        counts = Counter(map(str, frame.columns))
+        found = list(map(Names(labels).require, self.features))
         for name in found:
             if counts[name] > 1:
                 raise InputError(f"The frame has two columns named {name!r}.")

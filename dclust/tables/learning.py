@@ -16,7 +16,6 @@ from dclust.stats.outline import Outline
 from dclust.stats.principal_axes import principal_axes
 from dclust.stats.quantiles import View, quantiles
 from dclust.tables.features import Feature, starts, widths
-from dclust.tables.names import Names
 from dclust.tables.options import Recipe
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation import Preparation
@@ -40,11 +39,11 @@ def learn(table: Table, roles: Roles, recipe: Recipe, *, keep_constants: bool = 
     def load(missing: str) -> DaskPoints:
         return DaskPoints(feature_pieces(table, roles, missing), gaps_allowed=True)
 
-    logged = [Names(table.schema.columns).require(name) for name in recipe.log]
+    logged = [table.schema[name].name for name in recipe.log]
     raw = load("median")
     outline, passes = Outline.of(raw), 0
     useless = _useless(roles, outline, table.rows, keep_constants)
-    kept = np.repeat([f.name not in useless for f in roles.features], widths(roles.features))
+    kept = _by_column(roles.features, [feature.name not in useless for feature in roles.features])
     roles, gaps = roles.without(useless), bool(outline.missing[kept].any())
     if useless or (gaps and recipe.missing != "median"):
         passes = raw.passes
