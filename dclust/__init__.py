@@ -10,13 +10,16 @@ from dclust.errors import FewerClustersWarning, InputChangedError, InputError
 from dclust.version import __version__
 
 if TYPE_CHECKING:
+    from dclust import metrics
     from dclust.engine.scheduler import open_scheduler
     from dclust.estimators.canopy import Canopy
     from dclust.estimators.kmeans import KMeans
     from dclust.estimators.minibatch import MiniBatchKMeans
+    from dclust.results.evaluating import evaluate
     from dclust.results.fitting import fit
     from dclust.results.model_file import load
     from dclust.results.predicting import predict
+    from dclust.results.sql import export_sql
     from dclust.segments.stream import Stream
 
 _MODULES = {
@@ -24,6 +27,8 @@ _MODULES = {
     "KMeans": "estimators.kmeans",
     "MiniBatchKMeans": "estimators.minibatch",
     "Stream": "segments.stream",
+    "evaluate": "results.evaluating",
+    "export_sql": "results.sql",
     "fit": "results.fitting",
     "load": "results.model_file",
     "open_scheduler": "engine.scheduler",
@@ -39,14 +44,19 @@ __all__ = [
     "MiniBatchKMeans",
     "Stream",
     "__version__",
+    "evaluate",
+    "export_sql",
     "fit",
     "load",
+    "metrics",
     "open_scheduler",
     "predict",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module("dclust.metrics")
     if name not in _MODULES:
         raise AttributeError(f"module 'dclust' has no attribute {name!r}")
     return getattr(import_module(f"dclust.{_MODULES[name]}"), name)

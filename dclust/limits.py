@@ -10,3 +10,7 @@ LARGEST_WEIGHT = 1e80
 MOST_LEVELS = 100
 MOST_PCA_COLUMNS = 2_048
 LONGEST_LINE = 8 * 2**20
+
+MOST_CELLS = 2_000_000
+"""Of a contingency table, or of a grid."""
+MOST_K_TRIED = 1_000

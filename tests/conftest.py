@@ -6,6 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import servers
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -37,3 +39,15 @@ def here(tmp_path, monkeypatch):
     """An empty working folder."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with servers.chromium() as running:
+        yield running

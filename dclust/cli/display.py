@@ -1,18 +1,36 @@
 """A summary as text for a terminal."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
 
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 _MOST_CLUSTERS = 40
 _MOST_NAMES = 60
+_MOST_TRIALS = 11
 _WIDEST_HEADING = 12
+_NAME = " name"
+_CRITERIA = ("sse", "silhouette", "calinski_harabasz", "gap", "bic", "eigengap")
+_SCORES = {
+    "sse": "lower is better",
+    "mean_distortion": "the SSE for each row",
+    "silhouette": "-1 to 1, higher is better",
+    "calinski_harabasz": "higher is better",
+    "davies_bouldin": "lower is better",
+    "homogeneity": "1 if each cluster has one class",
+    "completeness": "1 if each class has one cluster",
+    "v_measure": "the harmonic mean of those two",
+    "rand": "the share of pairs that agree",
+    "adjusted_rand": "0 by chance, 1 at best",
+    "adjusted_mutual_info": "0 by chance, 1 at best",
+    "purity": "the share in each cluster's main class",
+}
 
 
 def printable(text: str) -> str:
@@ -49,8 +67,72 @@ def show(summary: Mapping[str, Any], out: str, as_json: bool) -> None:
         print(f"Canopies: {found}{' (in scaled units)' * (summary['scale'] != 'none')}")
     if "consumed" in summary:
         print(f"Files: {_files(summary)}")
-    console.print(_clusters(summary, console.width))
-    print(f"SSE {summary['sse']:.6g}. Labels, model and summary are in {printable(out)}")
+    if noise := summary.get("noise"):
+        print(f"Noise: {noise:,} rows ({noise / rows:.1%}) are in no cluster, and labelled -1.")
+    if choice := summary.get("k_choice"):
+        console.print(_trials(choice))
+        print(f"\nChose k = {choice['k']}. {choice['reason']}")
+    largest = sorted(range(k), key=lambda c: -summary["sizes"][c])[:_MOST_CLUSTERS]
+    console.print(_segments(summary, largest), _centers(summary, largest, console.width))
+    parts = (
+        "model, summary and report.html"
+        if "report.html" in summary.get("files", ())
+        else "model and summary"
+    )
+    print(f"\nSSE {summary['sse']:.6g}. Labels, {parts} are in {printable(out)}")
+
+
+def show_scores(scores: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(scores, indent=2))
+        return
+    print(f"{scores['rows']:,} rows in {scores['k']:,} clusters.")
+    for name, text in (
+        ("noise", "are noise: a class of their own against the truth, and left out otherwise"),
+        ("dropped", "lack a value, and are left out"),
+        ("without_truth", "have no true class"),
+    ):
+        if scores.get(name):
+            print(f"{scores[name]:,} rows {text}.")
+    for name, meaning in _SCORES.items():
+        if name in scores:
+            value = "undefined" if scores[name] is None else f"{scores[name]:.6g}"
+            if name == "silhouette" and (error := scores["silhouette_standard_error"]):
+                meaning += f"; ± {error:.2g}, from {scores['silhouette_rows']:,} rows"
+            print(f"  {name:<22}{value:>12}  {meaning}")
+    lines = zip(scores["cluster_ids"], scores["sizes"], scores["silhouettes"], strict=True)
+    largest = sorted(lines, key=lambda line: -line[1])[:_MOST_CLUSTERS]
+    cells = [(str(i), f"{n:,}", "" if s is None else f"{s:.3f}") for i, n, s in largest]
+    Console(highlight=False).print(grid(["cluster", "rows", "silhouette"], cells))
+
+
+def grid(headings: Sequence[str], lines: Iterable[Sequence[str]], caption: str = "") -> Padding:
+    table = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=0,
+        caption=caption or None,
+        caption_justify="left",
+    )
+    for heading in headings:
+        justify: Literal["left", "right"] = "left" if heading == _NAME else "right"
+        table.add_column(Text(heading), justify=justify, overflow="fold")
+    for cells in lines:
+        table.add_row(*map(Text, cells))
+    return Padding(table, (1, 0, 0, 1), expand=False)
+
+
+def _trials(choice: Mapping[str, Any]) -> Padding | str:
+    """The scores of the chosen k, and of those nearest to it."""
+    near = sorted(choice["trials"], key=lambda trial: abs(trial["k"] - choice["k"]))[:_MOST_TRIALS]
+    names = [name for name in _CRITERIA if any(trial.get(name) is not None for trial in near)]
+    lines = [
+        [str(trial["k"]), *("" if trial[n] is None else f"{trial[n]:.4g}" for n in names)]
+        for trial in sorted(near, key=lambda trial: trial["k"])
+    ]
+    more = len(choice["trials"]) > len(near)
+    caption = f"Tried up to {choice['trials'][-1]['k']}; summary.json has all." if more else ""
+    return grid(["k", *names], lines, caption) if near else ""
 
 
 def show_line(summary: Mapping[str, Any], as_json: bool) -> None:
@@ -65,15 +147,24 @@ def _files(summary: Mapping[str, Any]) -> str:
     return ", ".join([f"{summary['consumed']:,} consumed", *others])
 
 
-def _clusters(summary: Mapping[str, Any], width: int) -> Table:
-    """The largest clusters, with as many of their centres' features as fit the width."""
+def _segments(summary: Mapping[str, Any], largest: Sequence[int]) -> Padding:
+    sizes, names = summary["sizes"], summary.get("names")
+    lines = (
+        [
+            str(summary["cluster_ids"][c]),
+            f"{sizes[c]:,}",
+            f"{sizes[c] / max(1, summary['rows']):.1%}",
+        ]
+        + ([f" {printable(names[c])}"] if names else [])
+        for c in largest
+    )
+    return grid(["cluster", "rows", "share", *([_NAME] if names else [])], lines)
+
+
+def _centers(summary: Mapping[str, Any], largest: Sequence[int], width: int) -> Padding:
+    """As many of the centres' features as fit the width."""
     sizes, centers, features = summary["sizes"], summary["centers"], summary["features"]
-    largest = sorted(range(len(sizes)), key=lambda c: -sizes[c])[:_MOST_CLUSTERS]
-    columns = [
-        ("cluster", [str(summary["cluster_ids"][c]) for c in largest]),
-        ("rows", [f"{sizes[c]:,}" for c in largest]),
-        ("share", [f"{sizes[c] / max(1, summary['rows']):.1%}" for c in largest]),
-    ]
+    columns = [("centre", [str(summary["cluster_ids"][c]) for c in largest])]
     fixed = len(columns)
     for index, name in enumerate(features):
         columns.append((_folded(printable(name)), _figures([centers[c][index] for c in largest])))
@@ -86,13 +177,9 @@ def _clusters(summary: Mapping[str, Any], width: int) -> Table:
         notes.append(f"the {len(largest)} largest clusters")
     if shown < len(features):
         notes.append(f"{shown} of {len(features):,} features")
-    caption = f"Showing {' and '.join(notes)}; summary.json has all." if notes else None
-    table = Table(box=box.SIMPLE_HEAD, padding=0, caption=caption, caption_justify="left")
-    for heading, _ in columns:
-        table.add_column(Text(heading), justify="right", overflow="fold")
-    for cells in zip(*(cells for _, cells in columns), strict=True):
-        table.add_row(*cells)
-    return table
+    caption = f"Showing {' and '.join(notes)}; summary.json has all." if notes else ""
+    headings, cells = zip(*columns, strict=True)
+    return grid(headings, zip(*cells, strict=True), caption)
 
 
 def _figures(values: Sequence[Any]) -> list[str]:

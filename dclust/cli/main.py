@@ -64,11 +64,17 @@ def fit(
     context: typer.Context,
     inputs: o.Inputs,
     out: o.Out,
-    k: Annotated[int | None, Option("-k", metavar="N", help="The number of clusters.")] = None,
+    k: Annotated[
+        str | None,
+        Option("-k", metavar="N|auto|A..B", help="How many clusters. By default, auto."),
+    ] = None,
     method: Annotated[
         str, Option(metavar="NAME", help="kmeans, minibatch, canopy or canopy-kmeans.")
     ] = "kmeans",
     settings: o.Settings = None,
+    outliers: Annotated[
+        float | None, Option(metavar="FRACTION", help="Label this share, the farthest rows, -1.")
+    ] = None,
     id: o.Id = None,
     columns: o.Columns = None,
     exclude: o.Exclude = None,
@@ -87,26 +93,29 @@ def fit(
     skip_lines: o.SkipLines = None,
     encoding: o.Encoding = None,
     date_format: o.DateFormat = None,
+    report: o.Report = True,
     seed: o.Seed = 0,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     memory_limit: o.MemoryLimit = None,
     as_json: o.Json = False,
 ) -> None:
-    """Cluster a table, and write its labels, the model and a summary."""
+    """Cluster a table, and write its labels, the model, a summary and a report."""
     from dclust.cli.display import show
     from dclust.cli.session import session
 
     with session(workers, scheduler, memory_limit):
         given = o.table_options(context.params) | {"settings": o.settings(settings)}
-        summary = dclust.fit(inputs, out, k, method=method, seed=seed, **given)
+        summary = dclust.fit(
+            inputs, out, k, method=method, outliers=outliers, seed=seed, report=report, **given
+        )
     show(summary, out, as_json)
 
 
 @app.command()
 def predict(
     context: typer.Context,
-    model: Annotated[str, Argument(metavar="DIR", help="The result folder of a fit.")],
+    model: o.Model,
     inputs: o.Inputs,
     out: o.Out,
     id: o.Id = None,
@@ -119,6 +128,7 @@ def predict(
     skip_lines: o.SkipLines = None,
     encoding: o.Encoding = None,
     date_format: o.DateFormat = None,
+    report: o.Report = True,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     memory_limit: o.MemoryLimit = None,
@@ -129,8 +139,59 @@ def predict(
     from dclust.cli.session import session
 
     with session(workers, scheduler, memory_limit):
-        summary = dclust.predict(model, inputs, out, **o.table_options(context.params))
+        summary = dclust.predict(
+            model, inputs, out, report=report, **o.table_options(context.params)
+        )
     show(summary, out, as_json)
+
+
+@app.command()
+def evaluate(
+    context: typer.Context,
+    model: o.Model,
+    inputs: o.Inputs,
+    truth: Annotated[
+        str | None, Option(metavar="COL", help="A column of true classes to compare with.")
+    ] = None,
+    filters: o.Filters = None,
+    delimiter: o.Delimiter = None,
+    quote: o.Quote = None,
+    decimal: o.Decimal = None,
+    nulls: o.Nulls = None,
+    header: o.Header = None,
+    skip_lines: o.SkipLines = None,
+    encoding: o.Encoding = None,
+    date_format: o.DateFormat = None,
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    memory_limit: o.MemoryLimit = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score a stored model on a table."""
+    from dclust.cli.display import show_scores
+    from dclust.cli.session import session
+
+    with session(workers, scheduler, memory_limit):
+        given = o.table_options(context.params)
+        scores = dclust.evaluate(model, inputs, truth=truth, seed=seed, **given)
+    show_scores(scores, as_json)
+
+
+@app.command()
+def export(
+    model: o.Model,
+    sql: Annotated[
+        str, Option(metavar="DIALECT", help="duckdb, postgres, spark, bigquery or snowflake.")
+    ],
+    table: Annotated[str, Option(metavar="NAME", help="The table that has the features.")],
+    id: o.Id = None,
+) -> None:
+    """Print one SELECT that gives each row of a table its cluster."""
+    from dclust.cli.session import messages
+
+    with messages():
+        print(dclust.export_sql(model, sql, table, id=id))
 
 
 @app.command()

@@ -13,6 +13,8 @@ Inputs = Annotated[
     list[str],
     Argument(metavar="INPUT...", help="Parquet or CSV files, folders, globs or fsspec URLs."),
 ]
+Model = Annotated[str, Argument(metavar="DIR", help="The result folder of a fit.")]
+Report = Annotated[bool, Option("--report/--no-report", help="Whether to write report.html.")]
 Out = Annotated[str, Option(metavar="DIR", help="The result folder to write.")]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names each row.")]
 Columns = Annotated[

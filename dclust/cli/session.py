@@ -16,6 +16,7 @@ from dclust.cli.display import printable
 from dclust.engine import progress
 from dclust.engine.scheduler import open_scheduler
 from dclust.errors import InputChangedError, InputError
+from dclust.storage.location import without_secrets
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -24,14 +25,23 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 def session(
     workers: int | None, scheduler: str | None, memory_limit: str | None, *, bars: bool = True
 ) -> Iterator[None]:
+    with (
+        messages(),
+        open_scheduler(workers, scheduler, memory_limit),
+        _bars() if bars else nullcontext(),
+    ):
+        yield
+
+
+@contextmanager
+def messages() -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("dclust").handlers = [_Notes()]
     logging.getLogger("dclust").setLevel(logging.INFO)
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it reports work cut short by Ctrl-C
     warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
     try:
-        with open_scheduler(workers, scheduler, memory_limit), _bars() if bars else nullcontext():
-            yield
+        yield
     except KeyboardInterrupt:
         _stop(INTERRUPTED, "Interrupted.")
     except InputError as error:
@@ -52,7 +62,7 @@ def _stop(code: int, message: str) -> NoReturn:
 
 
 def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(printable(without_secrets(message)), file=sys.stderr)
 
 
 class _Notes(logging.Handler):

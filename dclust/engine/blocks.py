@@ -88,12 +88,16 @@ class Memo:
 
 @dataclass(frozen=True)
 class Block:
-    """`start` is the position of the first row in the whole table."""
+    """`start` is the position of the first row in the whole table.
+
+    `notes` has an entry for each row, such as its label, if the points were given any.
+    """
 
     rows: Array
     weights: Array | None
     start: int
     memo: Memo
+    notes: Any = None
 
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * self.weights

@@ -2,6 +2,8 @@
 
 import uuid
 from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from operator import attrgetter
@@ -40,6 +42,9 @@ class DaskPoints(Points):
         filled = [index for index, survey in enumerate(surveys) if survey.rows]
         if not filled:
             raise NoRowsError("The input has no rows.")
+        self.filled = filled
+        """The pieces that have rows."""
+        self._notes: list[Delayed] = []
         self._pieces = [pieces[index] for index in filled]
         self._held = [held[index] for index in filled]
         surveys = [surveys[index] for index in filled]
@@ -51,28 +56,40 @@ class DaskPoints(Points):
         if not self.survey.weighted_rows:
             raise InputError("Every weight is zero; at least one must be above zero.")
 
+    def noted(self, notes: Sequence[Delayed]) -> "DaskPoints":
+        """The same blocks, with the notes that a task for each piece gives."""
+        twin = copy(self)
+        twin._held = list(self._held)
+        twin._notes = tasks.persist([notes[index] for index in self.filled])
+        return twin
+
     def each(self, functions: Sequence[Callable[[Block], S]], stage: str) -> S:
-        """A pass with a function of its own for each piece that has rows."""
+        """A pass with a function of its own for each piece. `filled` says which are called."""
         self.passes += 1
-        summary: S = tasks.merge_results(self._task_per_block(functions), stage)
+        self._follow_workers()
+        own = [functions[index] for index in self.filled]
+        calls = (self._call([own[block] for block in group], group) for group in self._groups)
+        jobs = [tasks.task("blocks", run, *held) for run, held in calls]
+        summary: S = tasks.merge_results(jobs, stage)
         return summary
 
     def _collect(self, function: Callable[[Block], T]) -> list[T]:
-        return tasks.compute(self._task_per_block([function] * len(self._held)))
+        return tasks.compute(self._task_per_block(function))
 
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         self._follow_workers()
-        return tasks.run_and_merge([self._call(summarise, group) for group in self._groups])
+        calls = [self._call([summarise] * len(group), group) for group in self._groups]
+        return tasks.run_and_merge(calls)
 
-    def _task_per_block(self, functions: Sequence[Callable[[Block], Any]]) -> list[Delayed]:
-        calls = (self._call(function, [block]) for block, function in enumerate(functions))
+    def _task_per_block(self, function: Callable[[Block], Any]) -> list[Delayed]:
+        calls = (self._call([function], [block]) for block in range(len(self._held)))
         return [tasks.task("block", run, *held) for run, held in calls]
 
     def _call(
-        self, function: Callable[[Block], T], group: list[int]
+        self, functions: list[Callable[[Block], T]], group: list[int]
     ) -> tuple[Callable[..., T], list[Delayed]]:
-        run = partial(_summarise, function, [self._places[block] for block in group])
-        return run, [self._held[block] for block in group]
+        run = partial(_summarise, functions, [self._places[block] for block in group])
+        return run, [kept[block] for kept in (self._held, self._notes) if kept for block in group]
 
     def _load(self, piece: Piece | Delayed) -> Delayed:
         if isinstance(piece, Delayed):
@@ -102,9 +119,11 @@ class DaskPoints(Points):
         self._threads, self._groups = threads, placement.groups(homes, threads)
 
 
-def _summarise(summarise: Callable[[Block], Any], places: list[Place], *blocks: Held) -> Any:
-    total = None
-    for place, held in zip(places, blocks, strict=True):
-        summary = summarise(held.open(*place))
+def _summarise(functions: list[Callable[[Block], Any]], places: list[Place], *inputs: Any) -> Any:
+    """`inputs` are the held blocks, and then their notes if they have any."""
+    total, notes = None, inputs[len(places) :]
+    for index, (function, place) in enumerate(zip(functions, places, strict=True)):
+        block = inputs[index].open(*place)
+        summary = function(replace(block, notes=notes[index]) if notes else block)
         total = summary if total is None else total.merge(summary)
     return total

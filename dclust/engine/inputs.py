@@ -13,12 +13,17 @@ from dclust.engine import tasks
 from dclust.engine.blocks import ArrayPiece, Origin, as_floats
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.sizing import block_count
+from dclust.engine.tasks import S
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 
 
 def is_frame(X: Any) -> bool:
     return hasattr(X, "columns") and hasattr(X, "dtypes")
+
+
+def is_lazy(X: Any) -> bool:
+    return bool(dask.is_dask_collection(X))
 
 
 def float_type(X: Any) -> str:
@@ -33,30 +38,55 @@ def require_numeric(X: Any) -> None:
     for name, kind in X.dtypes.items() if is_frame(X) else [("X", X.dtype)]:
         values = getattr(getattr(kind, "categories", None), "dtype", kind)
         anything = isinstance(values, np.dtype) and values.kind == "O"  # such as Decimal objects
-        if anything and is_frame(X) and not dask.is_dask_collection(X):
+        if anything and is_frame(X) and not is_lazy(X):
             anything = not any(isinstance(cell, str) for cell in X[name])
         if values.kind not in "biuf" and not anything and "decimal" not in str(values):
             raise InputError(f"Column {name!r} holds {kind}, not numbers. Convert or drop it.")
 
 
-def as_points(X: Any, weights: Any = None) -> DaskPoints:
-    """`weights` has one number for each row of X, however either is partitioned."""
+def as_points(X: Any, weights: Any = None, labels: Any = None) -> DaskPoints:
+    """`weights` has one number for each row of X, however either is partitioned.
+
+    So have `labels`, which become the blocks' notes.
+    """
     dtype = float_type(X)
-    if not dask.is_dask_collection(X):
+    if not is_lazy(X):
         if weights is not None:
             weights = as_floats(dask.compute(weights, traverse=False)[0], "float64")
-            _check_length(weights.shape, len(X))
-        return DaskPoints([
+            _check_length(weights.shape, len(X), "sample_weight")
+        points = DaskPoints([
             ArrayPiece(X[run], None if weights is None else weights[run], dtype, Origin.LENT)
             for run in _runs(X)
         ])  # fmt: skip
+        lengths = [run.stop - run.start for run in _runs(X)]
+    else:
+        parts = _partitions(X if is_frame(X) else _in_blocks(X))
+        lengths = [] if weights is None and labels is None else _lengths(parts)
+        piece = partial(ArrayPiece, dtype=dtype, origin=Origin.COMPUTED)
+        if weights is None:
+            pieces = [tasks.task("rows", partial(piece, weights=None), part) for part in parts]
+        else:
+            pairs = zip(
+                parts, _split_like(weights, lengths, "sample_weight", _weights), strict=True
+            )
+            pieces = [tasks.task("rows", piece, *pair) for pair in pairs]
+        points = DaskPoints(pieces)
+    return points if labels is None else points.noted(_split_like(labels, lengths, "labels"))
 
-    parts = _partitions(X if is_frame(X) else _in_blocks(X))
-    piece = partial(ArrayPiece, dtype=dtype, origin=Origin.COMPUTED)
-    if weights is None:
-        return DaskPoints([tasks.task("rows", partial(piece, weights=None), p) for p in parts])
-    pairs = zip(parts, _split_like(weights, _lengths(parts)), strict=True)
-    return DaskPoints([tasks.task("rows", piece, *pair) for pair in pairs])
+
+def reduce_columns(summarise: Callable[..., S], weights: Any, **columns: Any) -> S:
+    """Merge `summarise(*columns, weights)` over runs of columns that may be partitioned apart."""
+    first = next(iter(columns.values()))
+    if is_lazy(first):
+        lengths = _lengths(_partitions(first))
+    else:
+        lengths = [run.stop - run.start for run in _runs(np.empty((len(first), 0)))]
+    parts = [_split_like(values, lengths, name) for name, values in columns.items()]
+    if weights is not None:
+        parts.append(_split_like(weights, lengths, "sample_weight", _weights))
+    jobs = [tasks.task("columns", summarise, *run) for run in zip(*parts, strict=True)]
+    summary: S = tasks.merge_results(jobs, "Counting")
+    return summary
 
 
 def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str) -> Any:
@@ -71,7 +101,7 @@ def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str)
 def map_frame(X: Any, function: Callable[[Any], Array], like: Array, name: str) -> Any:
     """As `map_rows`, but `function` gets each part of X as it is."""
     apply = partial(_unless_empty, function, like)
-    if not dask.is_dask_collection(X):
+    if not is_lazy(X):
         parts = [tasks.task(name, partial(apply, part)) for part in _parts_in_memory(X)]
         return np.concatenate(tasks.compute(parts))
     if is_frame(X):
@@ -88,7 +118,7 @@ def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: s
     import dask.dataframe as dd
 
     pairs = partial(_pairs, function, name)
-    if dask.is_dask_collection(X):
+    if is_lazy(X):
         parts = _partitions(X if is_frame(X) else X.rechunk({1: -1}))
         # Counted now, since a lazy count would hold every partition in memory.
         lengths = _lengths(parts) if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
@@ -152,23 +182,28 @@ def _lengths(parts: list[Delayed]) -> list[int]:
     return tasks.compute([tasks.task("length", len, part) for part in parts])
 
 
-def _split_like(weights: Any, lengths: list[int]) -> list[Delayed]:
+def _weights(values: Any) -> Array:
+    return as_floats(values, "float64")
+
+
+def _split_like(
+    column: Any, lengths: list[int], name: str, convert: Callable[[Any], Array] = np.asarray
+) -> list[Delayed]:
     # Dask may fuse the partitions of a frame and of one of its columns differently.
     import dask.array as da
 
-    if dask.is_dask_collection(weights):
-        if weights.ndim != 1:
-            raise InputError("sample_weight must have one dimension.")
-        parts = _partitions(weights)
-        floats = [tasks.task("weights", partial(as_floats, dtype="float64"), p) for p in parts]
-        pairs = zip(floats, _lengths(parts), strict=True)
-        weights = da.concatenate([da.from_delayed(p, (n,), np.float64) for p, n in pairs])
+    if np.ndim(column) != 1:
+        raise InputError(f"{name} must have one dimension.")
+    if is_lazy(column):
+        parts = _partitions(column)
+        pairs = zip([tasks.task(name, convert, p) for p in parts], _lengths(parts), strict=True)
+        column = da.concatenate([da.from_delayed(p, (n,), object) for p, n in pairs])
     else:
-        weights = da.from_array(as_floats(weights, "float64"), name=False)
-    _check_length(weights.shape, sum(lengths))
-    return _partitions(weights.rechunk((tuple(lengths),)))
+        column = da.from_array(convert(column), chunks=-1, name=False)
+    _check_length(column.shape, sum(lengths), name)
+    return _partitions(column.rechunk((tuple(lengths),)))
 
 
-def _check_length(shape: tuple[int, ...], rows: int) -> None:
+def _check_length(shape: tuple[int, ...], rows: int, name: str) -> None:
     if shape != (rows,):
-        raise InputError(f"sample_weight has shape {shape}, but X has {rows:,} rows.")
+        raise InputError(f"{name} has shape {shape}, but there are {rows:,} rows.")

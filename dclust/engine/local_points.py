@@ -43,6 +43,11 @@ class LocalPoints(Points):
         ]
         self._pool = ThreadPoolExecutor(threads, "dclust")
 
+    @property
+    def masses(self) -> Array:
+        """The weights, or ones."""
+        return np.ones(len(self.rows)) if self.weights is None else self.weights
+
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         return merged(*self._collect(summarise))
 
@@ -53,7 +58,14 @@ class LocalPoints(Points):
 
 def nearby(points: Points, k: int) -> Points:
     """A copy in this process if the rows are few, so that many passes over them are quick."""
-    if isinstance(points, LocalPoints) or points.survey.rows * points.survey.columns > _FEW_VALUES:
+    return (
+        points if points.survey.rows * points.survey.columns > _FEW_VALUES else fetched(points, k)
+    )
+
+
+def fetched(points: Points, k: int = 1) -> LocalPoints:
+    """All rows in this process. For points that the caller knows to be few."""
+    if isinstance(points, LocalPoints):
         return points
     rows, weights = zip(*points.collect(attrgetter("rows", "weights")), strict=True)
     joined = np.concatenate(weights) if points.survey.weights else None

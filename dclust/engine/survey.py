@@ -23,6 +23,8 @@ class Survey:
     values: Extent
     weights: Extent | None
     checksum: int
+    whole_weights: bool = True
+    """Whether a weight can be taken as so many repeats of its row."""
 
     @classmethod
     def of(cls, rows: Array, weights: Array | None, gaps_allowed: bool = False) -> "Survey":
@@ -47,7 +49,8 @@ class Survey:
             raise InputError(f"sample_weight contains a negative value, {weights.min():g}.")
         weighted = int(np.count_nonzero(weights))
         checksum ^= weight_checksum
-        return cls(count, weighted, columns, rows.dtype.name, values, extent, checksum)
+        whole = bool((weights == np.rint(weights)).all())
+        return cls(count, weighted, columns, rows.dtype.name, values, extent, checksum, whole)
 
     def merge(self, other: "Survey") -> "Survey":
         return Survey(
@@ -58,6 +61,7 @@ class Survey:
             self.values.merge(other.values),
             self.weights and other.weights and self.weights.merge(other.weights),
             self.checksum ^ other.checksum,
+            self.whole_weights and other.whole_weights,
         )
 
     @property

@@ -87,11 +87,25 @@ def merge_results(tasks: Sequence[Delayed], stage: str) -> Any:
     return run_and_merge([(merged, [kept]) for kept in persist(tasks, stage)])
 
 
+def merge_calls(name: str, calls: Sequence[Callable[[], S]], stage: str) -> S:
+    """As `merge_results`, in a few tasks for each thread, so that few summaries wait at once."""
+    jobs = [task(name, partial(_call_and_merge, share)) for share in _shares(calls)]
+    summary: S = merge_results(jobs, stage)
+    return summary
+
+
+def _call_and_merge(calls: Sequence[Callable[[], S]]) -> S:
+    return reduce(merged, (call() for call in calls))
+
+
+def _shares(items: Sequence[T]) -> list[Sequence[T]]:
+    count = min(len(items), 4 * thread_count())
+    return [items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)]
+
+
 def map_in_shares(name: str, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, in a few tasks for each thread however many items there are."""
-    shares = min(len(items), 4 * thread_count())
-    runs = (items[len(items) * n // shares : len(items) * (n + 1) // shares] for n in range(shares))
-    jobs = [task(name, partial(_map, function, run)) for run in runs]
+    jobs = [task(name, partial(_map, function, share)) for share in _shares(items)]
     return [result for results in compute(jobs) for result in results]
 
 

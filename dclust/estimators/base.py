@@ -1,7 +1,7 @@
 """What every estimator shares: scikit-learn's protocol over NumPy, pandas and Dask."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -25,8 +25,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.kernels.distances import Targets
-from dclust.methods.assign import label, measure
-from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.fitted import Fit, Fitted
 from dclust.metrics.tally import Tally
 
 
@@ -61,9 +60,10 @@ class CentroidEstimator(
         return map_rows(self._validated(X), distances, like, type(self).__name__.lower())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the weighted sum of squared distances to the nearest centre."""
+        """Minus the weighted sum of squared distances to the centres, noise left out."""
         check_is_fitted(self)
-        return -measure(as_points(self._validated(X), sample_weight), self.cluster_centers_).sse
+        points = as_points(self._validated(X), sample_weight)
+        return -points.reduce(partial(_tally, self._model())).sse
 
     def __getstate__(self) -> dict[str, Any]:
         # Lazy labels refer to the whole input, which must not travel with the model.
@@ -85,26 +85,29 @@ class CentroidEstimator(
         return Chance(int(check_random_state(self.random_state).randint(2**31)))
 
     def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
+        self._fitted = fit.model
         self.cluster_centers_: Array = np.array(fit.model.centers)
         self.history_, self.n_iter_ = fit.history, fit.iterations
         for name, value in fit.findings.items():
             setattr(self, f"{name}_", value)
         return self._label(X, points)
 
+    def _model(self) -> Fitted:
+        """As in scikit-learn, a change to `cluster_centers_` counts from then on."""
+        return replace(self._fitted, centers=self.cluster_centers_.copy())
+
     def _label(self, X: Any, points: Points) -> Tally:
         if dask.is_dask_collection(X):
-            self.labels_, tally = self._predict(X), measure(points, self.cluster_centers_)
+            self.labels_, tally = self._predict(X), points.reduce(partial(_tally, self._model()))
         else:
-            labels, tallies = zip(
-                *points.collect(partial(_labelled, self.cluster_centers_)), strict=True
-            )
-            self.labels_, tally = np.concatenate(labels).view(np.int32), merged(*tallies)
+            labels, tallies = zip(*points.collect(partial(_labelled, self._model())), strict=True)
+            self.labels_, tally = np.concatenate(labels), merged(*tallies)
         self.inertia_ = tally.sse
         return tally
 
     def _predict(self, X: Any) -> Any:
-        nearest = partial(checked, partial(_nearest, Centroids(self.cluster_centers_.copy())))
-        return map_rows(X, nearest, np.empty(0, np.int32), "cluster")
+        labels = partial(checked, partial(_labels, self._model()))
+        return map_rows(X, labels, np.empty(0, np.int32), "cluster")
 
     def _validated(self, X: Any, *, reset: bool = False) -> Any:
         """Check shape and names. Values are checked block by block, where they lie."""
@@ -128,13 +131,17 @@ def checked(function: Callable[[Array], Any], rows: Array) -> Any:
     return function(rows)
 
 
-def _labelled(centers: Array, block: Block) -> tuple[Array, Tally]:
-    labels, squared = label(block, centers)
-    return labels, Tally.of(labels, squared, block.weights, len(centers))
+def _labelled(model: Fitted, block: Block) -> tuple[Array, Tally]:
+    placed = model.place_block(block)
+    return placed.labels, placed.tally(block.weights, len(model.centers))
 
 
-def _nearest(model: Centroids, rows: Array) -> Array:
-    return model.assign(rows)[0]
+def _tally(model: Fitted, block: Block) -> Tally:
+    return _labelled(model, block)[1]
+
+
+def _labels(model: Fitted, rows: Array) -> Array:
+    return model.place(rows).labels
 
 
 def _distances(centers: Array, rows: Array) -> Array:

@@ -30,6 +30,8 @@ class KMeans(CentroidEstimator):
         Rounds of k-means||. By default 2 before a search, and the paper's 5 without one.
     oversampling : float
         Candidates drawn in each round, as a multiple of `n_clusters`.
+    outliers : float
+        This share of the weight, the farthest rows, moves no centre and is labelled -1.
     random_state : int, RandomState or None
 
     Attributes
@@ -57,6 +59,7 @@ class KMeans(CentroidEstimator):
         tol: float = 1e-4,
         init_rounds: int | None = None,
         oversampling: float = 2.0,
+        outliers: float = 0.0,
         random_state: Any = 0,
     ) -> None:
         self.n_clusters = n_clusters
@@ -67,4 +70,5 @@ class KMeans(CentroidEstimator):
         self.tol = tol
         self.init_rounds = init_rounds
         self.oversampling = oversampling
+        self.outliers = outliers
         self.random_state = random_state

@@ -9,7 +9,7 @@ from dclust.engine.inputs import as_points
 from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
 from dclust.methods.cover import Cover
-from dclust.methods.fitted import Fit
+from dclust.methods.fitted import Centroids, Fit
 from dclust.methods.minibatch import MiniBatchMethod
 from dclust.methods.online import Online, OnlineMethod
 from dclust.metrics.tally import Tally
@@ -78,6 +78,7 @@ class MiniBatchKMeans(CentroidEstimator):
         points = as_points(X, sample_weight)
         self._online = method.update(state, points, self._chance())
         self.cluster_centers_, self.n_iter_ = self._online.centers.copy(), self._online.batches
+        self._fitted = Centroids(self._online.centers)
         self._label(X, points)
         return self
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dclust.kernels.buffers import Array, frozen
-from dclust.kernels.compiler import kernel
+from dclust.kernels.compiler import kernel, subroutine
 from dclust.kernels.vectors import float_bits
 
 
@@ -25,6 +25,12 @@ def ranges(rows: Array) -> tuple[Array, Array, Array]:
     return found
 
 
+@subroutine
+def _key(value: float) -> np.uint64:
+    raw = float_bits(value)
+    return np.uint64(raw ^ ((raw >> 63) | -(2**63)))
+
+
 @kernel
 def _count_digits(rows: Array, prefixes: Array, known: int, bits: int, counts: Array) -> None:
     shift = np.uint64(64 - known - bits)
@@ -33,8 +39,7 @@ def _count_digits(rows: Array, prefixes: Array, known: int, bits: int, counts: A
         for column in range(len(prefixes)):
             for row in range(len(run)):
                 value = np.float64(run[row, column])
-                raw = float_bits(value)
-                leading = np.uint64(raw ^ ((raw >> 63) | -(2**63))) >> shift
+                leading = _key(value) >> shift
                 for target in range(prefixes.shape[1]):
                     if leading >> np.uint64(bits) == prefixes[column, target]:
                         counts[column, target, leading & np.uint64(2**bits - 1)] += value == value
@@ -49,6 +54,36 @@ def count_digits(rows: Array, prefixes: Array, known: int, bits: int) -> Array:
     """
     counts = np.zeros((*prefixes.shape, 2**bits), np.int64)
     _count_digits(frozen(rows), frozen(prefixes, np.uint64), known, bits, counts)
+    return counts
+
+
+@kernel
+def _weigh_digits(
+    rows: Array, labels: Array, weights: Array, prefixes: Array, known: int, bits: int,
+    counts: Array,
+) -> None:  # fmt: skip
+    shift, columns = np.uint64(64 - known - bits), rows.shape[1]
+    for row in range(len(rows)):
+        for column in range(columns):
+            leading, cell = (
+                _key(np.float64(rows[row, column])) >> shift,
+                labels[row] * columns + column,
+            )
+            for target in range(2):
+                if leading >> np.uint64(bits) == prefixes[cell, target]:
+                    counts[cell, target, leading & np.uint64(2**bits - 1)] += weights[row]
+                    break
+
+
+def weigh_digits(
+    rows: Array, labels: Array, weights: Array, prefixes: Array, known: int, bits: int
+) -> Array:
+    """As `count_digits`, with whole weights, and two prefixes for each label and column."""
+    counts = np.zeros((*prefixes.shape, 2**bits), np.int64)
+    _weigh_digits(
+        frozen(rows), frozen(labels, np.uint32), frozen(weights, np.int64),
+        frozen(prefixes, np.uint64), known, bits, counts,
+    )  # fmt: skip
     return counts
 
 

@@ -115,3 +115,29 @@ def exact_moments(rows: Array, weights: Array | None) -> tuple[list[Fraction], l
     sums, squares = np.zeros((2, rows.shape[1], _BINS), np.int64)
     _add_moments(frozen(rows), weight_column(weights), sums, squares)
     return _fractions(sums), _fractions(squares)
+
+
+@kernel
+def _add_by_label(values: Array, labels: Array, bins: Array) -> None:
+    for row in range(len(values)):
+        _deposit(bins, labels[row], values[row])
+
+
+def bins_by_label(values: Array, labels: Array, k: int) -> Array:
+    """A total for each label. Add such arrays through `carried`."""
+    bins = np.zeros((k, _BINS), np.int64)
+    _add_by_label(frozen(values, np.float64), frozen(labels, np.uint32), bins)
+    return bins
+
+
+def carried(bins: Array) -> Array:
+    """The same totals, in the one form whose bins all lie in [-2^31, 2^31)."""
+    bins = bins.copy()
+    while (carries := (bins[:, :-1] + 2**31) >> 32).any():
+        bins[:, :-1] -= carries << 32
+        bins[:, 1:] += carries
+    return bins
+
+
+def bins_as_floats(bins: Array) -> Array:
+    return np.ldexp(carried(bins), 32 * np.arange(_BINS) - 1074).cumsum(axis=1)[:, -1]

@@ -61,7 +61,9 @@ def label(block: Block, centers: Array) -> tuple[Array, Array]:
     state = block.memo.take(_MEMO)
     if state is None or not np.array_equal(state.centers, centers):
         return nearest(block.rows, pack(centers, block.rows.dtype))
-    return state.labels, to_own_center(block.rows, centers, state.labels)
+    labels = state.labels.copy()
+    block.memo.put(_MEMO, state, state.nbytes)
+    return labels, to_own_center(block.rows, centers, labels)
 
 
 def _tally(centers: Array, block: Block) -> Tally:

@@ -7,6 +7,7 @@ from dclust.engine.points import Points
 from dclust.kernels.chance import Chance
 from dclust.methods.canopy import CanopyMethod
 from dclust.methods.canopy_radius import sizeable
+from dclust.methods.choosing_k import choose_k
 from dclust.methods.cover import Cover
 from dclust.methods.fitted import Fit
 from dclust.methods.kmeans import KMeansMethod, Seeds
@@ -50,6 +51,9 @@ class CanopyKMeansMethod:
 
     def __post_init__(self) -> None:
         self._kmeans(Chance(0))
+
+    finds_k = True
+    choose_k = staticmethod(choose_k)
 
     def fit(self, points: Points, chance: Chance) -> Fit:
         return self._kmeans(chance).fit(points, chance)

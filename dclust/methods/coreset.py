@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dclust.engine.blocks import Block
+from dclust.engine.local_points import LocalPoints, fetched
 from dclust.engine.points import Points
 from dclust.kernels.chance import Chance
-from dclust.methods.cover import Cells
-from dclust.stats.picks import Picks, priorities
+from dclust.methods.cover import Cells, Cover
+from dclust.stats.picks import Picks, draw, priorities
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,22 @@ def coreset(points: Points, cells: Cells, size: int, chance: Chance) -> Picks:
     lies among them (sensitivity sampling; Feldman and Langberg 2011).
     """
     return points.reduce(_Draw(cells, size, chance))
+
+
+def sample_of(points: Points, size: int, k: int, chance: Chance) -> LocalPoints:
+    """A coreset for a caller with no cells at hand, or all rows if they are no more than that."""
+    if points.survey.rows <= size:
+        return fetched(points, k)
+    cells = Cover(draw(points, 16, chance.of("cells")).distinct_rows()).weighed(points)
+    picks = coreset(points, cells, size, chance)
+    return LocalPoints(picks.rows, picks.weights, k)
+
+
+def plain_sample(points: Points, size: int, k: int, chance: Chance) -> LocalPoints:
+    """About `size` rows drawn by weight alone, where far rows deserve no more than their share."""
+    if points.survey.rows <= size:
+        return fetched(points, k)
+    picks = draw(points, size + 1, chance)
+    if len(picks.rows) <= size:
+        return LocalPoints(picks.rows, picks.weights, k)
+    return LocalPoints(picks.rows[:-1], np.maximum(picks.weights[:-1], 1 / picks.keys[-1]), k)

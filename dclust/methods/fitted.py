@@ -1,30 +1,95 @@
 """What a method is, and what it returns."""
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.errors import FewerClustersWarning
 from dclust.kernels.assignment import nearest
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.kernels.panel import pack
+from dclust.methods.assign import label
+from dclust.metrics.spread import Spread
+from dclust.metrics.tally import Tally
+
+NOISE = -1
 
 
 @dataclass(frozen=True)
-class Centroids:
-    """A model that gives each row to its nearest centre. Its fields are all that is saved."""
+class Placed:
+    """Each row's cluster, and its squared distance to that cluster's centre.
+
+    A row that is `noise` has the nearest centre's. `details` are further columns for the labels.
+    """
+
+    nearest: Array
+    squared: Array
+    noise: Array | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> Array:
+        nearest = self.nearest.astype(np.int32, copy=False)
+        return nearest if self.noise is None else np.where(self.noise, np.int32(NOISE), nearest)
+
+    def tally(self, weights: Array | None, k: int) -> Tally:
+        """Of the rows that are not noise."""
+        inside = slice(None) if self.noise is None else ~self.noise
+        weights = None if weights is None else weights[inside]
+        return Tally.of(self.nearest[inside], self.squared[inside], weights, k)
+
+
+@dataclass(frozen=True)
+class Fitted(ABC):
+    """A model, with a centre to stand for each cluster. Its fields are all that is saved."""
 
     centers: Array
+
+    @abstractmethod
+    def place(self, rows: Array) -> Placed: ...
+
+    def place_block(self, block: Block) -> Placed:
+        """For the very rows that were fitted, on which the fit may have left something of use."""
+        return self.place(block.rows)
+
+    def is_sound(self) -> bool:
+        """Whether the shapes of a model from a file agree. Kernels do not check their bounds."""
+        return True
+
+
+@dataclass(frozen=True)
+class Centroids(Fitted):
+    """Gives each row to its nearest centre."""
 
     def assign(self, rows: Array) -> tuple[Array, Array]:
         """Each row's label, and its squared distance to that centre."""
         labels, squared = nearest(rows, pack(self.centers, rows.dtype))
         return labels.view(np.int32), squared
+
+    def place(self, rows: Array) -> Placed:
+        return Placed(*self.assign(rows))
+
+    def place_block(self, block: Block) -> Placed:
+        labels, squared = label(block, self.centers)
+        return Placed(labels.view(np.int32), squared)
+
+
+def spread_of(points: Points, model: Fitted) -> Spread:
+    """Each cluster's weight and SSE."""
+    return points.reduce(partial(_spread, model))
+
+
+def _spread(model: Fitted, block: Block) -> Spread:
+    placed = model.place_block(block)
+    return Spread.of(placed.labels, placed.squared, block.weights, len(model.centers))
 
 
 @dataclass(frozen=True)
@@ -43,13 +108,17 @@ class Iteration:
 
 @dataclass(frozen=True)
 class Fit:
-    """`findings` are figures of the method's own, for the summary. `asked` is the k wanted."""
+    """`findings` are figures of the method's own, for the summary. `asked` is the k wanted.
 
-    model: Centroids
+    `points` are the rows again, if the fit has left notes on them for `place_block`.
+    """
+
+    model: Fitted
     iterations: int
     history: tuple[Iteration, ...] = ()
     findings: Mapping[str, Any] = field(default_factory=dict)
     asked: int = 0
+    points: Points | None = None
 
     def warn_if_short(self) -> None:
         if (found := len(self.model.centers)) < self.asked:
@@ -62,6 +131,9 @@ class Fit:
 
 
 class Method(Protocol):
-    """A frozen dataclass of settings, named as its estimator's parameters are."""
+    """A frozen dataclass of settings, named as its estimator's parameters are.
+
+    One with `n_clusters` also has `choose_k(points, wanted, chance) -> Choice`.
+    """
 
     def fit(self, points: Points, chance: Chance) -> Fit: ...

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 from dclust.engine import progress
@@ -10,12 +10,13 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
-from dclust.methods.assign import measure
+from dclust.methods.choosing_k import Choice, KRange, choose_k
 from dclust.methods.cover import Cells, Cover
 from dclust.methods.fitted import Centroids, Fit
 from dclust.methods.kmeans_parallel import oversample, recluster
-from dclust.methods.lloyd import StopRule, lloyd
+from dclust.methods.lloyd import Means, StopRule, lloyd
 from dclust.methods.search import search, stand_in
+from dclust.methods.trimmed import Trimming, trimmed_start, without_outliers
 
 DEFAULT_K = 8
 
@@ -47,6 +48,7 @@ class KMeansMethod:
     tol: float = 1e-4
     init_rounds: int | None = None
     oversampling: float = 2.0
+    outliers: float = 0.0
 
     def __post_init__(self) -> None:
         checks.cluster_count(self.n_clusters)
@@ -59,31 +61,47 @@ class KMeansMethod:
         checks.whole("max_iter", self.max_iter, 1)
         checks.number("tol", self.tol, zero_allowed=True)
         checks.number("oversampling", self.oversampling, most=100)
+        checks.number("outliers", self.outliers, zero_allowed=True, most=0.5)
+
+    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+        sample = without_outliers(points, self.outliers, chance) if self.outliers else points
+        return choose_k(sample, wanted, chance)
 
     def fit(self, points: Points, chance: Chance) -> Fit:
         fits = [self._fit_once(points, chance.of(attempt)) for attempt in range(self.n_init)]
         if len(fits) > 1:
-            fits.sort(key=lambda fit: measure(points, fit.model.centers).cost)
+            rule = Trimming(self.outliers) if self.outliers else Means()
+            fits.sort(key=lambda fit: rule.assign(points, fit.model.centers).cost or 0)
         return fits[0]
 
     def _fit_once(self, points: Points, chance: Chance) -> Fit:
-        by_name = isinstance(self.init, str)
-        effort = float(by_name) if self.effort is None else self.effort
-        asked = int(self.n_clusters or (DEFAULT_K if by_name else 0))
+        asked = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else 0))
         checks.enough_rows(points.survey.rows, asked)
-        seeds = self._seed(points, asked or None, effort, chance)
-        centers, k = seeds.centers, asked or len(seeds.centers)
-        if effort and 1 < len(centers) == k:
-            cells = seeds.cells or Cover(centers).weighed(points)
-            sample = stand_in(points, cells, k, chance.of("sample"))
-            centers = search(sample, centers, effort, chance.of("search"))
-
-        history = []
-        for step in lloyd(points, centers, StopRule(self.max_iter, self.tol)):
+        seeds, history = self._start(points, asked or None, chance), []
+        centers, rule = seeds.centers, Trimming(self.outliers) if self.outliers else None
+        for step in lloyd(points, centers, StopRule(self.max_iter, self.tol), rule):
             centers = step.centers
             history.append(step.record)
             progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
-        return Fit(Centroids(centers), len(history), tuple(history), seeds.findings, asked=k)
+        model = rule.model(points, centers) if rule else Centroids(centers)
+        k = asked or len(seeds.centers)
+        return Fit(model, len(history), tuple(history), seeds.findings, asked=k)
+
+    def _start(self, points: Points, k: int | None, chance: Chance) -> Seeds:
+        """Seeds, and then the search."""
+        by_name = isinstance(self.init, str)
+        effort = float(by_name) if self.effort is None else self.effort
+        if self.outliers and k and by_name:
+            return Seeds(trimmed_start(points, k, self.outliers, effort, chance))
+        seeds = self._seed(points, k, effort, chance)
+        centers, k = seeds.centers, k or len(seeds.centers)
+        if effort and self.outliers:
+            centers = trimmed_start(points, k, self.outliers, effort, chance, centers)
+        elif effort and 1 < len(centers) == k:
+            cells = seeds.cells or Cover(centers).weighed(points)
+            sample = stand_in(points, cells, k, chance.of("sample"))
+            centers = search(sample, centers, effort, chance.of("search"))
+        return replace(seeds, centers=centers)
 
     def _seed(self, points: Points, k: int | None, effort: float, chance: Chance) -> Seeds:
         if isinstance(self.init, str) and k:

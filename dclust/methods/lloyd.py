@@ -1,9 +1,11 @@
 """Lloyd's iteration: move every centre to the mean of the rows nearest to it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -12,17 +14,21 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.panel import Grouping, pack
-from dclust.methods.assign import AssignAndSum, Totals, label
+from dclust.methods.assign import AssignAndSum, label
 from dclust.methods.fitted import Iteration
 from dclust.stats.picks import Picks
 
 
 @dataclass(frozen=True)
 class StopRule:
-    """Stop at a fixed point, after `max_iter` moves, or on a gain under `tol` of the SSE."""
+    """Stop at a fixed point, after `max_iter` moves, or on a gain under `tol` of the SSE.
+
+    Without `refill`, a cluster that empties is dropped and not restarted.
+    """
 
     max_iter: int
     tol: float
+    refill: bool = True
 
 
 @dataclass(frozen=True)
@@ -31,46 +37,78 @@ class Step:
     record: Iteration
 
 
-def lloyd(points: Points, centers: Array, stop: StopRule) -> Iterator[Step]:
-    limbs, measured = points.survey.limbs, stop.tol > 0
-    grouping = Grouping.by_nearness(centers)
+Errors = Callable[[Block], Array]
 
-    def assign(to: Array) -> Totals:
-        return points.reduce(AssignAndSum(pack(to, points.survey.dtype, grouping), limbs, measured))
 
-    totals = assign(centers)
+@dataclass(frozen=True)
+class Assigned:
+    """The cost of some centres, which of them have rows, and where those rows would move them."""
+
+    cost: Fraction | None
+    occupied: Array
+    moved: Callable[[], Array]
+
+
+class Rule(Protocol):
+    """What sets a relative of k-means apart: how rows are assigned, and what a centre is."""
+
+    def assign(self, points: Points, centers: Array) -> Assigned: ...
+
+    def errors(self, points: Points, centers: Array) -> Errors:
+        """A function for what each row of a block costs, before its weight."""
+
+
+class Means:
+    """The rule of k-means. A `measured` cost takes a read of every row, which the means do not."""
+
+    def __init__(self, measured: bool = True) -> None:
+        self._measured = measured
+        self._grouping: Grouping | None = None
+
+    def assign(self, points: Points, centers: Array) -> Assigned:
+        if self._grouping is None or len(self._grouping.order) != len(centers):
+            self._grouping = Grouping.by_nearness(centers)
+        panel, limbs = pack(centers, points.survey.dtype, self._grouping), points.survey.limbs
+        totals = points.reduce(AssignAndSum(panel, limbs, self._measured))
+        cost = totals.cost if self._measured else None
+        return Assigned(cost, totals.sums.occupied(), lambda: totals.sums.means(limbs)[0])
+
+    def errors(self, points: Points, centers: Array) -> Errors:
+        return partial(_squared, centers)
+
+
+def lloyd(
+    points: Points, centers: Array, stop: StopRule, rule: Rule | None = None
+) -> Iterator[Step]:
+    rule = rule or Means(measured=stop.tol > 0)
+    now = rule.assign(points, centers)
     for iteration in range(1, stop.max_iter + 1):
-        moved, mass = totals.sums.means(limbs)
-        empty = mass == 0
+        moved, empty, before = now.moved(), ~now.occupied, now
         if empty.any():
-            kept = restart(points, moved, empty)
+            kept = restart(points, moved, empty, rule) if stop.refill else ~empty
             moved, centers, empty = moved[kept], centers[kept], empty[kept]
-            grouping = Grouping.by_nearness(moved)
-
         shift = float(np.sqrt(row_by_row(moved, centers).max()))
-        settled = shift == 0 and len(moved) == len(mass)
-        before, centers = totals.cost, moved
+        settled, centers = shift == 0 and len(moved) == len(now.occupied), moved
         if not settled:
-            totals = assign(centers)
-        sse = float(totals.cost) if measured else None
+            now = rule.assign(points, centers)
+        sse = None if now.cost is None else float(now.cost)
         yield Step(centers, Iteration(iteration, sse, shift, int(empty.sum())))
-
-        slowed = sse is not None and float(before) - sse <= stop.tol * sse
-        if settled or (slowed and totals.sums.occupied().all()):
+        slowed = sse is not None and stop.tol and float(before.cost or 0) - sse <= stop.tol * sse
+        if settled or (slowed and now.occupied.all()):
             return
 
 
-def converge(points: Points, centers: Array, stop: StopRule) -> Step:
+def converge(points: Points, centers: Array, stop: StopRule, rule: Rule | None = None) -> Step:
     """The last step."""
-    return deque(lloyd(points, centers, stop), maxlen=1)[0]
+    return deque(lloyd(points, centers, stop, rule), maxlen=1)[0]
 
 
-def restart(points: Points, centers: Array, empty: Array) -> Array:
+def restart(points: Points, centers: Array, empty: Array, rule: Rule | None = None) -> Array:
     """Put the `empty` centres on the worst-served rows. Returns which centres have a place."""
     placed = ~empty
     while not placed.all():
-        vacant = np.flatnonzero(~placed)
-        worst = points.reduce(partial(_worst_served, centers[placed], len(vacant))).distinct_rows()
+        vacant, errors = np.flatnonzero(~placed), (rule or Means()).errors(points, centers[placed])
+        worst = points.reduce(partial(_worst_served, errors, len(vacant))).distinct_rows()
         if not len(worst):
             break
         centers[vacant[: len(worst)]] = worst
@@ -78,5 +116,9 @@ def restart(points: Points, centers: Array, empty: Array) -> Array:
     return placed
 
 
-def _worst_served(centers: Array, count: int, block: Block) -> Picks:
-    return Picks.lowest(block, -block.weighted(label(block, centers)[1]), count, below=0)
+def _squared(centers: Array, block: Block) -> Array:
+    return label(block, centers)[1]
+
+
+def _worst_served(errors: Errors, count: int, block: Block) -> Picks:
+    return Picks.lowest(block, -block.weighted(errors(block)), count, below=0)

@@ -21,6 +21,7 @@ from dclust.kernels.sums import Sums
 from dclust.kernels.totals import exact_total
 from dclust.methods import checks
 from dclust.methods.assign import measure
+from dclust.methods.choosing_k import choose_k
 from dclust.methods.coreset import coreset
 from dclust.methods.cover import Cells, Cover
 from dclust.methods.fitted import Centroids, Fit, Iteration
@@ -57,6 +58,8 @@ class MiniBatchMethod:
         checks.whole("batch_size", self.batch_size, 1)
         checks.whole("max_iter", self.max_iter, 1)
         checks.number("tol", self.tol, zero_allowed=True)
+
+    choose_k = staticmethod(choose_k)
 
     def fit(self, points: Points, chance: Chance) -> Fit:
         k, cells, centers = self._seed(points, chance)

@@ -30,13 +30,18 @@ class _Errors:
         return _Errors(self.totals.merge(other.totals), self.drawn.merge(other.drawn))
 
 
-def grown(points: Points, now: Solution, extra: int, chance: Chance) -> Array:
-    """Split up to `extra` clusters of much error, each towards a row of its own, drawn by error."""
+def grown(points: Points, now: Solution, extra: int, chance: Chance, step: float = 0.5) -> Array:
+    """Split up to `extra` clusters of much error, each by a `step` towards a row of its own.
+
+    Rows are drawn by error. A long step reaches a far group; a short one halves the cluster.
+    """
     errors = points.reduce(partial(_errors, now, points.survey.rows, chance.of("rows")))
     # Shaken, so that a search that has failed once tries other clusters.
     odds = errors.totals.values() * (1 + 2 * chance.of("clusters").uniform(len(now.centers)))
     worst = np.argsort(-odds, kind="stable")[: min(extra, np.count_nonzero(odds))]
-    return np.vstack([now.centers, (now.centers[worst] + errors.drawn.rows[worst]) / 2])
+    return np.vstack(
+        [now.centers, (1 - step) * now.centers[worst] + step * errors.drawn.rows[worst]]
+    )
 
 
 def pruned(points: Points, now: Solution, k: int) -> Array:

@@ -28,11 +28,14 @@ _WORK, _FEWEST_PASSES, _MOST_PASSES = 3e11, 30, 2000
 """An effort of 1 buys this many multiply-adds, counted as if no row were ever skipped."""
 
 
+def sample_size(k: int, columns: int) -> int:
+    return min(max(100_000, 500 * k), max(100 * k, rows_that_fit(columns)))
+
+
 def stand_in(points: Points, cells: Cells, k: int, chance: Chance) -> Points:
     """What to search: a weighted sample, or all rows if they are no more than that."""
-    rows, columns = points.survey.rows, points.survey.columns
-    size = min(max(100_000, 500 * k), max(100 * k, rows_that_fit(columns)))
-    if rows <= size:
+    size = sample_size(k, points.survey.columns)
+    if points.survey.rows <= size:
         return nearby(points, k)
     picks = coreset(points, cells, size, chance)
     return LocalPoints(picks.rows, picks.weights, k)

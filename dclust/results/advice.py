@@ -9,9 +9,12 @@ from dclust.tables.features import starts
 
 _MOST_ROWS, _ALMOST_NONE = 0.8, 0.05
 """Shares of all rows, and of an even split's."""
+_UNEVEN_BY_NATURE = ("canopy", "maxmin", "dbscan", "grid", "meanshift")
 
 
 def imbalance(model: Model, sizes: Array, outline: Outline) -> list[str]:
+    if model.method in _UNEVEN_BY_NATURE:
+        return []
     k, shares = len(sizes), sizes / sizes.sum()
     if k > 2 and shares.max() > _MOST_ROWS:
         problem = f"Cluster {model.cluster_ids[shares.argmax()]} has {shares.max():.0%} of the rows"

@@ -1,38 +1,41 @@
 """Cluster a table, and write the result folder."""
 
-import json
 import logging
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from dclust.engine.dask_points import DaskPoints
-from dclust.kernels.chance import Chance
+from dclust.engine.points import Points
 from dclust.methods import checks
+from dclust.methods.choosing_k import Choice
+from dclust.methods.fitted import Fit, Fitted, spread_of
+from dclust.metrics.spread import radii
 from dclust.results import folder
 from dclust.results.advice import imbalance
-from dclust.results.catalogue import configure
+from dclust.results.catalogue import Plan
 from dclust.results.labelling import label_pieces
 from dclust.results.model import Model
+from dclust.results.profile import Profile
+from dclust.results.report.sections import report_page
 from dclust.storage.location import Location, PathLike
-from dclust.tables.learning import learn
+from dclust.tables.learning import Learned, learn
 from dclust.tables.opening import open_table
 from dclust.tables.options import ColumnChoice, Reading, Recipe, sort_options
-from dclust.tables.pieces import feature_pieces
 from dclust.tables.roles import Roles
 
 
 def fit(
     inputs: folder.Inputs,
     out: PathLike | Location,
-    k: int | None = None,
+    k: int | str | range | None = None,
     *,
     method: str = "kmeans",
     settings: Mapping[str, Any] | None = None,
+    outliers: float | None = None,
     seed: int = 0,
+    report: bool = True,
     **options: Any,
 ) -> dict[str, Any]:
     """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary.
@@ -40,46 +43,55 @@ def fit(
     `options` are the command's: id, columns, exclude, weight; scale, missing, log, clip, pca;
     filters, delimiter, quote, decimal, nulls, header, skip_lines, encoding and date_format.
     """
-    started, out = time.perf_counter(), Location.of(out)
+    started, out, given = time.perf_counter(), Location.of(out), folder.given_inputs(inputs)
     checks.whole("seed", seed, 0)
     choice, recipe, reading = sort_options(options, ColumnChoice, Recipe, Reading)
-    chosen = configure(method, k, settings or {})
-    table = open_table(folder.input_files(inputs, out), reading)
-    checks.enough_rows(table.rows, k or 1)
+    trimming = {} if outliers is None else {"outliers": outliers}
+    plan = Plan.of(method, k, {**(settings or {}), **trimming})
+    table = open_table(folder.input_files(given, out), reading)
+    checks.enough_rows(table.rows, getattr(plan.method, "n_clusters", None) or 1)
     roles = Roles.assign(table, choice, reading)
-
     with folder.result_in(out) as stage:
         learned = learn(table, roles, recipe)
-        roles, preparation = learned.roles, learned.preparation
-        pieces = feature_pieces(table, roles, recipe.missing, preparation)
-        points = learned.points or DaskPoints(pieces)
-        found = chosen.fit(points, Chance(seed))
-        found.warn_if_short()
-
-        cluster_ids = tuple(range(len(found.model.centers)))
-        weight = roles.weight.name if roles.weight else None
-        model = Model(method, preparation, found.model, cluster_ids, roles.ids.column, weight)
+        roles, pieces, points = learned.roles, *learned.prepared(table)
+        plan, found, chosen = plan.run(points, seed)
+        held = cast(DaskPoints, found.points or points)
+        model = new_model(method, learned, found.model, held)
         files = folder.label_files(stage, len(pieces))
-        labelled = label_pieces(model, pieces, roles.ids, files, None if learned.gaps else points)
-        advice = (
-            imbalance(model, labelled.tally.sizes, learned.outline) if method != "canopy" else []
-        )
+        labelled = label_pieces(model, pieces, roles.ids, files, held, gaps=learned.gaps)
+        profile = Profile.of(model, labelled)
+        advice = imbalance(model, labelled.tally.sizes, learned.outline)
         for warning in advice:
             logging.getLogger("dclust").warning("%s", warning)
         summary = {
             **folder.describe_table(model, table, roles, labelled),
-            **found.findings,
+            "names": profile.names,
+            **describe_fit(plan, found, chosen, seed),
             "columns": roles.explained(),
             "warnings": advice,
-            "seed": int(seed),
-            "settings": _plain(chosen),
-            "options": _plain(choice) | _plain(recipe) | _plain(reading),
-            "iterations": found.iterations,
-            "history": [asdict(line) for line in found.history],
-            "passes": learned.passes + points.passes + learned.gaps,
+            "inputs": list(map(str, given)),
+            "options": folder.plain(choice) | folder.plain(recipe) | folder.plain(reading),
+            "passes": learned.passes + held.passes,
         }
-        return folder.publish(stage, model, len(pieces), summary, started)
+        page = report_page(summary, profile) if report else None
+        return folder.publish(stage, model, len(pieces), summary, started, page)
 
 
-def _plain(settings: Any) -> dict[str, Any]:
-    return json.loads(json.dumps(asdict(settings), default=lambda v: np.asarray(v).tolist()))
+def new_model(method: str, learned: Learned, fitted: Fitted, points: Points) -> Model:
+    """With ids from 0, and the radii that one more pass over `points` gives."""
+    roles, spread = learned.roles, spread_of(points, fitted)
+    return Model(
+        method, learned.preparation, fitted, tuple(range(len(fitted.centers))), roles.ids.column,
+        roles.weight.name if roles.weight else None, radii(spread.sums(), spread.mass()),
+    )  # fmt: skip
+
+
+def describe_fit(plan: Plan, found: Fit, choice: Choice | None, seed: int) -> dict[str, Any]:
+    return {
+        **found.findings,
+        **({"k_choice": folder.plain(choice)} if choice else {}),
+        "seed": int(seed),
+        "settings": folder.plain(plan.method),
+        "iterations": found.iterations,
+        "history": [asdict(line) for line in found.history],
+    }

@@ -1,10 +1,14 @@
 """The files of a result folder, and the steps that every command takes to fill one."""
 
+import json
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from dclust.engine.inputs import is_frame
 from dclust.errors import InputError
@@ -20,16 +24,22 @@ from dclust.tables.roles import Roles
 from dclust.tables.table import Table
 
 SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
 LABELS = "labels"
 
 Inputs = PathLike | Location | Iterable[PathLike | Location]
 
 
-def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
+def given_inputs(inputs: Inputs) -> list[Location]:
     if is_frame(inputs) or hasattr(inputs, "dtype"):
         raise InputError("Give the paths of files. For a frame or an array, use dclust.KMeans.")
-    single = isinstance(inputs, str | os.PathLike | Location)
-    files = list_files([inputs] if single else list(inputs))  # type: ignore[arg-type, list-item]
+    if isinstance(inputs, str | os.PathLike | Location):
+        return [Location.of(inputs)]
+    return list(map(Location.of, inputs))
+
+
+def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
+    files = list_files(given_inputs(inputs))
     if not files:
         raise InputError("No input was given.")
     for folder in {file.location.parent.path: file.location.parent for file in files}.values():
@@ -39,14 +49,14 @@ def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
 
 
 def result_in(out: Location) -> AbstractContextManager[Stage]:
-    return staging(out, SUMMARY_FILE, [MODEL_FILE, f"{LABELS}/"])
+    return staging(out, SUMMARY_FILE, [MODEL_FILE, REPORT_FILE, f"{LABELS}/"])
 
 
 def label_files(stage: Stage, parts: int) -> list[Location]:
-    return [stage.place / _label_file(number) for number in range(parts)]
+    return [stage.place / label_file(number) for number in range(parts)]
 
 
-def _label_file(number: int) -> str:
+def label_file(number: int) -> str:
     return f"{LABELS}/part-{number:06d}.parquet"
 
 
@@ -69,16 +79,27 @@ def describe_table(model: Model, table: Table, roles: Roles, labelled: Labelled)
     summary = describe(model, labelled.tally.sizes, labelled.tally.sse)
     missing = zip(model.features, labelled.missing.tolist(), strict=True)
     return summary | {
+        "rows": summary["rows"] + labelled.noise,
+        "noise": labelled.noise,
         "id": roles.ids.column,
         "weight": roles.weight and roles.weight.name,
         "missing": {name: count for name, count in missing if count},
-        "dropped": table.rows - summary["rows"],
+        "dropped": table.rows - summary["rows"] - labelled.noise,
         "repeated_ids": repeated_ids(table, roles.ids),
     }
 
 
+def plain(settings: Any) -> dict[str, Any]:
+    """A dataclass as JSON would give it back."""
+    return json.loads(json.dumps(asdict(settings), default=lambda v: np.asarray(v).tolist()))
+
+
 def publish(
-    stage: Stage, model: Model, parts: int, summary: Mapping[str, Any], started: float
-) -> dict[str, Any]:
-    files = [*save(model, stage.place), *map(_label_file, range(parts))]
+    stage: Stage, model: Model, parts: int, summary: Mapping[str, Any], started: float,
+    page: str | None,
+) -> dict[str, Any]:  # fmt: skip
+    files = [*save(model, stage.place), *map(label_file, range(parts))]
+    if page:
+        (stage.place / REPORT_FILE).write_text(page)
+        files.append(REPORT_FILE)
     return stage.publish({**summary, "seconds": round(time.perf_counter() - started, 3)}, files)

@@ -1,42 +1,72 @@
-"""Label a piece of a table, and write its file."""
+"""Label a piece of a table, write its file, and keep a few of its rows for the profile."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from dclust.engine import tasks
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
 from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods.fitted import NOISE, Placed
 from dclust.metrics.tally import Tally
-from dclust.results.model import UNCLUSTERED, Model
+from dclust.results.model import Model
+from dclust.stats.strata import Strata
 from dclust.storage.location import Location
+from dclust.tables.arrays import arrow
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.pieces import FeaturePiece, Rows
+
+_SAMPLE_VALUES, _MOST_SAMPLED = 2**19, 50_000
+_LEAST_QUOTA, _TYPICAL_ROWS = 5, 3
+_STAGE = "Writing labels"
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """`missing` counts, for each feature, the rows that lacked it."""
+    """`missing` counts, for each feature, the rows that lacked it.
+
+    `sample` has random rows of each cluster, and `typical` those nearest its centre. Both take
+    noise as cluster k.
+    """
 
     tally: Tally
+    noise: int
     missing: Array
+    sample: Strata
+    typical: Strata
 
     def merge(self, other: "Labelled") -> "Labelled":
-        return Labelled(self.tally.merge(other.tally), self.missing + other.missing)
+        return Labelled(
+            self.tally.merge(other.tally),
+            self.noise + other.noise,
+            self.missing + other.missing,
+            self.sample.merge(other.sample),
+            self.typical.merge(other.typical),
+        )
 
 
 def label_pieces(
     model: Model, pieces: Sequence[FeaturePiece], ids: Ids, files: Sequence[Location],
-    held: DaskPoints | None = None,
+    held: DaskPoints | None = None, *, gaps: bool = True, sampled: bool = True,
 ) -> Labelled:  # fmt: skip
-    """`held` spares a read of the files, but must be of pieces with no missing value."""
-    writers = [_Writer(model, piece, ids, file) for piece, file in zip(pieces, files, strict=True)]
-    if held:
-        return held.each([writer.from_block for writer in writers], "Writing labels")
-    jobs = [tasks.task("label", writer.from_files) for writer in writers]
-    return tasks.merge_results(jobs, "Writing labels")
+    """`held` are the pieces as fitted. If they had no `gaps`, that spares a read of the files."""
+    rows, k = sum(piece.span.rows for piece in pieces), len(model.cluster_ids)
+    budget = min(_MOST_SAMPLED, max(2000, _SAMPLE_VALUES // model.preparation.width))
+    quota = (rows if rows <= budget else max(_LEAST_QUOTA, budget // k)) if sampled else 1
+    writers = [_Writer(model, p, ids, file, quota) for p, file in zip(pieces, files, strict=True)]
+    if not held:
+        return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)
+    reread = gaps or not model.preparation.can_be_undone
+    labelled = held.each([partial(writer.from_block, reread) for writer in writers], _STAGE)
+    if emptied := [writers[n].from_files for n in sorted({*range(len(pieces))} - {*held.filled})]:
+        labelled = labelled.merge(tasks.merge_calls("label", emptied, _STAGE))
+    return labelled
 
 
 @dataclass(frozen=True)
@@ -45,29 +75,70 @@ class _Writer:
     piece: FeaturePiece
     ids: Ids
     file: Location
+    quota: int
 
-    def from_block(self, block: Block) -> Labelled:
-        return self._write(Rows(block.rows, block.weights))
+    def from_block(self, reread: bool, block: Block) -> Labelled:
+        rows = self.piece.read_rows() if reread else Rows(block.rows, block.weights)
+        return self._write(rows, self.model.fitted.place_block(block))
 
     def from_files(self) -> Labelled:
-        return self._write(self.piece.read_rows())
+        rows = self.piece.read_rows()
+        return self._write(rows, self.model.fitted.place(rows.values))
 
-    def _write(self, rows: Rows) -> Labelled:
-        span = self.piece.span
-        labels, squared = self.model.fitted.assign(rows.values)
-        clusters, distances = self.model.ids_of(labels), np.sqrt(squared)
-        if rows.kept is not None:
-            clusters = _spread(clusters, rows.kept, UNCLUSTERED)
-            distances = _spread(distances, rows.kept, np.nan)
+    def _write(self, rows: Rows, placed: Placed) -> Labelled:
+        span, model, k = self.piece.span, self.model, len(self.model.cluster_ids)
+        ids, distances = self.ids.read(span), np.sqrt(placed.squared)
+        labels = _for_all(placed.labels, rows.kept, NOISE)
+        with np.errstate(over="ignore"):
+            scores = (distances / model.radii.take(placed.nearest)).astype(np.float32)
         by_row, by_feature = np.zeros(span.rows, np.int32), np.zeros(len(self.piece.features), int)
         if rows.gaps is not None:
             by_row, by_feature = rows.gaps.sum(axis=1, dtype=np.int32), rows.gaps.sum(axis=0)
-        write_labels(self.file, self.ids, span, clusters, distances, by_row)
-        tally = Tally.of(labels, squared, rows.weights, len(self.model.cluster_ids))
-        return Labelled(tally, by_feature)
+        columns: dict[str, Any] = {self.ids.name: ids, "cluster": model.ids_of(labels)}
+        if model.names:
+            columns["segment"] = pa.array([*model.names, None]).take(arrow(labels % (k + 1)))
+        columns["distance"] = _for_all(distances, rows.kept, np.nan)
+        columns["outlier_score"] = _for_all(scores, rows.kept, np.nan)
+        columns["missing"] = by_row
+        columns |= {name: _for_all(v, rows.kept, None) for name, v in placed.details.items()}
+        write_labels(self.file, columns)
+        noise = 0 if placed.noise is None else int(placed.noise.sum())
+        tally = placed.tally(rows.weights, k)
+        return Labelled(tally, noise, by_feature, *self._samples(rows, placed, ids))
+
+    def _samples(self, rows: Rows, placed: Placed, ids: pa.ChunkedArray) -> tuple[Strata, Strata]:
+        span, k = self.piece.span, len(self.model.cluster_ids)
+        places, keys = np.arange(span.rows), Chance(0).of("profile").uniform(span.rows, span.start)
+        if rows.kept is not None:
+            places, keys = places[rows.kept], keys[rows.kept]
+        strata = (
+            placed.nearest if placed.noise is None else np.where(placed.noise, k, placed.nearest)
+        )
+
+        def raw(chosen: Array) -> Array:
+            if rows.raw is None:
+                return self.model.preparation.in_input_units(rows.values[chosen])
+            return rows.raw[chosen].astype(np.float64)
+
+        def sample(chosen: Array) -> dict[str, Array]:
+            weights = np.ones(len(chosen)) if rows.weights is None else rows.weights[chosen]
+            return {"raw": raw(chosen), "rows": rows.values[chosen], "weights": weights}
+
+        def typical(chosen: Array) -> dict[str, Array]:
+            names = [str(ids[place].as_py())[:200] for place in places[chosen].tolist()]
+            return {"raw": raw(chosen), "ids": np.array(names, object)}
+
+        positions = span.start + places
+        return (
+            Strata.of(keys, positions, strata, k + 1, self.quota, sample),
+            Strata.of(placed.squared, positions, strata, k + 1, _TYPICAL_ROWS, typical),
+        )
 
 
-def _spread(values: Array, kept: Array, otherwise: float) -> Array:
-    every = np.full(len(kept), otherwise, values.dtype)
+def _for_all(values: Array, kept: Array | None, otherwise: float | None) -> Any:
+    """From the rows that were kept to every row. With no `otherwise`, an Arrow array with nulls."""
+    if kept is None:
+        return pa.array(values) if values.dtype.kind in "UO" else values
+    every = np.full(len(kept), otherwise or 0, values.dtype)
     every[kept] = values
-    return every
+    return pa.array(every, mask=~kept) if otherwise is None else every

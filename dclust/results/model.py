@@ -13,15 +13,13 @@ from dclust.engine.inputs import is_frame, map_frame, map_to_pairs
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.methods.canopy import Canopies
-from dclust.methods.fitted import Centroids
+from dclust.methods.fitted import NOISE, Fitted
 from dclust.tables.features import check_values
 from dclust.tables.names import Names
 from dclust.tables.pieces import encoded
 from dclust.tables.preparation import Preparation
 from dclust.tables.schema import Column
 from dclust.tables.table import Batch
-
-UNCLUSTERED = -1
 
 
 @dataclass(frozen=True)
@@ -30,10 +28,13 @@ class Model:
 
     method: str
     preparation: Preparation
-    fitted: Centroids
+    fitted: Fitted
     cluster_ids: tuple[int, ...]
     id_column: str | None
     weight_column: str | None
+    radii: Array
+    """Each cluster's root mean squared distance: the unit of its rows' outlier scores."""
+    names: tuple[str, ...] = ()
 
     @property
     def features(self) -> list[str]:
@@ -57,7 +58,7 @@ class Model:
         )
 
     def ids_of(self, labels: Array) -> Array:
-        return np.array(self.cluster_ids, np.int32).take(labels)
+        return np.array([*self.cluster_ids, NOISE], np.int32).take(labels)
 
     def _select(self, frame: Any) -> Any:
         if not is_frame(frame):
@@ -95,8 +96,8 @@ class Model:
 
     def _predict(self, part: Any) -> Array:
         rows, kept = self._prepared(part)
-        clusters = np.full(len(part), UNCLUSTERED, np.int32)
-        clusters[kept] = self.ids_of(self.fitted.assign(rows)[0])
+        clusters = np.full(len(part), NOISE, np.int32)
+        clusters[kept] = self.ids_of(self.fitted.place(rows).labels)
         return clusters
 
     def _pairs(

@@ -77,6 +77,8 @@ def to_document(model: Model, arrays: ArrayStore) -> dict[str, Any]:
             if (value := getattr(preparation, field.name)) is not None
         },
         "cluster_ids": model.cluster_ids,
+        "names": model.names,
+        "radii": arrays.encode("radii", model.radii),
         "kind": next(name for name, kind in MODELS.items() if kind is type(fitted)),
         "fitted": {f.name: arrays.encode(f.name, getattr(fitted, f.name)) for f in fields(fitted)},
     }
@@ -122,11 +124,15 @@ def from_document(document: Any, folder: Location) -> Model:
     ids = tuple(map(int, document["cluster_ids"]))
     # Kernels do not check their bounds, so every shape is checked here.
     arrays = [step for step in steps.values() if isinstance(step, np.ndarray)]
-    columns = preparation.width if preparation.axes is None else preparation.axes.shape[1]
-    if not ids or fitted.centers.shape != (len(ids), columns):
+    width = preparation.width if preparation.axes is None else preparation.axes.shape[1]
+    if not ids or fitted.centers.shape != (len(ids), width):
         raise ValueError("the centres do not match the features and cluster ids")
     if any(len(array) != preparation.width for array in arrays):
         raise ValueError("the preparation does not match the features")
     if not all(np.isfinite(array).all() for array in (*arrays, fitted.centers)):
         raise ValueError("a number is out of range")
-    return Model(document["method"], preparation, fitted, ids, document["id"], document["weight"])
+    radii, names = decode(document["radii"]), tuple(map(str, document["names"]))
+    if not fitted.is_sound() or radii.shape != (len(ids),) or len(names) not in (0, len(ids)):
+        raise ValueError("the parts of the model do not match")
+    columns = document["id"], document["weight"]
+    return Model(document["method"], preparation, fitted, ids, *columns, radii, names)

@@ -8,13 +8,17 @@ from typing import Any
 from dclust.errors import InputError
 from dclust.results import folder
 from dclust.results.labelling import label_pieces
+from dclust.results.model import Model
 from dclust.results.model_file import load
+from dclust.results.profile import Profile
+from dclust.results.report.sections import report_page
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
 from dclust.tables.opening import open_table
 from dclust.tables.options import Reading, sort_options
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.roles import Roles
+from dclust.tables.table import Table
 
 
 def predict(
@@ -23,6 +27,7 @@ def predict(
     out: PathLike | Location,
     *,
     id: str | None = None,
+    report: bool = True,
     **options: Any,
 ) -> dict[str, Any]:
     """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary.
@@ -36,23 +41,28 @@ def predict(
         raise InputError(f"--out would replace the model and labels in {out}. Choose another.")
     (reading,) = sort_options(options, Reading)
     table = open_table(folder.input_files(inputs, out), reading)
-    id_column, weight = (
-        name and table.schema.names.find(name) for name in (stored.id_column, stored.weight_column)
-    )
-    roles = Roles.of_model(table, stored.preparation.features, id or id_column, weight, reading)
+    roles = roles_in(table, stored, id, reading)
     if stored.id_column and not roles.ids.column:
         logging.getLogger("dclust").warning(
             "The input has no column %r, so rows are numbered. --id names another id column.",
             stored.id_column,
         )
-
     with folder.result_in(out) as stage:
         pieces = feature_pieces(table, roles, stored.preparation.missing, stored.preparation)
         labelled = label_pieces(stored, pieces, roles.ids, folder.label_files(stage, len(pieces)))
+        profile = Profile.of(stored, labelled)
         summary = folder.describe_table(stored, table, roles, labelled)
-        return folder.publish(
-            stage, stored, len(pieces), summary | {"iterations": 0, "passes": 1}, started
-        )
+        summary |= {"names": profile.names, "iterations": 0, "passes": 1}
+        page = report_page(summary, profile) if report else None
+        return folder.publish(stage, stored, len(pieces), summary, started, page)
+
+
+def roles_in(table: Table, model: Model, id: str | None, reading: Reading) -> Roles:
+    """The model's columns in a new table, which need not have its id or its weight."""
+    id_column, weight = (
+        name and table.schema.names.find(name) for name in (model.id_column, model.weight_column)
+    )
+    return Roles.of_model(table, model.preparation.features, id or id_column, weight, reading)
 
 
 def _holds_a_fit(out: Location) -> bool:

@@ -5,12 +5,16 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputChangedError, InputError
+from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
-from dclust.methods.fitted import Centroids
+from dclust.methods.fitted import Centroids, spread_of
 from dclust.methods.online import OnlineMethod
+from dclust.metrics.spread import Spread, radii
 from dclust.results.labelling import label_pieces
 from dclust.results.model import Model
 from dclust.segments.stream_state import Learned
@@ -59,16 +63,13 @@ class Learner:
 
         id_column = last.model.id_column if last else ids.column
         fitted = Centroids(online.centers)
-        model = Model("minibatch", preparation, fitted, online.ids, id_column, self.choice.weight)
+        sizes, widths = _so_far(last, online.ids, spread_of(points, fitted))
+        weight = self.choice.weight
+        model = Model("minibatch", preparation, fitted, online.ids, id_column, weight, widths)
         names = tuple(f"part-{online.batches:08d}-{n:04d}.parquet" for n in range(len(pieces)))
         pending.make_folder()
-        files = [pending / name for name in names]
-        tally = label_pieces(model, pieces, replace(ids, column=id_column), files).tally
-
-        earlier = dict(zip(last.model.cluster_ids, last.sizes, strict=True)) if last else {}
-        sizes = tuple(
-            earlier.get(i, 0) + int(n) for i, n in zip(online.ids, tally.sizes, strict=True)
-        )
+        files, ids = [pending / name for name in names], replace(ids, column=id_column)
+        tally = label_pieces(model, pieces, ids, files, sampled=False).tally
         rows, sse = ids.first_row + table.rows, tally.sse + (last.sse if last else 0)
         return Learned(model, online, ids.type, rows, sizes, sse, points.passes + 1), names
 
@@ -96,3 +97,17 @@ class Learner:
         for name, note in notes.items():
             logging.getLogger("dclust").info("For the whole stream, column %r %s.", name, note)
         return roles, learned.preparation
+
+
+def _so_far(
+    last: Learned | None, ids: Sequence[int], batch: Spread
+) -> tuple[tuple[int, ...], Array]:
+    """Each cluster's rows and radius, over all the labels that it has been given."""
+    counts, mass = batch.counts[1:], batch.mass()
+    sse = np.divide(batch.sums() * counts, mass, np.zeros(len(ids)), where=mass > 0)
+    if last:
+        known = zip(last.sizes, last.model.radii, strict=True)
+        earlier = dict(zip(last.model.cluster_ids, known, strict=True))
+        before, widths = np.array([earlier.get(cluster, (0, 0)) for cluster in ids]).T
+        counts, sse = counts + before, sse + before * widths**2
+    return tuple(map(int, counts)), radii(sse, counts)

@@ -9,6 +9,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.by_label import lowest_by_label
 from dclust.kernels.extent import Extent
 from dclust.kernels.sums import Limbs, Sums
+from dclust.kernels.totals import bins_as_floats, bins_by_label, carried
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,23 @@ class LabelTotals:
 def limbs_up_to(largest: float, rows: int) -> Limbs:
     """For values that were not surveyed: each is rounded to about 1e-20 of `largest`."""
     return Limbs.fitting(rows, Extent(largest, largest, 66), None)
+
+
+@dataclass(frozen=True)
+class ExactTotals:
+    """Slower than `LabelTotals`, but for values of which no bound is known."""
+
+    bins: Array
+
+    @classmethod
+    def of(cls, values: Array, labels: Array, k: int) -> "ExactTotals":
+        return cls(bins_by_label(values, labels, k))
+
+    def merge(self, other: "ExactTotals") -> "ExactTotals":
+        return ExactTotals(carried(self.bins + other.bins))
+
+    def values(self) -> Array:
+        return bins_as_floats(self.bins)
 
 
 @dataclass(frozen=True)

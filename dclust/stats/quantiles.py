@@ -1,7 +1,9 @@
 """Exact quantiles of every column, by radix selection: each pass settles a few more bits."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -9,9 +11,10 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.columns import count_digits, values_of
+from dclust.kernels.columns import count_digits, values_of, weigh_digits
 
 View = Callable[[Array], Array]
+Grouped = Callable[[Block], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -27,24 +30,68 @@ def quantiles(points: Points, levels: Sequence[float], view: View | None = None)
 
     Weights play no part. Every column must have a value.
     """
-    columns, known = points.survey.columns, 0
+
+    def ranks(totals: Array) -> Array:
+        places = (totals - 1) * np.array(levels)
+        return np.hstack([np.floor(places), np.ceil(places)]).astype(np.int64)
+
+    shape = points.survey.columns, 2 * len(levels)
     needed = 64 if view else 11 + points.survey.values.digits
-    prefixes = np.zeros((columns, 2 * len(levels)), np.uint64)
+    values, totals = _select(points, partial(_count, view), shape, needed, ranks)
+    below, above = np.hsplit(values, 2)
+    return (below + (above - below) * ((totals - 1) * np.array(levels) % 1)).T + 0.0
+
+
+def weighted_quantile(
+    points: Points, view: Grouped, shape: tuple[int, int], level: Fraction, digits: int = 53
+) -> tuple[Array, Array]:
+    """For each group and column of `shape`, the least values that reach and that pass `level`.
+
+    `view` gives a block's values, of at most `digits` binary digits, and their groups. Weights
+    are rounded so that their total has about 62 bits. A group with no weight gets NaN.
+    """
+
+    def ranks(totals: Array) -> Array:
+        shares = [level * total for total in totals[:, 0].tolist()]
+        return np.array([[math.ceil(share) - 1, math.floor(share)] for share in shares])
+
+    weights = points.survey.weights
+    unit = 2.0 ** (weights.top + points.survey.rows.bit_length() - 62) if weights else 1.0
+    weigh = partial(_weigh, view, unit)
+    values, totals = _select(points, weigh, (math.prod(shape), 2), 11 + digits, ranks)
+    values = np.where(totals > 0, values, np.nan) + 0.0
+    return values[:, 0].reshape(shape), values[:, 1].reshape(shape)
+
+
+def _select(
+    points: Points, count: Callable[..., _Counts], shape: tuple[int, int], needed: int,
+    ranks_of: Callable[[Array], Array],
+) -> tuple[Array, Array]:  # fmt: skip
+    """The values at some ranks of each series, and a column of the series' totals."""
+    prefixes, known = np.zeros(shape, np.uint64), 0
     while known < needed:
-        bits = min(12 if prefixes.size <= 128 else 9, 64 - known)
-        counts = points.reduce(partial(_count, view, prefixes, known, bits)).counts
+        bits = min(12 if prefixes.size <= 128 else 9 if prefixes.size <= 2**15 else 6, 64 - known)
+        counts = points.reduce(partial(count, prefixes, known, bits)).counts
         counted_as = (prefixes[:, :, None] == prefixes[:, None, :]).argmax(axis=2)
         running = np.take_along_axis(counts, counted_as[:, :, None], axis=1).cumsum(axis=2)
         if not known:
-            places = (running[:, :1, -1] - 1) * np.array(levels)
-            ranks = np.hstack([np.floor(places), np.ceil(places)]).astype(np.int64)
+            totals = running[:, :1, -1]
+            ranks = ranks_of(totals)
         passed = running <= ranks[:, :, None]
         ranks -= (running * passed).max(axis=2)
         prefixes = prefixes << np.uint64(bits) | passed.sum(axis=2).astype(np.uint64)
         known += bits
-    below, above = np.hsplit(values_of(prefixes, known), 2)
-    return (below + (above - below) * (places % 1)).T + 0.0
+    return values_of(prefixes, known), totals
 
 
 def _count(view: View | None, prefixes: Array, known: int, bits: int, block: Block) -> _Counts:
     return _Counts(count_digits(view(block.rows) if view else block.rows, prefixes, known, bits))
+
+
+def _weigh(
+    view: Grouped, unit: float, prefixes: Array, known: int, bits: int, block: Block
+) -> _Counts:
+    weights: Array = np.ones(len(block.rows), np.int64)
+    if block.weights is not None:
+        weights = np.ceil(block.weights / unit)
+    return _Counts(weigh_digits(*view(block), weights, prefixes, known, bits))

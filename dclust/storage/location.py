@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,12 @@ from dclust.errors import InputError
 _DRAFT = ".dclust-draft-"
 
 PathLike = str | os.PathLike[str]
+
+
+def without_secrets(text: str) -> str:
+    """URLs less their user and password, and the query that signs them."""
+    text = re.sub(r"(\w://)[^\s/@]*:[^\s@]*@", r"\1", text)
+    return re.sub(r"(\w://[^\s?]*)\?[^\s'\"]*=[^\s'\"]*", r"\1", text)
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,12 @@ class Location:
         return Location(self.fs, posixpath.join(self.path, name))
 
     def __str__(self) -> str:
-        return self.path if self.is_local else str(self.fs.unstrip_protocol(self.path))
+        return self.path if self.is_local else without_secrets(self.url)
+
+    @property
+    def url(self) -> str:
+        """With any password or token in it, so not for showing."""
+        return str(self.fs.unstrip_protocol(self.path))
 
     @property
     def is_local(self) -> bool:
@@ -64,7 +76,7 @@ class Location:
         return f"{other.real_path()}/".startswith(f"{self.real_path().rstrip('/')}/")
 
     def real_path(self) -> str:
-        return make_path_posix(os.path.realpath(self.path)) if self.is_local else str(self)
+        return make_path_posix(os.path.realpath(self.path)) if self.is_local else self.url
 
     def exists(self) -> bool:
         return bool(self.fs.exists(self.path))
@@ -105,9 +117,11 @@ class Location:
         return json.loads(self.fs.cat_file(self.path))
 
     def write_json(self, value: Any) -> None:
-        text = json.dumps(value, indent=2, allow_nan=False)
+        self.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+    def write_text(self, text: str) -> None:
         with self.writing() as stream:
-            stream.write(f"{text}\n".encode())
+            stream.write(text.encode(errors="replace"))
             if self.is_local:  # a power cut must not leave a commit empty
                 stream.flush()
                 os.fsync(stream.fileno())

@@ -24,7 +24,7 @@ class Feature:
     """`kind` is "number", "date" (days since 1970), "category" (one-hot) or "list".
 
     `reading` is how text becomes a number or a date, and `nulls` are the user's spellings
-    of a missing value.
+    of a missing value. A `flag` came as true and false, which SQL must cast in two steps.
     """
 
     name: str
@@ -33,6 +33,7 @@ class Feature:
     levels: Sequence[str] = ()
     reading: str | None = None
     nulls: Sequence[str] = ()
+    flag: bool = False
 
     def encode(self, column: pa.Array, out: Array, place: Place) -> None:
         """Fill `out`, which is `width` by rows, with NaN where a value is missing."""

@@ -38,7 +38,8 @@ class Judge:
 
     def feature(self, column: Column, found: Evidence, named: bool) -> Feature | str:
         """The feature that a column makes, or why it makes none unless it is `named`."""
-        feature = Feature(column.name, nulls=tuple(self.options.nulls))
+        flag = set(column.types) == {pa.bool_()}
+        feature = Feature(column.name, nulls=tuple(self.options.nulls), flag=flag)
         if column.has(is_number_list):
             return self._list(feature, column, found, named)
         wordy = column.has(is_text)

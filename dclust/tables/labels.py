@@ -1,20 +1,24 @@
 """Write a span's labels beside its ids."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dclust.errors import InputError
-from dclust.kernels.buffers import Array
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, is_number, is_text
 from dclust.tables.evidence import Evidence
 from dclust.tables.schema import Schema
 from dclust.tables.table import Batch, Span
 
-_OWN_COLUMNS = ("cluster", "distance", "missing")
+_OWN_COLUMNS = (
+    "cluster", "distance", "outlier_score", "missing", "segment", "probability", "membership",
+    "kind",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -69,14 +73,12 @@ class Ids:
             ) from None
 
 
-def write_labels(
-    file: Location, ids: Ids, span: Span, clusters: Array, distances: Array, missing: Array
-) -> None:
-    table = pa.Table.from_arrays(
-        [ids.read(span), *map(arrow, (clusters, distances, missing))], [ids.name, *_OWN_COLUMNS]
-    )
-    compression = dict.fromkeys(table.column_names, "snappy") | {"distance": "none"}
+def write_labels(file: Location, columns: Mapping[str, Any]) -> None:
+    """`columns` are Arrow or NumPy arrays, the ids first."""
+    arrays = [arrow(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    table = pa.Table.from_arrays(arrays, list(columns))
+    floats = {field.name for field in table.schema if pa.types.is_floating(field.type)}
+    compression = {name: "none" if name in floats else "snappy" for name in columns}
+    repetitive = [name for name in list(columns)[1:] if name not in floats]
     with file.writing() as stream:
-        pq.write_table(
-            table, stream, use_dictionary=["cluster", "missing"], compression=compression
-        )
+        pq.write_table(table, stream, use_dictionary=repetitive, compression=compression)

@@ -17,7 +17,7 @@ from dclust.stats.principal_axes import principal_axes
 from dclust.stats.quantiles import View, quantiles
 from dclust.tables.features import Feature, starts, widths
 from dclust.tables.options import Recipe
-from dclust.tables.pieces import feature_pieces
+from dclust.tables.pieces import FeaturePiece, feature_pieces
 from dclust.tables.preparation import Preparation
 from dclust.tables.roles import Roles
 from dclust.tables.table import Table
@@ -33,6 +33,10 @@ class Learned:
     gaps: bool
     passes: int
     points: DaskPoints | None
+
+    def prepared(self, table: Table) -> tuple[list[FeaturePiece], DaskPoints]:
+        pieces = feature_pieces(table, self.roles, self.preparation.missing, self.preparation)
+        return pieces, self.points or DaskPoints(pieces)
 
 
 def learn(table: Table, roles: Roles, recipe: Recipe, *, keep_constants: bool = False) -> Learned:

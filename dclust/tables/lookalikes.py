@@ -9,7 +9,7 @@ from dclust.errors import InputError
 from dclust.storage.location import Location
 
 _RESULT_FILE = re.compile(
-    r"(.*)/(labels/part-[\d-]+\.parquet|ledger/\d+\.json|model\.json|summary\.json"
+    r"(.*)/(labels/part-[\d-]+\.parquet|ledger/\d+\.json|model\.json|summary\.json|report\.html"
     r"|model-[\w-]+-[0-9a-f]{8}\.parquet)"
 )
 

@@ -21,13 +21,15 @@ from dclust.tables.table import Batch, Span, Table
 class Rows:
     """`gaps` is every row of the span by features, or None if no value is missing.
 
-    `kept` says which of those rows are here, or is None if all are.
+    `kept` says which of those rows are here, or is None if all are. `raw` has the values as
+    they were in the files.
     """
 
     values: Array
     weights: Array | None
     gaps: Array | None = None
     kept: Array | None = None
+    raw: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,8 @@ class FeaturePiece:
             if self.missing == "drop":
                 kept = np.logical_not(gaps.any(axis=1))
                 values, weights = values[kept], None if weights is None else weights[kept]
-        if self.preparation:
-            values = self.preparation.apply(values, has_gaps)
-        return Rows(frozen(values), weights, gaps, kept)
+        prepared = self.preparation.apply(values, has_gaps) if self.preparation else values
+        return Rows(frozen(prepared), weights, gaps, kept, values)
 
     def _read_columns(self) -> tuple[Array, Array | None, bool]:
         by_name = {feature.name: feature for feature in self.features}

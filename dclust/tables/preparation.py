@@ -40,6 +40,10 @@ class Preparation:
         """Apart from filling them in."""
         return any(step is not None for step in (self.lows, self.logged, self.offsets))
 
+    @property
+    def can_be_undone(self) -> bool:
+        return self.lows is None and self.axes is None
+
     def apply(self, rows: Array, gaps: bool) -> Array:
         """Prepared rows, which are float32 only if `rows` are."""
         if not (gaps or self.changes_values):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.benchmarks import canopy, fits, growth, job, lloyd, roofline, startup
+from tests.benchmarks import canopy, choosing, fits, growth, job, lloyd, roofline, startup
 from tests.benchmarks.harness import Harness
 from tests.benchmarks.shapes import SHAPES
 from tests.benchmarks.workspace import Workspace
@@ -23,6 +23,7 @@ SUITES = {
     "small": fits.small,
     "minibatch": fits.minibatch,
     "canopy": canopy.report,
+    "choosing": choosing.report,
     "roofline": roofline.report,
     "large": growth.larger_than_memory,
     "stream": growth.stream,

@@ -25,13 +25,15 @@ def fitted(here):
 
 def test_the_summary_and_labels_agree_with_numpy(fitted):
     labels = labels_in("out")
-    assert list(labels) == ["key", "cluster", "distance", "missing"]
+    assert list(labels) == ["key", "cluster", "distance", "outlier_score", "missing"]
     assert same_grouping(labels["cluster"], SOURCE)
     means = TABLE.drop(columns="key").groupby(labels["cluster"]).mean().to_numpy()
     np.testing.assert_allclose(fitted["centers"], means)
     apart = (ROWS - means[labels["cluster"]]) / ROWS.std(axis=0)
     np.testing.assert_allclose(labels["distance"], np.linalg.norm(apart, axis=1))
     assert fitted["sse"] == pytest.approx((apart**2).sum())
+    radii = np.sqrt((labels["distance"] ** 2).groupby(labels["cluster"]).transform("mean"))
+    np.testing.assert_allclose(labels["outlier_score"], labels["distance"] / radii, rtol=1e-6)
     assert fitted["sizes"] == np.bincount(labels["cluster"]).tolist()
     assert (fitted["rows"], fitted["k"], fitted["cluster_ids"]) == (600, 4, [0, 1, 2, 3])
     assert fitted["iterations"] == len(fitted["history"]) < fitted["passes"]

@@ -1,0 +1,187 @@
+"""Which k to try, and which to recommend."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.chance import Chance
+from dclust.limits import MOST_K_TRIED
+from dclust.methods import checks
+from dclust.methods.coreset import sample_of
+from dclust.methods.sweep import Sweep, Trial
+
+_FIRST_TOP, AUTO_CAP = 16, 128
+_ROWS_PER_CLUSTER = 5
+"""With fewer, `auto` would score clusters of a row or two."""
+_SAMPLE_ROWS = 10_000
+_WEAK = 0.25
+"""A silhouette below this shows little structure (Kaufman and Rousseeuw 1990)."""
+_CRITERIA = ("silhouette", "calinski_harabasz", "gap")
+
+
+@dataclass(frozen=True)
+class KRange:
+    """With `widens`, the top of the range starts lower and doubles, up to `most`."""
+
+    least: int = 2
+    most: int = AUTO_CAP
+    widens: bool = True
+
+    def tops(self, rows: int) -> list[int]:
+        if not self.widens:
+            checks.enough_rows(rows, self.least)
+            return [min(self.most, rows)]
+        most = min(self.most, rows, max(2, rows // _ROWS_PER_CLUSTER))
+        return sorted({min(most, _FIRST_TOP << n) for n in range(self.most.bit_length())})
+
+    def after(self, k: int) -> int:
+        """Every k of a short range is tried; in a long one, steps grow to 3%."""
+        return max(self.least, k + (1 if self.most - self.least <= 64 else max(1, k // 32)))
+
+
+def parse_k(given: Any) -> int | KRange | None:
+    """From a number, "auto", "A..B" or a `range`."""
+    if isinstance(given, range) and given.step == 1:
+        given = f"{given.start}..{given.stop - 1}"
+    if not isinstance(given, str):
+        checks.cluster_count(given)
+        return given
+    if given.strip().lower() == "auto":
+        return KRange()
+    if not (match := re.fullmatch(r"\s*(-?\d{1,18})(?:\s*\.\.\s*(\d{1,18}))?\s*", given)):
+        raise InputError(f"-k must be a number, auto, or a range such as 2..12; got {given!r}.")
+    if match[2] is None:
+        return parse_k(int(match[1]))
+    least, most = map(int, match.groups())
+    if not 1 <= least <= most <= MOST_K_TRIED:
+        raise InputError(f"A range of k must rise, within 1..{MOST_K_TRIED}; got {given!r}.")
+    return KRange(least, most, widens=False)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`trials` has the scores of each k, and `best` the k that each criterion favours."""
+
+    k: int
+    reason: str
+    clustered: bool
+    best: Mapping[str, int]
+    trials: Sequence[Mapping[str, Any]]
+    sample_rows: int
+
+
+def try_range(
+    wanted: KRange, rows: int, trial: Callable[[int], Any], improving: Callable[[list[Any]], bool]
+) -> list[Any]:
+    """The trials of k = 1, for comparison, and of the range. They end with the first None."""
+    trials, k = [trial(1)], 1
+    for top in wanted.tops(rows):
+        while k < top:
+            k = min(top, wanted.after(k))
+            progress.report("Choosing k", k, top, f"k = {k}")
+            if (found := trial(k)) is None:
+                return trials
+            trials.append(found)
+        if not improving(trials):
+            break
+    return trials
+
+
+def choose_k(points: Points, wanted: KRange, chance: Chance) -> Choice:
+    survey = points.survey
+    size = max(20 * wanted.most, min(_SAMPLE_ROWS, 2**20 // survey.columns))
+    sample = sample_of(points, size, wanted.most // 4, chance.of("sample"))
+    rows = float(sample.masses.sum()) if survey.whole_weights else survey.weighted_rows
+    sweep = Sweep(sample, rows, chance)
+    trials = try_range(wanted, sample.survey.weighted_rows, sweep.trial, _improving)
+    inside = [trial for trial in trials if trial.k >= wanted.least]
+    if not inside:  # the fit will find fewer, and say why
+        k = 1 if wanted.widens else wanted.least
+        return Choice(
+            k, "There are too few distinct rows to choose.", False, {}, [], len(sample.rows)
+        )
+    k, reason, clustered, best = _recommend(trials, inside, wanted)
+    if k == inside[-1].k == wanted.most > wanted.least:
+        reason += " It is the largest k tried, so a wider range may do better."
+    return Choice(k, reason, clustered, best, list(map(asdict, inside)), len(sample.rows))
+
+
+def _improving(trials: list[Trial]) -> bool:
+    """Whether any criterion did better in the last doubling of k than in the one before."""
+    top = trials[-1].k
+    for name in _CRITERIA:
+        before, latest = (
+            [value for t in trials if low < t.k <= 2 * low and (value := getattr(t, name))]
+            for low in (top / 4, top / 2)
+        )
+        noise = 0.01 * max(before, default=0) if name == "calinski_harabasz" else 0.005
+        if before and latest and max(latest) > max(before) + noise:
+            return True
+    return False
+
+
+def _recommend(
+    trials: list[Trial], inside: list[Trial], wanted: KRange
+) -> tuple[int, str, bool, dict[str, int]]:
+    # Splitting off a few outliers gives a silhouette near 1, and no clusters worth the name.
+    sound = [t for t in inside if t.k - t.tiny >= 2 and t.tiny <= t.k / 3]
+    best = {
+        name: max(scored, key=lambda t: getattr(t, name)).k
+        for name in _CRITERIA
+        if (scored := [t for t in sound or inside if getattr(t, name) is not None])
+    }
+    best["elbow"] = _elbow(trials[0], inside)
+    # An elbow moves with the end of its range, which on noise is widened at random.
+    early = _elbow(trials[0], inside[:_FIRST_TOP]) if wanted.widens else best["elbow"]
+    if not trials[-1].sse and trials[-1] in sound:
+        return trials[-1].k, "It is the number of distinct rows.", True, best
+    if not _has_clusters(trials) or "silhouette" not in best:
+        k = 1 if wanted.least == 1 else early
+        reason = "The data shows no separate clusters: none fits it better than it would noise."
+        return (
+            k,
+            reason + (k > 1) * f" {k}, the elbow of the SSE, only divides one cloud.",
+            False,
+            best,
+        )
+    k, peak = best["silhouette"], best.get("calinski_harabasz")
+    if k != peak == best.get("gap") and peak and peak <= 0.8 * inside[-1].k:
+        return peak, "Calinski-Harabasz and the gap statistic both peak there.", True, best
+    score = next(t.silhouette or 0 for t in inside if t.k == k)
+    if score < _WEAK and wanted.widens and k > 0.8 * inside[-1].k > _FIRST_TOP:
+        return early, "No k stands out, so this is the elbow of the SSE.", True, best
+    reason = f"It has the best silhouette, {score:.2f}"
+    if any((t.silhouette or 0) > score for t in inside):
+        reason += ", of those that do more than split off a few outliers"
+    words = {"calinski_harabasz": "Calinski-Harabasz", "gap": "the gap statistic"}
+    if agreeing := [word for name, word in words.items() if best.get(name) == k]:
+        reason += f"; {' and '.join(agreeing)} agree{'s' * (len(agreeing) == 1)}"
+    weak = " The clusters overlap much, so treat k as a matter of choice." * (score < _WEAK)
+    return k, f"{reason}.{weak}", True, best
+
+
+def _elbow(whole: Trial, trials: list[Trial]) -> int:
+    """The k whose SSE lies farthest under the chord from k = 1 to the last."""
+    ks, costs = np.array([(trial.k, trial.sse) for trial in trials]).T
+    chord = np.interp(ks, [1, max(2, ks[-1])], [whole.sse, costs[-1]])
+    return int(ks[(chord - costs).argmax()])
+
+
+def _has_clusters(trials: list[Trial]) -> bool:
+    """Whether the gap ever rises clearly. On noise it is level, and on one Gaussian it falls.
+
+    The paper stops at the first k whose gap does not rise, which on many clusters is often 1.
+    """
+    scored = [(t.gap, t.gap_error or 0, t.sse) for t in trials if t.gap is not None]
+    if len(scored) < 2:
+        return False
+    gaps, errors, costs = np.array(scored).T
+    # The references are fitted less closely than the data, by a share of their fall in cost.
+    bar = 3 * np.median(errors) + 3 * errors + 0.03 * np.log(costs[0] / costs)
+    return bool((gaps - np.minimum.accumulate(gaps) > bar).any())

@@ -1,0 +1,87 @@
+"""Scores that compare the spread inside clusters with the distances between their means."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.distances import Targets, to_own_center
+from dclust.kernels.sums import Limbs, Sums
+from dclust.metrics.spread import Spread
+
+Labeller = Callable[[Block], Array]
+"""Gives each row an int32 from 0 to k - 1, or -1 to leave it out."""
+
+
+@dataclass(frozen=True)
+class Separation:
+    """`sse` is around the clusters' means, and `mean_distortion` is that for a unit of weight.
+
+    The two indices need two clusters or more, and are None otherwise.
+    """
+
+    sse: float
+    mean_distortion: float
+    calinski_harabasz: float | None
+    davies_bouldin: float | None
+
+
+def cluster_means(points: Points, labeller: Labeller, k: int) -> tuple[Array, Array]:
+    """Each cluster's mean (NaN if it has no weight), and its weight."""
+    limbs = points.survey.limbs
+    means, mass = points.reduce(partial(_sums, labeller, k, limbs)).means(limbs)
+    return means[1:], mass[1:]
+
+
+def separation_of(points: Points, labeller: Labeller, k: int) -> Separation:
+    means, mass = cluster_means(points, labeller, k)
+    spreads, filled = points.reduce(partial(_spreads, labeller, np.nan_to_num(means))), mass > 0
+    sse, means, mass = float(spreads.squared.sums().sum()), means[filled], mass[filled]
+    if len(mass) < 2:
+        return Separation(sse, sse / float(mass.sum() or 1), None, None)
+    rows = mass.sum() if points.survey.whole_weights else spreads.squared.counts[1:].sum()
+    return Separation(
+        sse,
+        sse / float(mass.sum()),
+        calinski_harabasz(means, mass, sse, float(rows)),
+        _davies_bouldin(means, spreads.plain.sums()[filled] / mass),
+    )
+
+
+def calinski_harabasz(means: Array, mass: Array, sse: float, rows: float) -> float:
+    overall = (means * mass[:, None]).sum(axis=0) / mass.sum()
+    between = float((mass * ((means - overall) ** 2).sum(axis=1)).sum())
+    return between / sse * (rows - len(mass)) / (len(mass) - 1) if sse else 1.0
+
+
+def _davies_bouldin(means: Array, widths: Array) -> float:
+    targets, worst = Targets(means), []
+    for batch in targets.batches(len(means)):
+        apart = np.sqrt(targets.squared_distances(means[batch]))
+        worst.append(((widths[batch, None] + widths) / np.where(apart, apart, np.inf)).max(axis=1))
+    return float(np.concatenate(worst).mean())
+
+
+@dataclass(frozen=True)
+class _Spreads:
+    squared: Spread
+    plain: Spread
+
+    def merge(self, other: "_Spreads") -> "_Spreads":
+        return _Spreads(self.squared.merge(other.squared), self.plain.merge(other.plain))
+
+
+def _sums(labeller: Labeller, k: int, limbs: Limbs, block: Block) -> Sums:
+    return Sums.of(block.rows, block.weights, labeller(block) + 1, k + 1, limbs)
+
+
+def _spreads(labeller: Labeller, means: Array, block: Block) -> _Spreads:
+    labels = labeller(block)
+    squared = to_own_center(block.rows, means, labels.clip(0))
+    return _Spreads(
+        *(Spread.of(labels, v, block.weights, len(means)) for v in (squared, np.sqrt(squared)))
+    )

@@ -1,0 +1,106 @@
+"""The scores of arrays and frames, in memory or in Dask. As in scikit-learn, -1 is a label too."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dclust.engine.blocks import Block, as_floats
+from dclust.engine.inputs import (
+    as_points,
+    float_type,
+    is_frame,
+    is_lazy,
+    reduce_columns,
+    require_numeric,
+)
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.metrics.contingency import Agreement, Contingency, coded
+from dclust.metrics.dispersion import Labeller, Separation, separation_of
+from dclust.metrics.silhouettes import EXACT_ROWS, LEAST_QUOTA, Silhouette, silhouette_of
+
+
+def separation(X: Any, labels: Any, *, sample_weight: Any = None) -> Separation:
+    """SSE, mean distortion, Calinski-Harabasz and Davies-Bouldin."""
+    return separation_of(*_labelled(X, labels, sample_weight))
+
+
+def silhouette(
+    X: Any, labels: Any, *, sample_weight: Any = None, random_state: int = 0
+) -> Silhouette:
+    """Overall, with its standard error, and `by_cluster` in the order of the sorted labels."""
+    found = silhouette_of(*_labelled(X, labels, sample_weight), Chance(random_state))
+    if found is None:
+        most = EXACT_ROWS // LEAST_QUOTA
+        raise InputError(f"The silhouette of these rows needs from 2 to {most:,} clusters.")
+    return found
+
+
+def agreement(labels_true: Any, labels_pred: Any, *, sample_weight: Any = None) -> Agreement:
+    """Every score against a truth."""
+    columns = {"labels_true": labels_true, "labels_pred": labels_pred}
+    return reduce_columns(Contingency.of, sample_weight, **columns).agreement()
+
+
+def silhouette_score(
+    X: Any, labels: Any, *, sample_weight: Any = None, random_state: int = 0
+) -> float:
+    return silhouette(X, labels, sample_weight=sample_weight, random_state=random_state).score
+
+
+def calinski_harabasz_score(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
+    return _defined(separation(X, labels, sample_weight=sample_weight).calinski_harabasz)
+
+
+def davies_bouldin_score(X: Any, labels: Any, *, sample_weight: Any = None) -> float:
+    return _defined(separation(X, labels, sample_weight=sample_weight).davies_bouldin)
+
+
+def _one_of(name: str, labels_true: Any, labels_pred: Any, *, sample_weight: Any = None) -> float:
+    return getattr(agreement(labels_true, labels_pred, sample_weight=sample_weight), name)
+
+
+homogeneity_score = partial(_one_of, "homogeneity")
+completeness_score = partial(_one_of, "completeness")
+v_measure_score = partial(_one_of, "v_measure")
+rand_score = partial(_one_of, "rand")
+adjusted_rand_score = partial(_one_of, "adjusted_rand")
+adjusted_mutual_info_score = partial(_one_of, "adjusted_mutual_info")
+purity_score = partial(_one_of, "purity")
+
+
+def _defined(score: float | None) -> float:
+    if score is None:
+        raise InputError("This score needs two clusters or more.")
+    return score
+
+
+@dataclass(frozen=True)
+class _Distinct:
+    labels: frozenset[Any]
+
+    def merge(self, other: "_Distinct") -> "_Distinct":
+        return _Distinct(self.labels | other.labels)
+
+
+def _labelled(X: Any, labels: Any, weights: Any) -> tuple[Points, Labeller, int]:
+    X = X if is_frame(X) or hasattr(X, "dtype") else np.asarray(X)
+    if X.ndim != 2:
+        raise InputError("X must be rows by columns.")
+    require_numeric(X)
+    points = as_points(X if is_lazy(X) else as_floats(X, float_type(X)), weights, labels)
+    known = sorted(points.reduce(_distinct).labels)
+    return points, partial(_numbered, {label: n for n, label in enumerate(known)}), len(known)
+
+
+def _distinct(block: Block) -> _Distinct:
+    return _Distinct(frozenset(coded(block.notes)[1]))
+
+
+def _numbered(numbers: dict[Any, int], block: Block) -> Array:
+    codes, labels = coded(block.notes)
+    return np.array([numbers[label] for label in labels], np.int32)[codes]

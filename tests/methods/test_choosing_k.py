@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from dclust.engine.inputs import as_points
+from dclust.kernels.chance import Chance
+from dclust.methods.choosing_k import choose_k, parse_k
+from tests.command import dclust, summary_of
+from tests.samples import blobs, frame, in_parts, labels_in, write
+
+RNG = np.random.default_rng(0)
+
+
+def choose(rows, wanted="auto"):
+    return choose_k(as_points(rows), parse_k(wanted), Chance(0))
+
+
+def test_auto_comes_within_a_tenth_on_eight_of_ten_standard_sets(public):
+    names = ["s1", "s2", "s3", "s4", "a1", "a3", "unbalance", "d31", "hepta", "engytime"]
+    sets = [(choose(rows).k, len(set(truth))) for rows, truth in map(public, names)]
+    assert sum(abs(found - true) <= true / 10 for found, true in sets) >= 8, sets
+
+
+def test_the_range_widens_past_an_early_peak():
+    grid = np.array([(x, y) for x in range(6) for y in range(6)]) * 10.0
+    found = choose(grid.repeat(40, axis=0) + RNG.normal(size=(1440, 2)))
+    assert (found.k, found.clustered) == (36, True)
+
+
+@pytest.mark.parametrize("draw", [RNG.random, RNG.standard_normal])
+@pytest.mark.parametrize("shape", [(200, 2), (2000, 2), (2000, 12)])
+def test_noise_is_said_to_have_no_clusters(draw, shape):
+    rows = draw(shape)
+    found = choose(rows, "2..12")
+    assert not found.clustered
+    assert "no separate clusters" in found.reason
+    assert choose(rows, "1..12").k == 1
+
+
+def test_three_outliers_are_not_the_answer():
+    rows = np.vstack([blobs(2000, 2, spread=0.5)[0], RNG.normal(2000, 1, (3, 2))])
+    found = choose(rows)
+    assert found.trials[0]["silhouette"] > 0.95
+    assert found.k == 5
+
+
+def test_the_choice_is_the_same_on_any_split_of_a_sampled_table():
+    rows = blobs(30_000, 3, 5)[0]
+    assert choose(rows, "3..7") == choose(in_parts(rows, 7), "3..7")
+
+
+@pytest.mark.parametrize("values", [[1], [1, 2], [1, 1, 1], [1, 1, 5, 5, 9] * 20])
+def test_auto_copes_with_few_distinct_rows(here, values):
+    data = write("t.parquet", {"x": values})
+    assert summary_of("fit", data, "--columns", "x", "--out", "o")["k"] == len(set(values))
+
+
+def test_a_chosen_k_gives_the_model_that_asking_for_it_gives(here):
+    data = write("t.parquet", frame(blobs(spread=0.3)[0]))
+    chosen = summary_of("fit", data, "-k", "2..7", "--out", "a")
+    assert [trial["k"] for trial in chosen["k_choice"]["trials"]] == [2, 3, 4, 5, 6, 7]
+    assert summary_of("fit", data, "-k", chosen["k"], "--out", "b")["centers"] == chosen["centers"]
+    assert labels_in("a").equals(labels_in("b"))
+    assert "Chose k = 4. It has the best silhouette" in dclust("fit", data, "--out", "c").stdout
+
+
+@pytest.mark.parametrize("given", ["5..2", "0..4", "2..9999", "many", "2.5"])
+def test_a_bad_k_is_refused(here, given):
+    result = dclust("fit", write("t.parquet", {"x": [1, 2]}), "-k", given, "--out", "o")
+    assert (result.exit_code, given in result.stderr) == (2, True)

@@ -1,0 +1,79 @@
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+import sqlglot
+
+import dclust
+from tests.command import dclust as run
+from tests.samples import blobs, frame, labels_in, write
+
+ODD = "sp\"end`s\\ '); DROP TABLE t; --"
+ROWS, SOURCE = blobs(400, 4, spread=6)
+TABLE = pa.table({
+    "Key": np.arange(400) // 2,
+    ODD: pa.array(ROWS[:, 0], mask=np.arange(400) % 11 == 0),
+    "支出": np.where(np.arange(400) % 13, ROWS[:, 1], np.nan),
+    "member": SOURCE % 2 == 0,
+    "joined": (ROWS[:, 2] * 30 + 19_000).astype("datetime64[D]"),
+    "city": [("O'Fallon", "a\\b ", None, "Köln")[n % 4] for n in SOURCE + np.arange(400) % 2],
+    "vector": ROWS[:, 2:].tolist(),
+})  # fmt: skip
+TYPES = "bigint", "float8", "float8", "boolean", "date", "text", "float8[]"
+FITS = [
+    {},
+    {"missing": "drop", "scale": "none", "k": 1},
+    {"log": ODD, "clip": 0.05, "scale": "robust", "pca": 4},
+    {"outliers": 0.1, "k": 40},
+]
+
+
+def expected_and_query(dialect, k=5, **options):
+    data = write("t.parquet", TABLE)
+    dclust.fit(data, "out", k, id="Key", columns=TABLE.column_names[1:], **options)
+    result = run("export", "out", "--sql", dialect, "--table", "shop.my table")
+    return sorted(labels_in("out")[["Key", "cluster"]].itertuples(index=False)), result.stdout
+
+
+@pytest.mark.parametrize("options", FITS)
+def test_duckdb_gives_the_labels_of_predict(here, options):
+    expected, query = expected_and_query("duckdb", **options)
+    database = duckdb.connect()
+    database.execute("""CREATE SCHEMA shop; CREATE TABLE shop."my table" AS FROM 't.parquet'""")
+    assert sorted(database.execute(query).fetchall()) == expected
+    assert [column[0] for column in database.description] == ["Key", "cluster"]
+
+
+@pytest.mark.parametrize("options", FITS)
+def test_postgresql_gives_the_labels_of_predict(here, postgres, options):
+    expected, query = expected_and_query("postgresql", **options)
+    names = (name.replace('"', '""') for name in TABLE.column_names)
+    columns = ", ".join(f'"{name}" {kind}' for name, kind in zip(names, TYPES, strict=True))
+    with postgres.transaction(force_rollback=True), postgres.cursor() as cursor:
+        cursor.execute(f'CREATE SCHEMA shop; CREATE TABLE shop."my table" ({columns})')
+        with cursor.copy('COPY shop."my table" FROM STDIN') as copy:
+            for row in TABLE.to_pylist():
+                copy.write_row(list(row.values()))
+        assert sorted(cursor.execute(query).fetchall()) == expected
+
+
+@pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
+def test_the_other_dialects_parse_as_one_select_with_the_names_intact(here, dialect):
+    (query,) = sqlglot.parse(expected_and_query(dialect, **FITS[2])[1], dialect)
+    assert query.named_selects == ["Key", "cluster"]
+    assert set(TABLE.column_names) <= {c.name for c in query.find_all(sqlglot.exp.Column)}
+
+
+def test_a_wide_model_without_an_id_returns_its_features(here):
+    dclust.fit(write("t.parquet", frame(blobs(60, 400)[0])), "out", 4)
+    duckdb.execute("CREATE OR REPLACE TABLE wide AS FROM 't.parquet'")
+    found = duckdb.execute(dclust.export_sql("out", "duckdb", "wide")).df()
+    assert found["cluster"].tolist() == labels_in("out")["cluster"].tolist()
+    assert "x399" in found
+
+
+@pytest.mark.parametrize(("dialect", "table"), [("oracle", "t"), ("duckdb", "a..b")])
+def test_a_bad_call_is_refused(here, dialect, table):
+    dclust.fit(write("t.parquet", {"x": [1, 2]}), "out", 1)
+    result = run("export", "out", "--sql", dialect, "--table", table)
+    assert (result.exit_code, result.stdout) == (2, "")
