@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -156,6 +157,14 @@ def _recommend(
     score = next(t.silhouette or 0 for t in inside if t.k == k)
     if score < _WEAK and wanted.widens and k > 0.8 * inside[-1].k > _FIRST_TOP:
         return early, "No k stands out, so this is the elbow of the SSE.", True, best
+    if k not in (peak, best.get("gap")):
+        # With no second witness, a slightly better score is not worth many more clusters.
+        for trial, after in pairwise(sound):
+            if trial.k < k and (own := trial.silhouette or 0) >= max(
+                0.9 * score, after.silhouette or 0
+            ):
+                reason = f"Its silhouette, {own:.2f}, is the first peak within a tenth of the best"
+                return trial.k, f"{reason} ({score:.2f} at k = {k}).", True, best
     reason = f"It has the best silhouette, {score:.2f}"
     if any((t.silhouette or 0) > score for t in inside):
         reason += ", of those that do more than split off a few outliers"

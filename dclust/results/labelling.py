@@ -23,7 +23,7 @@ from dclust.tables.labels import Ids, write_labels
 from dclust.tables.pieces import FeaturePiece, Rows
 
 _SAMPLE_VALUES, _MOST_SAMPLED = 2**19, 50_000
-_LEAST_QUOTA, _TYPICAL_ROWS = 5, 3
+_TYPICAL_ROWS = 3
 _STAGE = "Writing labels"
 
 
@@ -58,7 +58,8 @@ def label_pieces(
     """`held` are the pieces as fitted. If they had no `gaps`, that spares a read of the files."""
     rows, k = sum(piece.span.rows for piece in pieces), len(model.cluster_ids)
     budget = min(_MOST_SAMPLED, max(2000, _SAMPLE_VALUES // model.preparation.width))
-    quota = (rows if rows <= budget else max(_LEAST_QUOTA, budget // k)) if sampled else 1
+    least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
+    quota = (rows if rows <= budget else max(least, budget // k)) if sampled else 1
     writers = [_Writer(model, p, ids, file, quota) for p, file in zip(pieces, files, strict=True)]
     if not held:
         return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)

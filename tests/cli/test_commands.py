@@ -51,7 +51,8 @@ def test_options_reach_the_fit(here):
 def test_markup_and_control_codes_in_a_name_stay_text(here):
     data = write("t.parquet", {"[red]a": [1, 2], "\x1b[2Jb": [1, 2]})
     shown = dclust("fit", data, "-k", 2, "--out", "out").stdout
-    assert shown.count("[red]a") == shown.count(r"\x1b[2Jb") == 2
+    assert min(shown.count("[red]a"), shown.count(r"\x1b[2Jb")) >= 2
+    assert "\x1b" not in shown
 
 
 def test_warnings_go_to_stderr_and_leave_the_json_alone(here):

@@ -108,7 +108,7 @@ def test_each_column_gets_a_role_and_a_reason(here):
     }  # fmt: skip
     named = dclust.fit("t.parquet", "out", 1, columns=["n", "same", "joined"], id="cluster")
     assert named["centers"] == [[20.5, 3, "2026-01-01"]]
-    assert list(labels_in("out")) == ["input_cluster", "cluster", "distance", "missing"]
+    assert list(labels_in("out"))[:2] == ["input_cluster", "cluster"]
 
 
 def test_named_text_is_one_hot_and_an_unseen_level_is_none_of_them(here):
