@@ -6,7 +6,14 @@ Each name is imported on first use, so that the command line does not wait for s
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dclust.errors import FewerClustersWarning, InputChangedError, InputError
+from dclust.errors import (
+    ClusterError,
+    FewerClustersWarning,
+    GateError,
+    InputChangedError,
+    InputError,
+    StoreConflictError,
+)
 from dclust.version import __version__
 
 if TYPE_CHECKING:
@@ -20,6 +27,8 @@ if TYPE_CHECKING:
     from dclust.results.model_file import load
     from dclust.results.predicting import predict
     from dclust.results.sql import export_sql
+    from dclust.segments.nightly import run
+    from dclust.segments.store import runs
     from dclust.segments.stream import Stream
 
 _MODULES = {
@@ -33,15 +42,20 @@ _MODULES = {
     "load": "results.model_file",
     "open_scheduler": "engine.scheduler",
     "predict": "results.predicting",
+    "run": "segments.nightly",
+    "runs": "segments.store",
 }
 
 __all__ = [
     "Canopy",
+    "ClusterError",
     "FewerClustersWarning",
+    "GateError",
     "InputChangedError",
     "InputError",
     "KMeans",
     "MiniBatchKMeans",
+    "StoreConflictError",
     "Stream",
     "__version__",
     "evaluate",
@@ -51,6 +65,8 @@ __all__ = [
     "metrics",
     "open_scheduler",
     "predict",
+    "run",
+    "runs",
 ]
 
 

@@ -11,12 +11,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from dclust.methods.choosing_k import CRITERIA
+
 _MOST_CLUSTERS = 40
 _MOST_NAMES = 60
 _MOST_TRIALS = 11
 _WIDEST_HEADING = 12
 _NAME = " name"
-_CRITERIA = ("sse", "silhouette", "calinski_harabasz", "gap", "bic", "eigengap")
 _SCORES = {
     "sse": "lower is better",
     "mean_distortion": "the SSE for each row",
@@ -125,7 +126,7 @@ def grid(headings: Sequence[str], lines: Iterable[Sequence[str]], caption: str =
 def _trials(choice: Mapping[str, Any]) -> Padding | str:
     """The scores of the chosen k, and of those nearest to it."""
     near = sorted(choice["trials"], key=lambda trial: abs(trial["k"] - choice["k"]))[:_MOST_TRIALS]
-    names = [name for name in _CRITERIA if any(trial.get(name) is not None for trial in near)]
+    names = [name for name in CRITERIA if any(trial.get(name) is not None for trial in near)]
     lines = [
         [str(trial["k"]), *("" if trial[n] is None else f"{trial[n]:.4g}" for n in names)]
         for trial in sorted(near, key=lambda trial: trial["k"])

@@ -237,6 +237,51 @@ def stream(
     show(summary, state, as_json)
 
 
+@app.command()
+def run(
+    job: Annotated[str, Argument(metavar="JOB.toml", help="The job file.")],
+    as_of: Annotated[
+        str | None, Option(metavar="DATE", help="The last day that counts. By default, yesterday.")
+    ] = None,
+    refit: Annotated[
+        bool, Option("--refit", help="Fit the segments anew, and match their ids.")
+    ] = False,
+    force: Annotated[bool, Option("--force", help="Publish even if a gate refuses.")] = False,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    memory_limit: o.MemoryLimit = None,
+    as_json: o.Json = False,
+) -> None:
+    """Segment tonight's customers, and publish the result if it passes the gates."""
+    from dclust.cli.nightly_display import show_night
+    from dclust.cli.session import session
+
+    with session(workers, scheduler, memory_limit):
+        try:
+            summary = dclust.run(job, as_of=as_of, refit=refit, force=force)
+        except dclust.GateError as refusal:
+            if as_json:
+                show_night(refusal.summary, as_json)
+            raise
+    show_night(summary, as_json)
+
+
+@app.command()
+def runs(
+    store: Annotated[str, Argument(metavar="STORE", help="The store of a nightly job.")],
+    rollback: Annotated[
+        str | None, Option(metavar="RUN", help="Make this run, or this date's, the current one.")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """List the runs of a store, or roll back to one."""
+    from dclust.cli.nightly_display import show_runs
+    from dclust.cli.session import messages
+
+    with messages():
+        show_runs(dclust.runs(store, rollback=rollback), as_json)
+
+
 def _program() -> list[str]:
     """How the user can run dclust again: its environment may not be on the PATH."""
     if sys.argv[0].endswith("__main__.py"):

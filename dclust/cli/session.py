@@ -15,10 +15,10 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedCo
 from dclust.cli.display import printable
 from dclust.engine import progress
 from dclust.engine.scheduler import open_scheduler
-from dclust.errors import InputChangedError, InputError
+from dclust.errors import ClusterError, GateError, InputChangedError, InputError, StoreConflictError
 from dclust.storage.location import without_secrets
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT, REFUSED, INTERRUPTED = 1, 2, 3, 130
 
 
 @contextmanager
@@ -38,6 +38,7 @@ def messages() -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("dclust").handlers = [_Notes()]
     logging.getLogger("dclust").setLevel(logging.INFO)
+    logging.getLogger("distributed.client").disabled = True  # its errors come back as exceptions
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it reports work cut short by Ctrl-C
     warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
     try:
@@ -46,11 +47,15 @@ def messages() -> Iterator[None]:
         _stop(INTERRUPTED, "Interrupted.")
     except InputError as error:
         _stop(BAD_INPUT, f"Error: {error}")
-    except (InputChangedError, OSError) as error:
+    except GateError as error:
+        _stop(REFUSED, f"Refused: {error} --force publishes it.")
+    except (InputChangedError, OSError, ClusterError, StoreConflictError) as error:
         _stop(FAILED, f"Failed: {error}")
     except Exception as error:
         if type(error).__name__ == "KilledWorker":  # by name, to leave `distributed` unloaded
             _stop(FAILED, "Failed: workers keep dying on one task, most likely for lack of memory.")
+        if type(error).__module__.startswith("botocore"):
+            _stop(FAILED, f"Failed: S3 says: {error}")
         _stop(FAILED, f"Failed: {error!r}. Set DCLUST_TRACEBACK=1 to see where.")
 
 

@@ -11,15 +11,13 @@ import dask.threaded
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
 
-from dclust.engine import memory
-from dclust.errors import InputError
+from dclust.engine import cluster, memory
+from dclust.errors import ClusterError, InputError
 
 _LOOPBACK = "127.0.0.1"
 _CLIENT_BYTES = 400 * 10**6
 _LEAST_BYTES = 600 * 10**6
 """A process needs this much for the libraries, the compiler and a block or two."""
-
-_WORKER_WAIT_SECONDS = 120
 
 
 @contextmanager
@@ -42,22 +40,28 @@ def open_scheduler(
         if limit:
             stack.enter_context(dask.config.set({memory.LIMIT_SETTING: limit}))
         if workers or address:
-            from distributed import Client
-
             target = stack.enter_context(_local_cluster(workers, limit)) if workers else address
-            try:
-                client = stack.enter_context(Client(target))
-            except ValueError as error:
-                raise InputError(f"{address!r} is not a scheduler's address: {error}") from None
-            if not client.nthreads():
-                logging.getLogger("dclust").warning(
-                    "The cluster has no workers; waiting up to %d s for one.", _WORKER_WAIT_SECONDS
-                )
-            client.wait_for_workers(workers or 1, timeout=_WORKER_WAIT_SECONDS)
+            client = stack.enter_context(_connect(target))
+            if workers:
+                client.wait_for_workers(workers, timeout=cluster.patience())
+            stack.enter_context(cluster.watched(client))
         else:
             # By name, Dask would import `distributed` to look for a client.
             stack.enter_context(dask.config.set(scheduler=dask.threaded.get))
         yield
+
+
+def _connect(target: Any) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(target)
+    except ValueError as error:
+        raise InputError(f"{target!r} is not a scheduler's address: {error}") from None
+    except (OSError, RuntimeError, TypeError) as error:
+        cause = error.__cause__ or error
+        tls = " Check the certificates in distributed.comm.tls." * str(target).startswith("tls")
+        raise ClusterError(f"Cannot connect to a scheduler at {target} ({cause}).{tls}") from error
 
 
 def _per_process(memory_limit: str | int | None, workers: int | None) -> int | None:

@@ -16,8 +16,11 @@ from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
 from dclust.engine import progress
+from dclust.errors import ClusterError
+from dclust.storage.retry import with_retries
+from dclust.version import __version__
 
-_FAN_IN = 8
+_FAN_IN, _TO_THE_DRIVER = 8, 2
 
 
 class Summary(Protocol):
@@ -48,8 +51,16 @@ def thread_count() -> int:
 def task(name: str, function: Callable[..., Any], *inputs: Delayed) -> Delayed:
     """Bind plain arguments into `function` first, so that Dask neither hashes nor walks them."""
     key = f"{name}-{uuid.uuid4().hex}"
-    lazy: Delayed = dask.delayed(function, name=name, traverse=False)(*inputs, dask_key_name=key)
+    guarded = partial(_guarded, __version__, function)
+    lazy: Delayed = dask.delayed(guarded, name=name, traverse=False)(*inputs, dask_key_name=key)
     return lazy
+
+
+def _guarded(version: str, function: Callable[..., T], *inputs: Any) -> T:
+    if version != __version__:
+        raise ClusterError(f"A worker has dclust {__version__}. Install {version} there.")
+    result: T = with_retries(function, *inputs)
+    return result
 
 
 def merged(*summaries: S) -> S:
@@ -59,22 +70,22 @@ def merged(*summaries: S) -> S:
 def run_and_merge(calls: Sequence[tuple[Callable[..., S], Sequence[Delayed]]]) -> S:
     """Call each function on its persisted inputs, and merge the summaries in a tree.
 
-    At most `_FAN_IN` summaries reach this process. The graph goes straight to the
-    scheduler: optimising it as a collection would take longer than a short pass.
+    From a cluster, two summaries at most reach this process. The graph goes straight to
+    the scheduler: optimising it as a collection would take longer than a short pass.
     """
     graph: dict[Any, Any] = {}
     token = uuid.uuid4().hex
 
     def add(name: str, function: Callable[..., S], inputs: Iterable[Any]) -> Any:
         key = (f"{name}-{token}", len(graph))
-        graph[key] = Task(key, function, *map(TaskRef, inputs))
+        graph[key] = Task(key, partial(_guarded, __version__, function), *map(TaskRef, inputs))
         return key
 
     for _, inputs in calls:
         for kept in inputs:
             graph.update(kept.dask)
     keys = [add("pass", function, (kept.key for kept in inputs)) for function, inputs in calls]
-    while len(keys) > _FAN_IN:
+    while len(keys) > (_TO_THE_DRIVER if active_client() else _FAN_IN):
         keys = [
             add("merge", merged, keys[at : at + _FAN_IN]) for at in range(0, len(keys), _FAN_IN)
         ]

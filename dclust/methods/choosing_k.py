@@ -15,7 +15,7 @@ from dclust.kernels.chance import Chance
 from dclust.limits import MOST_K_TRIED
 from dclust.methods import checks
 from dclust.methods.coreset import sample_of
-from dclust.methods.sweep import Sweep, Trial
+from dclust.methods.sweep import Sweep, Trial, smoothed
 
 _FIRST_TOP, AUTO_CAP = 16, 128
 _ROWS_PER_CLUSTER = 5
@@ -23,7 +23,17 @@ _ROWS_PER_CLUSTER = 5
 _SAMPLE_ROWS = 10_000
 _WEAK = 0.25
 """A silhouette below this shows little structure (Kaufman and Rousseeuw 1990)."""
-_CRITERIA = ("silhouette", "calinski_harabasz", "gap")
+_FEW_DISTINCT = 6
+_SCORES = ("silhouette", "calinski_harabasz", "gap")
+CRITERIA = {
+    "sse": "SSE: look for the elbow",
+    "silhouette": "Silhouette: higher is better",
+    "calinski_harabasz": "Calinski-Harabasz: higher is better",
+    "gap": "Gap statistic: higher is further from noise",
+    "bic": "BIC: lower is better",
+    "eigengap": "Eigengap: higher is better",
+}
+"""What a trial of any method may hold, and how to read it."""
 
 
 @dataclass(frozen=True)
@@ -99,24 +109,48 @@ def choose_k(points: Points, wanted: KRange, chance: Chance) -> Choice:
     size = max(20 * wanted.most, min(_SAMPLE_ROWS, 2**20 // survey.columns))
     sample = sample_of(points, size, wanted.most // 4, chance.of("sample"))
     rows = float(sample.masses.sum()) if survey.whole_weights else survey.weighted_rows
-    sweep = Sweep(sample, rows, chance)
-    trials = try_range(wanted, sample.survey.weighted_rows, sweep.trial, _improving)
-    inside = [trial for trial in trials if trial.k >= wanted.least]
-    if not inside:  # the fit will find fewer, and say why
-        k = 1 if wanted.widens else wanted.least
+    distinct = len(np.unique(sample.rows[sample.masses > 0], axis=0))
+    if distinct <= _FEW_DISTINCT and wanted.widens:
         return Choice(
-            k, "There are too few distinct rows to choose.", False, {}, [], len(sample.rows)
+            distinct, "It is the number of distinct rows.", True, {}, [], len(sample.rows)
         )
-    k, reason, clustered, best = _recommend(trials, inside, wanted)
-    if k == inside[-1].k == wanted.most > wanted.least:
-        reason += " It is the largest k tried, so a wider range may do better."
+    most = distinct
+    if wanted.widens:  # a few heavy rows are as good as few rows
+        shares = sample.masses / sample.masses.sum()
+        most = min(distinct, max(2 * _ROWS_PER_CLUSTER, round(1 / (shares**2).sum())))
+    else:
+        checks.enough_rows(survey.rows, wanted.least)
+    sweep = Sweep(smoothed(sample, chance.of("steps")), rows, chance)
+    trials = try_range(wanted, max(most, wanted.least), sweep.trial, _improving)
+    if not (inside := [trial for trial in trials if trial.k >= wanted.least]):
+        return Choice(wanted.least, "There are too few distinct rows.", False, {}, [], distinct)
+    # Splitting off a few outliers gives a silhouette near 1, and no clusters worth the name.
+    sound = [t for t in inside if t.k - t.tiny >= 2 and t.tiny <= t.k / 3] or inside
+    best = {
+        name: max(scored, key=lambda t: getattr(t, name)).k
+        for name in _SCORES
+        if (scored := [t for t in sound if getattr(t, name) is not None])
+    }
+    best["elbow"] = _elbow(trials[0], inside)
+    # An elbow moves with the end of its range, which on noise is widened at random.
+    early = _elbow(trials[0], inside[:_FIRST_TOP]) if wanted.widens else best["elbow"]
+    clustered = len(inside) == 1 or _has_clusters(trials)
+    if len(inside) == 1:
+        k, reason = inside[0].k, "No other k was tried."
+    elif not clustered or "silhouette" not in best:
+        k = 1 if wanted.least == 1 else early
+        reason = "The data shows no separate clusters: no k fits it better than it would noise."
+        reason += f" {k}, the elbow of the SSE, only divides one cloud." * (k > 1)
+    else:
+        k, reason = _recommend(inside, sound, best, early if wanted.widens else None)
+        reason += _doubts(next(trial for trial in inside if trial.k == k), wanted)
     return Choice(k, reason, clustered, best, list(map(asdict, inside)), len(sample.rows))
 
 
 def _improving(trials: list[Trial]) -> bool:
     """Whether any criterion did better in the last doubling of k than in the one before."""
     top = trials[-1].k
-    for name in _CRITERIA:
+    for name in _SCORES:
         before, latest = (
             [value for t in trials if low < t.k <= 2 * low and (value := getattr(t, name))]
             for low in (top / 4, top / 2)
@@ -128,51 +162,35 @@ def _improving(trials: list[Trial]) -> bool:
 
 
 def _recommend(
-    trials: list[Trial], inside: list[Trial], wanted: KRange
-) -> tuple[int, str, bool, dict[str, int]]:
-    # Splitting off a few outliers gives a silhouette near 1, and no clusters worth the name.
-    sound = [t for t in inside if t.k - t.tiny >= 2 and t.tiny <= t.k / 3]
-    best = {
-        name: max(scored, key=lambda t: getattr(t, name)).k
-        for name in _CRITERIA
-        if (scored := [t for t in sound or inside if getattr(t, name) is not None])
-    }
-    best["elbow"] = _elbow(trials[0], inside)
-    # An elbow moves with the end of its range, which on noise is widened at random.
-    early = _elbow(trials[0], inside[:_FIRST_TOP]) if wanted.widens else best["elbow"]
-    if not trials[-1].sse and trials[-1] in sound:
-        return trials[-1].k, "It is the number of distinct rows.", True, best
-    if not _has_clusters(trials) or "silhouette" not in best:
-        k = 1 if wanted.least == 1 else early
-        reason = "The data shows no separate clusters: none fits it better than it would noise."
-        return (
-            k,
-            reason + (k > 1) * f" {k}, the elbow of the SSE, only divides one cloud.",
-            False,
-            best,
-        )
-    k, peak = best["silhouette"], best.get("calinski_harabasz")
-    if k != peak == best.get("gap") and peak and peak <= 0.8 * inside[-1].k:
-        return peak, "Calinski-Harabasz and the gap statistic both peak there.", True, best
-    score = next(t.silhouette or 0 for t in inside if t.k == k)
-    if score < _WEAK and wanted.widens and k > 0.8 * inside[-1].k > _FIRST_TOP:
-        return early, "No k stands out, so this is the elbow of the SSE.", True, best
-    if k not in (peak, best.get("gap")):
-        # With no second witness, a slightly better score is not worth many more clusters.
-        for trial, after in pairwise(sound):
-            if trial.k < k and (own := trial.silhouette or 0) >= max(
-                0.9 * score, after.silhouette or 0
-            ):
-                reason = f"Its silhouette, {own:.2f}, is the first peak within a tenth of the best"
-                return trial.k, f"{reason} ({score:.2f} at k = {k}).", True, best
-    reason = f"It has the best silhouette, {score:.2f}"
-    if any((t.silhouette or 0) > score for t in inside):
-        reason += ", of those that do more than split off a few outliers"
+    inside: list[Trial], sound: list[Trial], best: Mapping[str, int], fallback: int | None
+) -> tuple[int, str]:
+    k, peak, last = best["silhouette"], best.get("calinski_harabasz"), inside[-1].k
+    scores = {trial.k: trial.silhouette or 0 for trial in inside}
+    if k != peak == best.get("gap") and peak and peak <= 0.8 * last:
+        return peak, "Calinski-Harabasz and the gap statistic both peak there."
+    if fallback and scores[k] < _WEAK and k > 0.8 * last > _FIRST_TOP:
+        return fallback, "No k stands out, so this is the elbow of the SSE."
     words = {"calinski_harabasz": "Calinski-Harabasz", "gap": "the gap statistic"}
-    if agreeing := [word for name, word in words.items() if best.get(name) == k]:
+    agreeing = [word for name, word in words.items() if best.get(name) == k]
+    # With no second witness, a slightly better score is not worth many more clusters.
+    for early, after in pairwise(trial.k for trial in sound if not agreeing):
+        if early < k and scores[early] >= max(0.9 * scores[k], scores[after]):
+            reason = f"Its silhouette, {scores[early]:.2f}, is the first peak within a tenth"
+            return early, f"{reason} of the best ({scores[k]:.2f} at k = {k})."
+    reason = f"It has the best silhouette, {scores[k]:.2f}"
+    if max(scores.values()) > scores[k]:
+        reason += ", of those that do more than split off a few outliers"
+    if agreeing:
         reason += f"; {' and '.join(agreeing)} agree{'s' * (len(agreeing) == 1)}"
-    weak = " The clusters overlap much, so treat k as a matter of choice." * (score < _WEAK)
-    return k, f"{reason}.{weak}", True, best
+    return k, f"{reason}."
+
+
+def _doubts(chosen: Trial, wanted: KRange) -> str:
+    weak = (chosen.silhouette or 0) < _WEAK
+    at_an_end = chosen.k == wanted.most or chosen.k == wanted.least > 2
+    return weak * " The clusters overlap much, so treat k as a matter of choice." + (
+        at_an_end * " It is at an end of the range, so a wider one may do better."
+    )
 
 
 def _elbow(whole: Trial, trials: list[Trial]) -> int:

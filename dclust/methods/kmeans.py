@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
-from dclust.engine import progress
+from dclust.engine import checkpoints, progress
+from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
 from dclust.methods.choosing_k import Choice, KRange, choose_k
 from dclust.methods.cover import Cells, Cover
-from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.fitted import Centroids, Fit, Iteration
 from dclust.methods.kmeans_parallel import oversample, recluster
 from dclust.methods.lloyd import Means, StopRule, lloyd
 from dclust.methods.search import search, stand_in
@@ -77,15 +78,28 @@ class KMeansMethod:
     def _fit_once(self, points: Points, chance: Chance) -> Fit:
         asked = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else 0))
         checks.enough_rows(points.survey.rows, asked)
-        seeds, history = self._start(points, asked or None, chance), []
-        centers, rule = seeds.centers, Trimming(self.outliers) if self.outliers else None
-        for step in lloyd(points, centers, StopRule(self.max_iter, self.tol), rule):
+        # A fit of a sample is quick, and would only crowd the checkpoint.
+        key = None if isinstance(points, LocalPoints) else f"k-means {asked} {chance.key}"
+        if not (state := key and checkpoints.recall(key)):
+            seeds = self._start(points, asked or None, chance)
+            state = {"centers": seeds.centers, "findings": dict(seeds.findings), "history": []}
+            state |= {"k": asked or len(seeds.centers), "note": "the first centres"}
+        centers, history = state["centers"], [Iteration(*line) for line in state["history"]]
+        rule = Trimming(self.outliers) if self.outliers else None
+        if key:
+            checkpoints.keep(key, state)
+        for step in lloyd(points, centers, StopRule(self.max_iter, self.tol), rule, len(history)):
             centers = step.centers
             history.append(step.record)
+            if key and not step.last:
+                so_far = {
+                    "history": list(map(astuple, history)),
+                    "note": f"iteration {len(history)}",
+                }
+                checkpoints.keep(key, state | so_far | {"centers": centers})
             progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
         model = rule.model(points, centers) if rule else Centroids(centers)
-        k = asked or len(seeds.centers)
-        return Fit(model, len(history), tuple(history), seeds.findings, asked=k)
+        return Fit(model, len(history), tuple(history), state["findings"], asked=state["k"])
 
     def _start(self, points: Points, k: int | None, chance: Chance) -> Seeds:
         """Seeds, and then the search."""

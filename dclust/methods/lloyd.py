@@ -35,6 +35,7 @@ class StopRule:
 class Step:
     centers: Array
     record: Iteration
+    last: bool
 
 
 Errors = Callable[[Block], Array]
@@ -78,11 +79,12 @@ class Means:
 
 
 def lloyd(
-    points: Points, centers: Array, stop: StopRule, rule: Rule | None = None
+    points: Points, centers: Array, stop: StopRule, rule: Rule | None = None, done: int = 0
 ) -> Iterator[Step]:
+    """`done` counts the iterations that led to `centers`, in a run that was interrupted."""
     rule = rule or Means(measured=stop.tol > 0)
     now = rule.assign(points, centers)
-    for iteration in range(1, stop.max_iter + 1):
+    for iteration in range(done + 1, stop.max_iter + 1):
         moved, empty, before = now.moved(), ~now.occupied, now
         if empty.any():
             kept = restart(points, moved, empty, rule) if stop.refill else ~empty
@@ -92,9 +94,10 @@ def lloyd(
         if not settled:
             now = rule.assign(points, centers)
         sse = None if now.cost is None else float(now.cost)
-        yield Step(centers, Iteration(iteration, sse, shift, int(empty.sum())))
         slowed = sse is not None and stop.tol and float(before.cost or 0) - sse <= stop.tol * sse
-        if settled or (slowed and now.occupied.all()):
+        last = settled or bool(slowed and now.occupied.all()) or iteration == stop.max_iter
+        yield Step(centers, Iteration(iteration, sse, shift, int(empty.sum())), last)
+        if last:
             return
 
 

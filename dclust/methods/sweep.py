@@ -19,6 +19,7 @@ from dclust.metrics.silhouettes import silhouette_of
 _REFERENCES = 4
 _STOP = StopRule(30, 1e-3)
 _SILHOUETTE_ROWS = 2000
+_LEAST_STEPS = 3
 _TINY = 0.05
 """Of an even share of the weight."""
 
@@ -89,13 +90,15 @@ class Sweep:
         silhouette = index = gap = error = None
         if k > 1:
             budget, labeller = max(_SILHOUETTE_ROWS, 8 * k), partial(_labels, found.centers)
-            scored = silhouette_of(sample, labeller, k, self._chance, budget, folds=0)
+            scored = silhouette_of(
+                sample, labeller, k, self._chance, budget, folds=0, repeats=False
+            )
             silhouette = scored.score if scored else None
             index = calinski_harabasz(np.nan_to_num(means), mass, sse, self._rows) if sse else None
         costs = [ladder.climb(k, breaths=0).sse for ladder in self._references]
         if sse and all(costs):
-            logs = np.log(costs) - math.log(self._references[0].points.survey.rows)
-            gap = float(logs.mean() - math.log(sse / mass.sum()))
+            logs = np.log(costs) - math.log(sse)
+            gap = float(logs.mean())
             error = float(logs.std() * math.sqrt(1 + 1 / len(logs)))
         tiny = int((shares < _TINY / k).sum())
         return Trial(k, sse, silhouette, index, gap, error, float(shares.min()), tiny)
@@ -106,12 +109,23 @@ def _labels(centers: Array, block: Block) -> Array:
 
 
 def _references(sample: LocalPoints, chance: Chance) -> list[LocalPoints]:
-    """As many rows, uniform in the box that holds the sample along its principal axes."""
-    rows = sample.rows[sample.masses > 0].astype(np.float64)
-    weights = sample.masses[sample.masses > 0]
-    rows -= np.average(rows, axis=0, weights=weights)
+    """Rows of the same weights, uniform in the sample's box along its principal axes."""
+    rows = sample.rows - np.average(sample.rows, axis=0, weights=sample.weights)
     step = -(-len(rows) * rows.shape[1] ** 2 // 2**31)  # to bound the work on wide rows
-    axes = np.linalg.svd((rows * np.sqrt(weights)[:, None])[::step], full_matrices=False)[2]
+    axes = np.linalg.svd((rows * np.sqrt(sample.masses)[:, None])[::step], full_matrices=False)[2]
     widths = np.ptp(rows @ axes.T, axis=0)
     boxes = (chance.of(n).uniform(len(rows) * len(widths)) for n in range(_REFERENCES))
-    return [LocalPoints(box.reshape(len(rows), -1) * widths, k=8) for box in boxes]
+    return [LocalPoints(box.reshape(len(rows), -1) * widths, sample.weights, 8) for box in boxes]
+
+
+def smoothed(sample: LocalPoints, chance: Chance) -> LocalPoints:
+    """The rows that have weight, with counts and ratings spread evenly over their steps.
+
+    Else every whole number would pass for a perfect cluster. Flags are left as they are.
+    """
+    rows, weights = sample.rows[sample.masses > 0], sample.masses[sample.masses > 0]
+    gaps = np.diff(np.sort(rows, axis=0), axis=0)
+    steps = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
+    steps[np.count_nonzero(gaps, axis=0) < _LEAST_STEPS] = 0
+    noise = (chance.uniform(rows.size).reshape(rows.shape) - 0.5) * steps
+    return LocalPoints(rows + noise, None if sample.weights is None else weights, 32)

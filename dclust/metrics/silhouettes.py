@@ -39,7 +39,7 @@ class Silhouette:
 
 def silhouette_of(
     points: Points, labeller: Labeller, k: int, chance: Chance, budget: int = EXACT_ROWS,
-    folds: int = _FOLDS,
+    folds: int = _FOLDS, repeats: bool = True,
 ) -> Silhouette | None:  # fmt: skip
     """None with under two clusters, or with so many that a sample cannot stand for them."""
     census = points.reduce(partial(_census, labeller, k))
@@ -49,7 +49,7 @@ def silhouette_of(
         return None
     sample = points.reduce(partial(_draw, labeller, k, quota, chance)).in_order()
     rows, weights = sample.columns["rows"], sample.columns["weights"]
-    whole = points.survey.whole_weights
+    whole = repeats and points.survey.whole_weights
     return from_sample(rows, sample.labels, weights, sizes, mass, whole, folds)
 
 

@@ -44,6 +44,8 @@ class Plan:
             raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
         known, k = [field.name for field in fields(METHODS[name])], parse_k(k)
         for setting in settings:
+            if setting == "outliers" not in known:
+                raise InputError(f"--outliers is for --method kmeans, not {name}.")
             if setting not in known:
                 raise InputError(f"{name} has no setting {setting!r}. It has {', '.join(known)}.")
         if k is not None and "n_clusters" not in known:

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from dclust.engine import tasks
+from dclust.engine.cluster import require_shared
 from dclust.methods import checks
 from dclust.results.fitting import fit
 from dclust.storage.commit import staging
@@ -24,6 +25,7 @@ def demo(out: PathLike, rows: int) -> dict[str, Any]:
     names = [f"{DATA}/part-{part:05d}.parquet" for part in range(parts)]
     ranges = pairwise(rows * part // parts for part in range(parts + 1))
     with staging(folder, "_demo.json", [f"{DATA}/"]) as stage:
+        require_shared(stage.place)
         jobs = [
             tasks.task("customers", partial(_write, stage.place / name, *ends))
             for name, ends in zip(names, ranges, strict=True)

@@ -1,5 +1,6 @@
 """Score a stored model on a table."""
 
+import logging
 import math
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -47,6 +48,10 @@ def evaluate(
         stored.fitted,
         len(stored.cluster_ids),
     )
+    if stored.weight_column and not roles.weight:
+        logging.getLogger("dclust").warning(
+            "The input has no column %r, so every row weighs 1.", stored.weight_column
+        )
     pieces = feature_pieces(table, roles, stored.preparation.missing, stored.preparation)
     against_truth: dict[str, Any] = {}
     if classes:
@@ -66,6 +71,7 @@ def evaluate(
         "sizes": spread.counts[1:].tolist(),
         "noise": int(spread.counts[0]),
         "dropped": table.rows - points.survey.rows,
+        "weight": roles.weight and roles.weight.name,
         "sse": sse,
         "mean_distortion": sse / (math.fsum(spread.mass()) or 1),
         "calinski_harabasz": separation.calinski_harabasz,

@@ -3,9 +3,10 @@
 import logging
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, cast
 
+from dclust.engine import checkpoints
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.points import Points
 from dclust.methods import checks
@@ -19,10 +20,12 @@ from dclust.results.labelling import label_pieces
 from dclust.results.model import Model
 from dclust.results.profile import Profile
 from dclust.results.report.sections import report_page
+from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location, PathLike
-from dclust.tables.learning import Learned, learn
+from dclust.tables.learning import learn
 from dclust.tables.opening import open_table
 from dclust.tables.options import ColumnChoice, Reading, Recipe, sort_options
+from dclust.tables.preparation import Preparation
 from dclust.tables.roles import Roles
 
 
@@ -48,18 +51,23 @@ def fit(
     choice, recipe, reading = sort_options(options, ColumnChoice, Recipe, Reading)
     trimming = {} if outliers is None else {"outliers": outliers}
     plan = Plan.of(method, k, {**(settings or {}), **trimming})
-    table = open_table(folder.input_files(given, out), reading)
+    sources = folder.input_files(given, out)
+    table = open_table(sources, reading)
     checks.enough_rows(table.rows, getattr(plan.method, "n_clusters", None) or 1)
     roles = Roles.assign(table, choice, reading)
-    with folder.result_in(out) as stage:
+    asked = folder.plain(choice) | folder.plain(recipe) | folder.plain(reading)
+    versions = [(str(file), file.fingerprint) for file in sources]
+    signature = signature_of(versions, asked, method, folder.plain(plan.method), plan.wanted, seed)
+    with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
         learned = learn(table, roles, recipe)
         roles, pieces, points = learned.roles, *learned.prepared(table)
         plan, found, chosen = plan.run(points, seed)
         held = cast(DaskPoints, found.points or points)
-        model = new_model(method, learned, found.model, held)
+        model = new_model(method, roles, learned.preparation, found.model, held)
         files = folder.label_files(stage, len(pieces))
         labelled = label_pieces(model, pieces, roles.ids, files, held, gaps=learned.gaps)
         profile = Profile.of(model, labelled)
+        model = replace(model, descriptions=tuple(profile.names))
         advice = imbalance(model, labelled.tally.sizes, learned.outline)
         for warning in advice:
             logging.getLogger("dclust").warning("%s", warning)
@@ -70,18 +78,20 @@ def fit(
             "columns": roles.explained(),
             "warnings": advice,
             "inputs": list(map(str, given)),
-            "options": folder.plain(choice) | folder.plain(recipe) | folder.plain(reading),
+            "options": asked,
             "passes": learned.passes + held.passes,
         }
         page = report_page(summary, profile) if report else None
         return folder.publish(stage, model, len(pieces), summary, started, page)
 
 
-def new_model(method: str, learned: Learned, fitted: Fitted, points: Points) -> Model:
+def new_model(
+    method: str, roles: Roles, preparation: Preparation, fitted: Fitted, points: Points
+) -> Model:
     """With ids from 0, and the radii that one more pass over `points` gives."""
-    roles, spread = learned.roles, spread_of(points, fitted)
+    spread = spread_of(points, fitted)
     return Model(
-        method, learned.preparation, fitted, tuple(range(len(fitted.centers))), roles.ids.column,
+        method, preparation, fitted, tuple(range(len(fitted.centers))), roles.ids.column,
         roles.weight.name if roles.weight else None, radii(spread.sums(), spread.mass()),
     )  # fmt: skip
 

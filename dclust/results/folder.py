@@ -3,13 +3,14 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from dclust.engine.cluster import require_shared
 from dclust.engine.inputs import is_frame
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -48,8 +49,11 @@ def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
     return files
 
 
-def result_in(out: Location) -> AbstractContextManager[Stage]:
-    return staging(out, SUMMARY_FILE, [MODEL_FILE, REPORT_FILE, f"{LABELS}/"])
+@contextmanager
+def result_in(out: Location) -> Iterator[Stage]:
+    with staging(out, SUMMARY_FILE, [MODEL_FILE, REPORT_FILE, f"{LABELS}/"]) as stage:
+        require_shared(stage.place)
+        yield stage
 
 
 def label_files(stage: Stage, parts: int) -> list[Location]:

@@ -54,13 +54,19 @@ class Labelled:
 def label_pieces(
     model: Model, pieces: Sequence[FeaturePiece], ids: Ids, files: Sequence[Location],
     held: DaskPoints | None = None, *, gaps: bool = True, sampled: bool = True,
+    carried: Sequence[str] = (),
 ) -> Labelled:  # fmt: skip
-    """`held` are the pieces as fitted. If they had no `gaps`, that spares a read of the files."""
+    """`held` are the pieces as fitted. If they had no `gaps`, that spares a read of the files.
+
+    The `carried` columns of the input are copied into the labels.
+    """
     rows, k = sum(piece.span.rows for piece in pieces), len(model.cluster_ids)
     budget = min(_MOST_SAMPLED, max(2000, _SAMPLE_VALUES // model.preparation.width))
     least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
     quota = (rows if rows <= budget else max(least, budget // k)) if sampled else 1
-    writers = [_Writer(model, p, ids, file, quota) for p, file in zip(pieces, files, strict=True)]
+    writers = [
+        _Writer(model, p, ids, file, quota, carried) for p, file in zip(pieces, files, strict=True)
+    ]
     if not held:
         return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)
     reread = gaps or not model.preparation.can_be_undone
@@ -77,6 +83,7 @@ class _Writer:
     ids: Ids
     file: Location
     quota: int
+    carried: Sequence[str]
 
     def from_block(self, reread: bool, block: Block) -> Labelled:
         rows = self.piece.read_rows() if reread else Rows(block.rows, block.weights)
@@ -102,6 +109,8 @@ class _Writer:
         columns["outlier_score"] = _for_all(scores, rows.kept, np.nan)
         columns["missing"] = by_row
         columns |= {name: _for_all(v, rows.kept, None) for name, v in placed.details.items()}
+        for name in self.carried:
+            columns[name] = pa.chunked_array([batch.columns[0] for batch in span.batches([name])])
         write_labels(self.file, columns)
         noise = 0 if placed.noise is None else int(placed.noise.sum())
         tally = placed.tally(rows.weights, k)

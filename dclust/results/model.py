@@ -35,6 +35,9 @@ class Model:
     radii: Array
     """Each cluster's root mean squared distance: the unit of its rows' outlier scores."""
     names: tuple[str, ...] = ()
+    """The names that a nightly job publishes, which go into the labels too."""
+    descriptions: tuple[str, ...] = ()
+    """The names that were made from the rows of the fit."""
 
     @property
     def features(self) -> list[str]:

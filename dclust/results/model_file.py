@@ -78,6 +78,7 @@ def to_document(model: Model, arrays: ArrayStore) -> dict[str, Any]:
         },
         "cluster_ids": model.cluster_ids,
         "names": model.names,
+        "descriptions": model.descriptions,
         "radii": arrays.encode("radii", model.radii),
         "kind": next(name for name, kind in MODELS.items() if kind is type(fitted)),
         "fitted": {f.name: arrays.encode(f.name, getattr(fitted, f.name)) for f in fields(fitted)},
@@ -131,8 +132,9 @@ def from_document(document: Any, folder: Location) -> Model:
         raise ValueError("the preparation does not match the features")
     if not all(np.isfinite(array).all() for array in (*arrays, fitted.centers)):
         raise ValueError("a number is out of range")
-    radii, names = decode(document["radii"]), tuple(map(str, document["names"]))
-    if not fitted.is_sound() or radii.shape != (len(ids),) or len(names) not in (0, len(ids)):
+    radii = decode(document["radii"])
+    words = [tuple(map(str, document[key])) for key in ("names", "descriptions")]
+    if not fitted.is_sound() or radii.shape != (len(ids),) or {*map(len, words)} - {0, len(ids)}:
         raise ValueError("the parts of the model do not match")
     columns = document["id"], document["weight"]
-    return Model(document["method"], preparation, fitted, ids, *columns, radii, names)
+    return Model(document["method"], preparation, fitted, ids, *columns, radii, *words)

@@ -45,6 +45,7 @@ class Trait:
             return (
                 f"{words} {'not ' * (not high)}{self.feature.levels[self.index][:_LONGEST_WORDS]}"
             )
+        words = "spend" if words == "monetary" else words
         if self.flag:
             return f"{'with' if high else 'without'} {words}"
         if self.feature.kind == "date":
@@ -107,8 +108,8 @@ class Profile:
     @cached_property
     def names(self) -> list[str]:
         """The model's own if it has any. No two are the same."""
-        if self.model.names:
-            return list(self.model.names)
+        if known := self.model.names or self.model.descriptions:
+            return list(known)
         words = [
             list(dict.fromkeys(self.traits[t].in_words(standings[t]) for t in self.telling(c, 3)))
             or ["typical" if self.sizes[c] else "empty"]

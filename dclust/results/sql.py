@@ -19,6 +19,7 @@ from dclust.results.model_file import load
 from dclust.storage.location import Location, PathLike
 from dclust.tables.features import Feature
 
+_PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
 _MOST_COLUMNS, _MOST_TERMS = 1_500, 100_000
 """PostgreSQL's rows end at 1,664 columns."""
 
@@ -33,6 +34,7 @@ class _Dialect:
     days: str
     element: str
     unless_nan: str = "NULLIF({0}, CAST('NaN' AS {1}))"
+    trim: str = "TRIM"
     barrier: str = ""
     """Keeps the planner from copying a step's expressions into each of their uses."""
 
@@ -53,9 +55,12 @@ DIALECTS = {
     for dialect in (
         _Dialect("duckdb", "DOUBLE", "TEXT", _SINCE_1970, "{}[{} + 1]"),
         _Dialect(
-            "postgres", "DOUBLE PRECISION", "TEXT", _SINCE_1970, "{}[{} + 1]", barrier=" OFFSET 0"
+            "postgres", "DOUBLE PRECISION", "TEXT", _SINCE_1970, "{}[{} + 1]", trim="BTRIM",
+            barrier=" OFFSET 0",
         ),
-        _Dialect("spark", "DOUBLE", "STRING", "UNIX_DATE(CAST({} AS DATE))", "{}[{}]"),
+        _Dialect(
+            "spark", "DOUBLE", "STRING", "UNIX_DATE(CAST({} AS DATE))", "{}[{}]", trim="BTRIM"
+        ),
         _Dialect(
             "bigquery", "FLOAT64", "STRING", "UNIX_DATE(CAST({} AS DATE))", "{}[OFFSET({})]",
             "IF(IS_NAN({0}), NULL, {0})",
@@ -127,7 +132,7 @@ def _numbers(features: Sequence[Feature], sql: _Dialect) -> Iterator[str]:
     for feature in features:
         column = sql.quoted(feature.name)
         if feature.kind == "category":
-            cell = f"TRIM(CAST({column} AS {sql.text}))"
+            cell = f"{sql.trim}(CAST({column} AS {sql.text}), {sql.literal(_PADDING)})"
             nulls = ", ".join(sql.literal(null.strip().lower()) for null in ("", *feature.nulls))
             for level in map(sql.literal, feature.levels):
                 cases = f"WHEN {cell} = {level} THEN 1 WHEN LOWER({cell}) NOT IN ({nulls}) THEN 0"

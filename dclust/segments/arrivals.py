@@ -89,4 +89,4 @@ def not_ready(file: InputFile) -> bool:
         return True  # mending its mode will not show as a change
     if not lacks_footer(file):
         return False
-    return bool(time.time() - place.fs.modified(place.path).timestamp() < _PATIENCE_SECONDS)
+    return bool(time.time() - place.modified().timestamp() < _PATIENCE_SECONDS)

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, Self
 
 from dclust.engine import progress
+from dclust.engine.cluster import require_shared
 from dclust.errors import InputChangedError, InputError
 from dclust.methods import checks
 from dclust.methods.online import OnlineMethod
@@ -58,6 +59,8 @@ class Stream:
         with ExitStack() as stack:
             stack.enter_context(created(self._home))
             stack.enter_context(locked(self._home))
+            require_shared(self._home)
+            require_shared(self._folder)
             self._state = StreamState(self._home, self._settings)
             self._held = stack.pop_all()
         return self

@@ -5,15 +5,17 @@ then on the swap is finished, by this run or by the next to open the folder. The
 manifest, which lists the files, is taken away first and put back last.
 """
 
+import errno
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import PurePosixPath
 from typing import Any
 
-from dclust.errors import InputError
-from dclust.storage.location import Location
+from dclust.errors import InputError, StorageError, StoreConflictError
+from dclust.storage.location import Location, at_once
 from dclust.storage.lock import locked
 from dclust.version import __version__
 
@@ -32,6 +34,10 @@ class Stage:
     def publish(self, content: Mapping[str, Any], files: Sequence[str]) -> dict[str, Any]:
         """Swap `files` in for the last result's. Returns the manifest: `content` and the list."""
         old = _listed(self.folder / self.manifest)
+        if not all(at_once(Location.exists, [self.place / name for name in files])):
+            raise StoreConflictError(
+                f"Files of this run have vanished from {self.folder}. Is another writing there?"
+            )
         _refuse_foreign(self.folder, set(files) - set(old))
         manifest = {**content, "dclust_version": __version__, "files": list(files)}
         (self.place / self.manifest).write_json(manifest)
@@ -89,6 +95,8 @@ def created(folder: Location) -> Iterator[None]:
     while folder.is_local and not place.exists():
         missing.append(place)
         place = place.parent
+    if "s3" in folder.fs.protocol and not Location(folder.fs, folder.path.split("/")[0]).exists():
+        raise InputError(f"The bucket of {folder} does not exist.")
     if place.exists() and not place.is_folder():
         raise InputError(f"{place} is a file, so {folder} cannot be the output folder.")
     try:
@@ -97,8 +105,7 @@ def created(folder: Location) -> Iterator[None]:
         yield
     finally:
         for place in missing:
-            with suppress(OSError):
-                place.fs.rmdir(place.path)
+            place.remove_if_empty()
 
 
 @contextmanager
@@ -106,6 +113,8 @@ def _writable(folder: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno == errno.ENOSPC or isinstance(error, StorageError):
+            raise
         raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
 
 
@@ -119,12 +128,17 @@ def _finish_swap(folder: Location) -> None:
         raise InputError(f"{journal} names files outside its folder; dclust did not write it.")
     stage = folder / swap["stage"]
     if (stage / swap["manifest"]).exists():
-        for name in (swap["manifest"], *swap["stale"]):
-            (folder / name).remove()
-        for name in (*swap["new"], swap["manifest"]):
-            if (stage / name).exists():
-                (folder / name).parent.make_folder()
-                (stage / name).move(folder / name)
+
+        def move_in(file: Location) -> None:
+            if file.exists():
+                target = folder / file.path[len(stage.path) + 1 :]
+                target.parent.make_folder()
+                file.move(target)
+
+        (folder / swap["manifest"]).remove()
+        at_once(Location.remove, [folder / name for name in swap["stale"]])
+        at_once(move_in, [stage / name for name in swap["new"]])
+        move_in(stage / swap["manifest"])
     journal.remove()
     stage.remove_tree()
 
@@ -144,9 +158,9 @@ def _inside(names: Sequence[str]) -> bool:
 
 
 def _refuse_foreign(folder: Location, names: set[str]) -> None:
-    for name in sorted(names):
-        if (folder / name).exists():
-            raise _foreign(folder / name)
+    files = [folder / name for name in sorted(names)]
+    for file in compress(files, at_once(Location.exists, files)):
+        raise _foreign(file)
 
 
 def _foreign(file: Location) -> InputError:

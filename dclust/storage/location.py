@@ -1,22 +1,29 @@
 """A path on a file system. Its text is never expanded as a pattern."""
 
+import io
 import json
 import os
 import posixpath
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import IO, Any
+from datetime import datetime
+from typing import IO, Any, TypeVar
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem, make_path_posix
 
 from dclust.errors import InputError
+from dclust.storage.retry import retried, with_retries
 
 _DRAFT = ".dclust-draft-"
 
+_READ_AHEAD = 2**20
+
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
@@ -42,10 +49,16 @@ class Location:
             return cls(
                 LocalFileSystem(), make_path_posix(os.path.abspath(os.path.expanduser(text)))
             )
+        if re.match(r"s3a?://[^/]*[:@]", text) and not re.match(r"s3a?://arn:", text):
+            raise InputError("Keys do not go in an s3:// path. Set AWS_ACCESS_KEY_ID and its kin.")
         try:
-            fs, path = fsspec.url_to_fs(text)
+            # A cached listing would hide that a file has changed, or that a worker has written it.
+            fs, path = fsspec.url_to_fs(text, use_listings_cache=False)
         except (ValueError, ImportError) as error:
-            raise InputError(f"Cannot open {text.split('://')[0]}:// paths: {error}") from None
+            hint = " Install dclust with its s3 extra." * text.startswith("s3")
+            raise InputError(
+                f"Cannot open {text.split('://')[0]}:// paths: {error}.{hint}"
+            ) from None
         return cls(fs, path.rstrip("/") or path)
 
     def __truediv__(self, name: str) -> "Location":
@@ -78,61 +91,106 @@ class Location:
     def real_path(self) -> str:
         return make_path_posix(os.path.realpath(self.path)) if self.is_local else self.url
 
+    @retried
+    def info(self) -> dict[str, Any] | None:
+        """None if nothing is there. fsspec's own `exists` and `isdir` take any error for that."""
+        try:
+            return dict(self.fs.info(self.path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
     def exists(self) -> bool:
-        return bool(self.fs.exists(self.path))
+        return os.path.exists(self.path) if self.is_local else self.info() is not None
 
     def is_folder(self) -> bool:
-        return bool(self.fs.isdir(self.path))
+        if self.is_local:
+            return os.path.isdir(self.path)
+        return (self.info() or {}).get("type") == "directory"
 
+    @retried
+    def modified(self) -> datetime:
+        return self.fs.modified(self.path)
+
+    @retried
     def names(self) -> list[str]:
         """What a folder holds; nothing if there is no such folder."""
-        if not self.is_folder():
+        try:
+            paths = self.fs.ls(self.path, detail=False) if self.is_folder() else []
+        except FileNotFoundError:
             return []
-        self.fs.invalidate_cache(self.path)
-        return [
-            posixpath.basename(path.rstrip("/")) for path in self.fs.ls(self.path, detail=False)
-        ]
+        return [posixpath.basename(p.rstrip("/")) for p in paths if p.rstrip("/") != self.path]
 
+    @retried
     def make_folder(self) -> None:
-        self.fs.makedirs(self.path, exist_ok=True)
+        if "s3" not in self.fs.protocol:  # S3 has no folders, and s3fs would make a bucket
+            self.fs.makedirs(self.path, exist_ok=True)
 
     def open(self) -> IO[bytes]:
-        stream: IO[bytes] = self.fs.open(self.path, "rb")
+        # Parquet is read here and there, so the 50 MB that s3fs reads ahead would be wasted.
+        stream: IO[bytes] = self.fs.open(self.path, "rb", block_size=_READ_AHEAD)
         return stream
 
     @contextmanager
     def writing(self) -> Iterator[IO[bytes]]:
         """A file that appears whole or not at all, so it is safe to write twice at once."""
-        draft = self.parent / f"{_DRAFT}{uuid.uuid4().hex}" if self.is_local else self
-        try:
-            with self.fs.open(draft.path, "wb") as stream:
+        if self.is_local:
+            with self._draft(os.replace) as stream:
                 yield stream
-            if self.is_local:
-                draft.move(self)
-        except BaseException:
-            draft.remove()
-            raise
+        else:  # closing an fsspec file publishes it, even after an error
+            yield (buffer := io.BytesIO())
+            with_retries(self.fs.pipe_file, self.path, buffer.getvalue())
+
+    @retried
+    def read_bytes(self) -> bytes:
+        return bytes(self.fs.cat_file(self.path))
 
     def read_json(self) -> Any:
-        return json.loads(self.fs.cat_file(self.path))
+        return json.loads(self.read_bytes())
 
     def write_json(self, value: Any) -> None:
-        self.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n")
+        self.write_text(_as_json(value))
 
+    @retried
     def write_text(self, text: str) -> None:
         with self.writing() as stream:
             stream.write(text.encode(errors="replace"))
-            if self.is_local:  # a power cut must not leave a commit empty
-                stream.flush()
-                os.fsync(stream.fileno())
+            if self.is_local:
+                _sync(stream)
 
+    @retried
+    def create_json(self, value: Any) -> bool:
+        """Write unless the file exists, in one step. Returns whether it now holds this value."""
+        data = _as_json(value).encode()
+        try:
+            if self.is_local:
+                with self._draft(os.link) as stream:
+                    stream.write(data)
+                    _sync(stream)
+            else:
+                self.fs.pipe_file(self.path, data, mode="create")
+        except OSError:
+            # Servers word the refusal in several ways, and a retry may meet its own first try.
+            if not self.exists():
+                raise
+            return self.read_bytes() == data
+        return True
+
+    def flush(self, names: Sequence[str]) -> None:
+        """Make files of this folder last through a power cut."""
+        for name in names if self.is_local else ():
+            with open((self / name).path, "rb+") as stream:
+                _sync(stream)
+
+    @retried
     def move(self, target: "Location") -> None:
+        """On an object store, a copy and then a delete, so the file may be seen in both places."""
         if self.is_local:
             os.replace(self.path, target.path)
         else:
             self.fs.cp_file(self.path, target.path)
             self.remove()
 
+    @retried
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             self.fs.rm_file(self.path)
@@ -144,8 +202,46 @@ class Location:
                 (self / name).remove()
 
     def remove_tree(self) -> None:
-        for name in self.names():
-            child = self / name
-            child.remove_tree() if child.is_folder() else child.remove()
-        with suppress(OSError):
-            self.fs.rmdir(self.path)
+        at_once(Location._remove_any, [self / name for name in self.names()])
+        self.remove_if_empty()
+
+    def remove_if_empty(self) -> None:
+        if self.parent.path:  # else it is a bucket
+            with suppress(OSError):
+                self.fs.rmdir(self.path)
+
+    def _remove_any(self) -> None:
+        is_link = self.is_local and os.path.islink(self.path)
+        self.remove_tree() if self.is_folder() and not is_link else self.remove()
+
+    @contextmanager
+    def _draft(self, put_in_place: Callable[[str, str], None]) -> Iterator[IO[bytes]]:
+        draft = self.parent / f"{_DRAFT}{uuid.uuid4().hex}"
+        try:
+            with open(draft.path, "wb") as stream:
+                yield stream
+            put_in_place(draft.path, self.path)
+        except OSError as error:
+            error.filename, error.filename2 = self.path, None
+            raise
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft.path)
+
+
+def at_once(function: Callable[[Location], T], places: Sequence[Location]) -> list[T]:
+    """`function` of each place, side by side where each takes a round trip."""
+    if not places or places[0].is_local:
+        return list(map(function, places))
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(function, places))
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, indent=2, allow_nan=False) + "\n"
+
+
+def _sync(stream: IO[bytes]) -> None:
+    """A power cut must not leave a commit empty."""
+    stream.flush()
+    os.fsync(stream.fileno())

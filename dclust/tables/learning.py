@@ -1,5 +1,6 @@
 """Learn a table's preparation, in passes over its rows as they are in the files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -39,7 +40,16 @@ class Learned:
         return pieces, self.points or DaskPoints(pieces)
 
 
-def learn(table: Table, roles: Roles, recipe: Recipe, *, keep_constants: bool = False) -> Learned:
+def learn(
+    table: Table,
+    roles: Roles,
+    recipe: Recipe,
+    *,
+    keep_constants: bool = False,
+    floored: Sequence[str] = (),
+) -> Learned:
+    """The features in `floored` count as 0 wherever they are below it."""
+
     def load(missing: str) -> DaskPoints:
         return DaskPoints(feature_pieces(table, roles, missing), gaps_allowed=True)
 
@@ -61,6 +71,7 @@ def learn(table: Table, roles: Roles, recipe: Recipe, *, keep_constants: bool = 
         outline = Outline.of(raw)
 
     preparation = _reshaping(raw, roles.features, recipe, logged)
+    preparation = _flooring(preparation, floored) if floored else preparation
     preparation = _scaling(raw, preparation, outline, gaps)
     if recipe.pca:
         preparation = _projection(raw, preparation, outline, recipe.pca)
@@ -115,6 +126,15 @@ def _reshaping(
         flags = _by_column(features, [feature.name in logged for feature in features])
         preparation = replace(preparation, logged=flags.astype(np.float64))
     return preparation
+
+
+def _flooring(preparation: Preparation, floored: Sequence[str]) -> Preparation:
+    widest = np.full(preparation.width, np.finfo(float).max)
+    lows = -widest if preparation.lows is None else preparation.lows
+    highs = widest if preparation.highs is None else preparation.highs
+    chosen = _by_column(preparation.features, [f.name in floored for f in preparation.features])
+    lows, highs = (np.where(chosen, ends.clip(0), ends) for ends in (lows, highs))
+    return replace(preparation, lows=lows, highs=highs)
 
 
 def _scaling(

@@ -5,10 +5,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from dclust.errors import InputChangedError, InputError
 from dclust.storage.location import Location, PathLike
+from dclust.storage.retry import with_retries
 from dclust.tables.lookalikes import ResultFiles, refuse_logged_tables
 
 _DANGLING = "a dangling link"
@@ -31,11 +33,7 @@ class InputFile:
             raise InputError(f"{self} is a link to a file that does not exist.")
 
     def check_unchanged(self) -> None:
-        try:
-            unchanged = _fingerprint(self.location.fs.info(self.location.path)) == self.fingerprint
-        except FileNotFoundError:
-            unchanged = False
-        if not unchanged:
+        if (info := self.location.info()) is None or _fingerprint(info) != self.fingerprint:
             raise InputChangedError(
                 f"{self} changed or vanished during the run, or a worker cannot see it."
             )
@@ -74,10 +72,10 @@ def _expand(given: Location) -> Iterator[InputFile]:
     if given.is_folder():
         yield from walk(given)
     elif given.exists():
-        yield InputFile(given, _fingerprint(given.fs.info(given.path)), named=True)
+        yield InputFile(given, _fingerprint(given.info() or {}), named=True)
     elif glob.has_magic(given.path):
         fixed = posixpath.dirname(re.split(r"[*?\[]", given.path)[0])
-        matches = given.fs.glob(given.path, detail=True)
+        matches = with_retries(partial(given.fs.glob, given.path, detail=True))
         yield from _data_files(Location(given.fs, fixed), matches, frozenset())
     else:
         raise InputError(f"{given} does not exist.")
@@ -86,8 +84,8 @@ def _expand(given: Location) -> Iterator[InputFile]:
 def walk(folder: Location, entered: frozenset[str] = frozenset()) -> Iterator[InputFile]:
     """The files under a folder, less those that are hidden and the results of other runs."""
     if (target := folder.real_path()) not in entered:  # else a link leads in a circle
-        folder.fs.invalidate_cache(folder.path)
-        yield from _data_files(folder, folder.fs.find(folder.path, detail=True), entered | {target})
+        entries = with_retries(partial(folder.fs.find, folder.path, detail=True))
+        yield from _data_files(folder, entries, entered | {target})
 
 
 def _data_files(
@@ -97,6 +95,8 @@ def _data_files(
     for path, info in entries.items():
         place = Location(searched.fs, path)
         if _hidden(path[len(searched.path) :]) or path in results:
+            continue
+        if path.endswith("/"):  # the marker of a folder in an object store
             continue
         if info["type"] != "file" and place.is_folder():
             yield from (file for file in walk(place, entered) if file.location.path not in results)

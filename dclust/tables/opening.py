@@ -11,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from dclust.engine.cluster import require_shared
 from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.tables.csv_file import CsvSource
@@ -30,6 +31,7 @@ _MAYBE_CSV = re.compile(
 
 
 def open_table(files: Sequence[InputFile], options: Reading) -> Table:
+    require_shared(files[0].location)
     filters = [Filter.parse(condition, options) for condition in options.filters]
     undecided = {
         file: rules for file in files if (rules := _beyond_folders(file, filters)) is not None

@@ -11,7 +11,7 @@ from itertools import accumulate
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dclust.errors import InputError
+from dclust.errors import InputError, StorageError
 from dclust.tables.arrays import is_date
 from dclust.tables.listing import InputFile
 
@@ -69,8 +69,10 @@ class ParquetSource:
         edges = list(accumulate(self.group_rows, initial=0))
         groups = [g for g in range(len(edges) - 1) if edges[g] < stop and edges[g + 1] > start]
         with _opened(self.file) as stream:
+            # From afar, a column's chunk comes in one request; from a disk, a page at a time.
+            buffer = 2**16 if self.file.location.is_local else 0
             reader = pq.ParquetFile(
-                stream, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+                stream, buffer_size=buffer, pre_buffer=False, page_checksum_verification=True
             )
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
                 names, at = list(columns[first : first + _COLUMNS_AT_ONCE]), edges[groups[0]]
@@ -114,7 +116,8 @@ def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
     except (pa.ArrowException, OSError, UnicodeError) as error:
         file.check_unchanged()
         # Arrow reports damage as an OSError without a number; one with a number is the storage's.
-        if getattr(error, "errno", None) and not isinstance(error, PermissionError):
+        lost = isinstance(error, ConnectionError | TimeoutError | StorageError)
+        if lost or (getattr(error, "errno", None) and not isinstance(error, PermissionError)):
             raise
         reason = " ".join(str(error).split())
         raise InputError(f"Cannot read {file} as Parquet: {reason}") from None

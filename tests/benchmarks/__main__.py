@@ -7,7 +7,18 @@ from pathlib import Path
 
 import psutil
 
-from tests.benchmarks import canopy, choosing, fits, growth, job, lloyd, roofline, startup
+from tests.benchmarks import (
+    canopy,
+    choosing,
+    fits,
+    growth,
+    job,
+    lloyd,
+    nightly,
+    roofline,
+    scale,
+    startup,
+)
 from tests.benchmarks.harness import Harness
 from tests.benchmarks.shapes import SHAPES
 from tests.benchmarks.workspace import Workspace
@@ -24,6 +35,10 @@ SUITES = {
     "minibatch": fits.minibatch,
     "canopy": canopy.report,
     "choosing": choosing.report,
+    "nightly": nightly.against_pandas,
+    "replay": nightly.replay,
+    "scale": scale.report,
+    "campaign": scale.campaign,
     "roofline": roofline.report,
     "large": growth.larger_than_memory,
     "stream": growth.stream,

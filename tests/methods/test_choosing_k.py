@@ -36,6 +36,13 @@ def test_noise_is_said_to_have_no_clusters(draw, shape):
     assert choose(rows, "1..12").k == 1
 
 
+def test_counts_ratings_and_skewed_weights_make_no_clusters():
+    assert not choose(RNG.poisson(4, (3000, 2)) * 1.0).clustered
+    assert not choose(RNG.integers(1, 6, (3000, 3)) * 1.0).clustered
+    weighted = as_points(RNG.normal(size=(3000, 2)), np.ceil(RNG.lognormal(0, 2, 3000)))
+    assert not choose_k(weighted, parse_k("auto"), Chance(0)).clustered
+
+
 def test_three_outliers_are_not_the_answer():
     rows = np.vstack([blobs(2000, 2, spread=0.5)[0], RNG.normal(2000, 1, (3, 2))])
     found = choose(rows)

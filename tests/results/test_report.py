@@ -84,6 +84,16 @@ def test_the_command_in_the_report_repeats_the_run(here):
     assert Path("again/model.json").read_text() == Path("out/model.json").read_text()
 
 
+def test_predict_keeps_the_names_and_a_sentinel_hides_no_median(here):
+    table = shoppers()
+    table.loc[0, "AnnualSpend"] = 999999999999
+    fitted = dclust.fit(write("t.parquet", table), "out", 3, outliers=0.01, scale="robust")
+    assert "AnnualSpend 0 " not in Path("out/report.html").read_text()
+    assert (
+        dclust.predict("out", write("few.parquet", table[3::3]), "few")["names"] == fitted["names"]
+    )
+
+
 def test_no_report_removes_the_last_one(here):
     data = write("t.parquet", shoppers())
     assert "high annual spend" in run("fit", data, "--out", "out").stdout

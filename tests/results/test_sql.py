@@ -16,7 +16,7 @@ TABLE = pa.table({
     "支出": np.where(np.arange(400) % 13, ROWS[:, 1], np.nan),
     "member": SOURCE % 2 == 0,
     "joined": (ROWS[:, 2] * 30 + 19_000).astype("datetime64[D]"),
-    "city": [("O'Fallon", "a\\b ", None, "Köln")[n % 4] for n in SOURCE + np.arange(400) % 2],
+    "city": [("O'Fallon", "a\\b\t", None, "Köln\u00a0")[n % 4] for n in SOURCE + np.arange(400)],
     "vector": ROWS[:, 2:].tolist(),
 })  # fmt: skip
 TYPES = "bigint", "float8", "float8", "boolean", "date", "text", "float8[]"

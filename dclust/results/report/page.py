@@ -65,11 +65,11 @@ def colour(cluster_id: int) -> str:
     return GREY if cluster_id < 0 else COLOURS[cluster_id % len(COLOURS)]
 
 
-def figure(value: float | None, size: float = 0) -> str:
-    """About four digits. Digits far below `size`, the scale of the value's column, are dropped."""
+def figure(value: float | None, blur: float = 0) -> str:
+    """About four digits. A value within `blur` of 0 is 0."""
     if value is None or math.isnan(value):
         return "–"
-    if abs(value) <= 1e-6 * size or not value:
+    if abs(value) <= blur:
         return "0"
     if not 1e-3 <= abs(value) < 1e12:
         return f"{value:.3g}"

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dclust.methods.choosing_k import CRITERIA
 from dclust.metrics.silhouettes import LEAST_QUOTA, Silhouette, from_sample
 from dclust.results.catalogue import METHODS
 from dclust.results.profile import Profile
@@ -31,14 +32,6 @@ from dclust.version import __version__
 Summary = Mapping[str, Any]
 _MOST_BYTES = 1_900_000
 _MOST_SEGMENTS, _MOST_COLUMNS = 400, 400
-_CURVES = {
-    "sse": "SSE: look for the elbow",
-    "silhouette": "Silhouette: higher is better",
-    "calinski_harabasz": "Calinski-Harabasz: higher is better",
-    "gap": "Gap statistic: higher is further from noise",
-    "bic": "BIC: lower is better",
-    "eigengap": "Eigengap: higher is better",
-}
 
 
 def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = ()) -> str:
@@ -52,6 +45,8 @@ def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = (
     lead += f" and {len(features) - 8:,} more columns." if len(features) > 8 else "."
     if noise := summary["noise"]:
         lead += f" {noise:,} rows ({share(noise / rows)}) are noise, in no segment."
+    if dropped := summary["dropped"]:
+        lead += f" {dropped:,} more rows lack a value, and were left out."
     if not rows:
         return render(title, lead, [_columns(summary)])
     silhouette, most = _silhouette(profile), _MOST_SEGMENTS
@@ -84,7 +79,7 @@ def _choice(summary: Summary) -> Iterator[Section]:
     if not (choice := summary.get("k_choice")):
         return
     charts = []
-    for name, title in _CURVES.items():
+    for name, title in CRITERIA.items():
         if known := [(t["k"], t[name]) for t in choice["trials"] if t.get(name) is not None]:
             ks, values = zip(*known, strict=True)
             charts.append(curve(title, "k", ks, values, choice["k"]))
@@ -185,12 +180,23 @@ def _settings(summary: Summary) -> Section:
         command = shlex.join(_command(summary))
         text = command if len(command) < 50_000 else "The command is too long; see summary.json."
         blocks += [Text("On the same rows, this gives the same segments:"), Text(text, "code")]
+    if job := summary.get("job"):
+        given = {
+            table: {k: v for k, v in (keys or {}).items() if v not in (None, [])}
+            for table, keys in job.items()
+        }
+        lines = [
+            f"{table}.{key} = {json.dumps(value, ensure_ascii=False)}"
+            for table, keys in given.items()
+            for key, value in keys.items()
+        ]
+        blocks += [Text("The job's settings:"), Text(clipped("\n".join(lines), 20_000), "code")]
     settings = {
         name: summary[name] for name in ("method", "scale", "seed", "run") if name in summary
     }
     settings |= {n: v for n, v in summary.get("settings", {}).items() if v is not None}
-    lines = [[name, clipped(str(value), 200)] for name, value in settings.items()]
-    blocks.append(Grid(["Setting", "Value"], [*lines, ["dclust", __version__]], (0, 1)))
+    cells = [[name, clipped(str(value), 200)] for name, value in settings.items()]
+    blocks.append(Grid(["Setting", "Value"], [*cells, ["dclust", __version__]], (0, 1)))
     return Section("Settings", blocks)
 
 

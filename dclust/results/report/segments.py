@@ -34,7 +34,7 @@ class Segments:
     def __init__(self, profile: Profile, rows: int, most: int) -> None:
         self._profile, self._rows, self._ids = profile, max(1, rows), profile.model.cluster_ids
         self.shown: list[int] = np.argsort(-profile.sizes, kind="stable")[:most].tolist()
-        self._scales = np.nan_to_num(np.abs(profile.sample.columns["raw"])).mean(axis=0)
+        self._scales = _blur(profile)
 
     def title(self, cluster: int, *, linked: bool = False) -> Cell:
         number = self._ids[cluster]
@@ -73,6 +73,7 @@ class Segments:
         ]
         everyone = ["Everyone", *(self._middle(-1, trait) for trait in traits)]
         note = "Orange where a segment's rows rank high among everyone's, blue where they rank low."
+        note += " Scroll sideways for more." * (len(traits) > 12)
         if len(traits) < len(profile.traits):
             note += f" These are the {len(traits)} most telling of {len(profile.traits):,} columns."
         headings = ["Segment", *(clipped(profile.traits[t].label, 40) for t in traits)]
@@ -175,6 +176,15 @@ class Segments:
             return "–"
         if self._profile.traits[trait].feature.kind == "date":
             return str(np.datetime64(round(value), "D"))
+        if "year" in self._profile.traits[trait].feature.name.lower() and 1800 < value < 2200:
+            return f"{value:.0f}"
         if self._profile.traits[trait].flag:
             return "yes" if value > 0.5 else "no"
         return figure(value, self._scales[trait])
+
+
+def _blur(profile: Profile) -> Array:
+    """For each trait, what undoing its scaling may have left of a 0."""
+    offsets = profile.model.preparation.offsets
+    digits = np.finfo(profile.sample.columns["rows"].dtype).eps
+    return np.zeros(len(profile.traits)) if offsets is None else 4 * digits * np.abs(offsets)

@@ -1,0 +1,205 @@
+"""`dclust run`: make tonight's candidate, put it through the gates, and publish it."""
+
+import logging
+import time
+from datetime import date, datetime, timedelta
+from importlib.metadata import version
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from dclust.engine import checkpoints
+from dclust.engine.cluster import require_shared
+from dclust.errors import GateError, InputError
+from dclust.results import folder
+from dclust.results.model_file import load, save
+from dclust.results.report.sections import report_page
+from dclust.segments import gates, policy
+from dclust.segments.candidate import Candidate, Guide, Segmenter
+from dclust.segments.customers import Customers
+from dclust.segments.drift import drift_of
+from dclust.segments.job import Job, read_job
+from dclust.segments.nightly_report import nightly_sections, notices
+from dclust.segments.store import Run, Store, writing_to
+from dclust.storage.checkpoint import signature_of
+from dclust.storage.location import Location, PathLike
+from dclust.tables.listing import InputFile, list_files
+from dclust.version import __version__
+
+_LIBRARIES = ("dask", "numba", "numpy", "pandas", "pyarrow")
+
+
+def run(
+    job: PathLike | Location, *, as_of: date | str | None = None, refit: bool = False,
+    force: bool = False,
+) -> dict[str, Any]:  # fmt: skip
+    """Do what `dclust run` does, on the active Dask scheduler. Returns the run's summary.
+
+    Its `status` is "published", "backfill" or "unchanged". A refusal raises `GateError`.
+    """
+    settings, inputs, home = read_job(job)
+    day = _day(as_of, settings)
+    if not (files := [file for file in list_files(inputs) if not home.contains(file.location)]):
+        raise InputError("The input lies inside the store. Give them folders of their own.")
+    with writing_to(home) as store:
+        night = _Night(settings, files, store, day, refit, force)
+        if night.repeats("signature", night.signature):
+            return night.unchanged()
+        try:
+            with checkpoints.kept_in(home, night.signature):
+                return night.run()
+        except (OSError, InputError):
+            store.require_unchanged()  # the run that won has swept this one's files away
+            raise
+        finally:
+            # The entry may be there although its write seemed to fail, so the log decides.
+            if night.name not in Store(home).history:
+                store.place(night.name).remove_tree()
+                (home / "runs").remove_if_empty()
+
+
+def _day(as_of: date | str | None, job: Job) -> date:
+    today = datetime.now(ZoneInfo(job.rfm.timezone if job.rfm else "UTC")).date()
+    if as_of is None:
+        return today - timedelta(1)
+    try:
+        day = date.fromisoformat(as_of) if isinstance(as_of, str) else date(*as_of.timetuple()[:3])
+    except ValueError:
+        raise InputError(f"--as-of must be a day such as 2026-03-31; got {as_of!r}.") from None
+    if day > today + timedelta(1):  # every real night after it would be a mere backfill
+        raise InputError(f"--as-of {day} is in the future.")
+    return day
+
+
+class _Night:
+    def __init__(
+        self, job: Job, files: list[InputFile], store: Store, as_of: date, refit: bool, force: bool
+    ) -> None:
+        self._job, self._files, self._store, self._as_of = job, files, store, as_of
+        self._refit, self._force, self._started = refit, force, time.perf_counter()
+        self.name = store.new_name(as_of)
+        self._settings = signature_of(
+            job.model_dump(exclude={"input": {"path"}, "gates": True, "output": True})
+        )
+        self.signature = signature_of(
+            as_of, self._settings, [(str(f), f.fingerprint) for f in files]
+        )
+        runs, day = store.runs, str(as_of)
+        line = [run for run in store.lineage(store.head.current) if run.run in runs]
+        self._backfill = bool(line) and day < line[0].as_of
+        # What was rolled back is left out: the next night continues from the current run.
+        trusted = line + [run for run in reversed(runs.values()) if run.backfill and self._backfill]
+        earlier = [run for run in trusted if run.as_of < day]
+        self._before = max(earlier, key=lambda run: (run.as_of, run.run), default=None)
+        self._nearest = self._before or min(trusted, key=lambda run: run.as_of, default=None)
+        self._same_day = next((run for run in reversed(runs.values()) if run.as_of == day), None)
+        self._replaces = self._same_day if self._same_day in trusted else None
+
+    def repeats(self, field: str, value: str) -> bool:
+        """Whether the latest run of this date already is what is asked for."""
+        latest = self._same_day
+        if not latest or getattr(latest, field) != value or (self._force and not self._replaces):
+            return False
+        return not self._refit or latest.action == policy.REFIT
+
+    def unchanged(self) -> dict[str, Any]:
+        assert self._same_day is not None
+        if not self._replaces:
+            logging.getLogger("dclust").warning(
+                "Run %s was rolled back, and stays so. --force publishes it anew.",
+                self._same_day.run,
+            )
+        place = self._store.place(self._same_day.run)
+        return self._store.summary(self._same_day) | {"status": "unchanged", "path": str(place)}
+
+    def run(self) -> dict[str, Any]:
+        store, place = self._store, self._store.place(self.name)
+        work = place / "_work"
+        work.make_folder()
+        require_shared(work)
+        customers = Customers.of(self._job, self._files, self._as_of, work / "customers")
+        # A night that is done again must not lose the refit that it had.
+        refit = self._refit or bool(self._replaces and self._replaces.action == policy.REFIT)
+        segmenter = Segmenter(self._job, customers, self._guide(), refit, place, work / "labels")
+        candidate = segmenter.candidate(self._as_of, store.head.next_id)
+        work.remove_tree()
+        days = None if customers.days is None else customers.days.to_csv()
+        digest = signature_of(candidate.joined.digest, days, self._settings)
+        if self.repeats("digest", digest):
+            return self.unchanged()
+        summary = self._summary(candidate, customers)
+        before = None
+        if self._before:
+            before = gates.Night(store.summary(self._before), self._earlier("days"))
+        failed = gates.failures(self._job.gates, gates.Night(summary, customers.days), before)
+        summary["gates"] = [{"gate": gate, "reason": reason} for gate, reason in failed]
+        passed = "backfill" if self._backfill else "published"
+        summary["status"] = "refused" if failed and not self._force else passed
+        summary = self._write(summary, candidate, customers)
+        if summary["status"] == "refused":
+            summary["path"] = str(store.set_aside(self.name, self._as_of, summary["files"]))
+            raise GateError(summary)
+        sizes = dict(zip(map(str, summary["cluster_ids"]), summary["sizes"], strict=True))
+        record = Run(
+            self.name, str(self._as_of), summary["previous"], self.signature, digest, sizes,
+            (summary["changes"] or {}).get("moved_share"), summary["action"], self._backfill,
+            bool(failed),
+        )  # fmt: skip
+        store.publish(record, self._job.output.keep)
+        return summary | {"path": str(place)}
+
+    def _guide(self) -> Guide | None:
+        if not self._nearest:
+            return None
+        place, summary = self._store.place(self._nearest.run), self._store.summary(self._nearest)
+        labels = [place / name for name in summary["files"] if name.startswith(folder.LABELS)]
+        return Guide(load(place), summary, labels, self._nearest is self._before)
+
+    def _earlier(self, name: str) -> pd.DataFrame | None:
+        """A table of the night before."""
+        file = self._before and self._store.place(self._before.run) / f"{name}.parquet"
+        if not file or not file.exists():
+            return None
+        with file.open() as stream:
+            table = pd.read_parquet(stream)
+        return table.set_index("day") if name == "days" else table
+
+    def _summary(self, candidate: Candidate, customers: Customers) -> dict[str, Any]:
+        job = self._job.model_dump(exclude={"input": {"path"}, "output": {"store"}})
+        return {
+            "run": self.name,
+            "as_of": str(self._as_of),
+            "previous": self._before.run if self._before else None,
+            **candidate.summary,
+            **customers.summary,
+            "job": job,
+            "definition": self._job.definition(),
+            "input_files": [{"path": str(f), "version": f.fingerprint} for f in self._files],
+            "versions": {name: version(name) for name in _LIBRARIES},
+        }
+
+    def _write(
+        self, summary: dict[str, Any], candidate: Candidate, customers: Customers
+    ) -> dict[str, Any]:
+        place, profile = self._store.place(self.name), candidate.profile
+        flows = [(*flow, count) for flow, count in candidate.joined.flows.items()]
+        migration = pd.DataFrame(flows, columns=["previous_cluster", "cluster", "customers"])
+        migration = migration.astype("Int64").sort_values(["previous_cluster", "cluster"])
+        tables = {"migration": migration, "drift": drift_of(profile, self._earlier("drift"))}
+        if customers.days is not None:
+            tables["days"] = customers.days.reset_index()
+        for name, table in tables.items():
+            with (place / f"{name}.parquet").writing() as stream:
+                table.to_parquet(stream, index=False)
+        summary["warnings"] = notices(summary)
+        past = self._store.lineage(summary["previous"])
+        extra = nightly_sections(summary, candidate, tables["drift"], past)
+        (place / folder.REPORT_FILE).write_text(report_page(summary, profile, extra))
+        files = [*save(profile.model, place), *map(folder.label_file, range(candidate.parts))]
+        files += [*(f"{name}.parquet" for name in tables), folder.REPORT_FILE]
+        summary |= {"seconds": round(time.perf_counter() - self._started, 3)}
+        summary |= {"dclust_version": __version__, "files": files}
+        (place / folder.SUMMARY_FILE).write_json(summary)
+        place.flush(files)
+        return summary

@@ -1,0 +1,210 @@
+"""The store of nightly runs.
+
+A run is written whole under `runs/`, and is then published by one step: creating the next
+numbered entry of `log/`, which only one writer can do, on a disk or on S3. `current.json` repeats
+what the newest entry says, for readers; whoever opens the store next mends it if it lags.
+"""
+
+import re
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, date, datetime
+from typing import Any
+
+from dclust.errors import InputError, StoreConflictError
+from dclust.results.folder import SUMMARY_FILE
+from dclust.results.model_file import require_format
+from dclust.storage.commit import created
+from dclust.storage.location import Location, PathLike, at_once
+from dclust.storage.lock import locked
+
+FORMAT_VERSION = 1
+CURRENT_FILE = "current.json"
+_RUN = re.compile(r"\d{4}-\d\d-\d\d-(\d{6,})-[0-9a-f]{6}")
+_ENTRY = re.compile(r"\d{8}\.json")
+
+
+@dataclass(frozen=True)
+class Run:
+    """`previous` is the night before. `signature` stands for the input files and the settings,
+    and `digest` for the outcome. `sizes` is by segment id."""
+
+    run: str
+    as_of: str
+    previous: str | None
+    signature: str
+    digest: str
+    sizes: Mapping[str, int]
+    moved_share: float | None
+    action: str
+    backfill: bool
+    forced: bool
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One event, and the state after it. `next_id` is the first segment id never used."""
+
+    current: str | None = None
+    next_id: int = 0
+    published: Run | None = None
+    removed: list[str] = field(default_factory=list)
+    time: str = ""
+
+
+class Store:
+    """As it was when opened. A change is refused if another has come since."""
+
+    def __init__(self, folder: Location) -> None:
+        self.folder = folder
+        self._entries = at_once(self._read, self._entry_files())
+        if not self._entries and (folder / CURRENT_FILE).exists():
+            raise InputError(
+                f"{folder} has a {CURRENT_FILE} but no log, so it is not a whole store."
+            )
+
+    @property
+    def head(self) -> Entry:
+        return self._entries[-1] if self._entries else Entry()
+
+    @property
+    def history(self) -> dict[str, Run]:
+        """Every run ever published, oldest first."""
+        return {e.published.run: e.published for e in self._entries if e.published}
+
+    @property
+    def runs(self) -> dict[str, Run]:
+        """Those that are still there."""
+        removed = {name for entry in self._entries for name in entry.removed}
+        return {name: run for name, run in self.history.items() if name not in removed}
+
+    def lineage(self, name: str | None) -> list[Run]:
+        """A run, the night before it, and so on."""
+        history, line = self.history, []
+        while name:
+            line.append(history[name])
+            name = line[-1].previous
+        return line
+
+    def place(self, name: str) -> Location:
+        return self.folder / "runs" / name
+
+    def summary(self, run: Run) -> dict[str, Any]:
+        return dict((self.place(run.run) / SUMMARY_FILE).read_json())
+
+    def new_name(self, as_of: date) -> str:
+        """It holds the number of the one entry that could publish it."""
+        return f"{as_of}-{len(self._entries) + 1:06d}-{uuid.uuid4().hex[:6]}"
+
+    def publish(self, run: Run, keep: int | None) -> None:
+        """Keeps the `keep` latest nights, and always the current run and the night before it."""
+        current = self.head.current if run.backfill else run.run
+        known = {**self.runs, run.run: run}
+        needed = {run.run, current, known[current].previous if current else None}
+        latest_first = sorted(known.values(), key=lambda run: run.run, reverse=True)
+        removed = [r.run for r in latest_first[keep:] if r.run not in needed] if keep else []
+        next_id = max(self.head.next_id, 1 + max(map(int, run.sizes)))
+        self._append(Entry(current, next_id, run, removed))
+
+    def roll_back(self, wanted: str) -> None:
+        """To a run's name, or to a date, which stands for its latest run."""
+        if not (found := [r for r in self.runs.values() if wanted in (r.run, r.as_of)]):
+            raise InputError(f"{self.folder} has no run {wanted!r}. `dclust runs` lists them.")
+        self._append(Entry(found[-1].run, self.head.next_id))
+
+    def set_aside(self, name: str, as_of: date, files: list[str]) -> Location:
+        """Keep a refused candidate, in place of any earlier one of that date."""
+        target = self.folder / "refused" / str(as_of)
+        target.remove_tree()
+        for file in (*files, SUMMARY_FILE):
+            (target / file).parent.make_folder()
+            (self.place(name) / file).move(target / file)
+        return target
+
+    def require_unchanged(self) -> None:
+        if len(self._entry_files()) != len(self._entries):
+            raise self._conflict()
+
+    def tidy(self) -> None:
+        """Finish what a killed run left undone."""
+        self._point()
+        runs = self.runs
+        for name in (self.folder / "runs").names():
+            match = _RUN.fullmatch(name)
+            if match and name not in runs and int(match[1]) <= len(self._entries):
+                self.place(name).remove_tree()
+
+    def _append(self, entry: Entry) -> None:
+        entry = replace(entry, time=datetime.now(UTC).isoformat())
+        file = self.folder / "log" / f"{len(self._entries) + 1:08d}.json"
+        file.parent.make_folder()
+        if not file.create_json({"format_version": FORMAT_VERSION, **asdict(entry)}):
+            raise self._conflict()
+        self._entries.append(entry)
+        self.tidy()
+
+    def _point(self) -> None:
+        """Looks again after writing, as a slow writer may have put back an older pointer."""
+        file, seen = self.folder / CURRENT_FILE, None
+        while (files := self._entry_files()) and files[-1] != seen:
+            name = self._read(seen := files[-1]).current or ""
+            wanted = {
+                "format_version": FORMAT_VERSION,
+                "run": name,
+                "path": f"runs/{name}",
+                "as_of": name[:10],
+            }
+            with suppress(FileNotFoundError, ValueError):
+                if file.read_json() == wanted:
+                    continue
+            file.write_json(wanted)
+
+    def _entry_files(self) -> list[Location]:
+        log = self.folder / "log"
+        names = sorted(filter(_ENTRY.fullmatch, log.names()))
+        if names and int(names[-1][:8]) != len(names):
+            raise InputError(f"{log} has lost an entry. Put it back from a backup.")
+        return [log / name for name in names]
+
+    def _read(self, file: Location) -> Entry:
+        try:
+            content = file.read_json()
+            require_format(content, FORMAT_VERSION, self.folder)
+            del content["format_version"]
+            return Entry(
+                **content | {"published": content["published"] and Run(**content["published"])}
+            )
+        except InputError:
+            raise
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(f"{file} is damaged ({error!r}).") from None
+
+    def _conflict(self) -> StoreConflictError:
+        return StoreConflictError(f"Another run changed {self.folder} first, so this one did not.")
+
+
+@contextmanager
+def writing_to(folder: Location) -> Iterator[Store]:
+    with created(folder), locked(folder):
+        store = Store(folder)
+        store.tidy()
+        yield store
+
+
+def runs(store: PathLike | Location, *, rollback: str | None = None) -> dict[str, Any]:
+    """Do what `dclust runs` does: give the `current` run and all `runs`, oldest first."""
+    opened = Store(Location.of(store))
+    if not opened.history:
+        raise InputError(f"{opened.folder} has no published run. Give the store of a nightly job.")
+    if rollback is not None:
+        with writing_to(opened.folder) as opened:
+            opened.roll_back(rollback)
+    listed = [
+        {"run": run.run, "as_of": run.as_of, "previous": run.previous, "path": f"runs/{run.run}"}
+        | {"rows": sum(run.sizes.values()), "k": len(run.sizes), "moved_share": run.moved_share}
+        | {"action": run.action, "backfill": run.backfill, "forced": run.forced}
+        for run in opened.runs.values()
+    ]
+    return {"current": opened.head.current, "runs": listed}

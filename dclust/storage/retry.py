@@ -1,0 +1,34 @@
+"""Try again after an error of the storage that may pass."""
+
+import errno
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from dclust.errors import StorageError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PAUSES = (0.2, 1, 4)
+# s3fs gives S3's 503 as EBUSY, its 500 as EREMOTEIO, and a code that it does not know as EIO.
+_PASSING = {"EIO", "EAGAIN", "EWOULDBLOCK", "EBUSY", "ESTALE", "EREMOTEIO", "ETIMEDOUT"}
+
+
+def with_retries(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function` must be safe to repeat."""
+    pauses = iter(_PAUSES)
+    while True:
+        try:
+            return function(*arguments)
+        except OSError as error:
+            passing = errno.errorcode.get(error.errno or 0) in _PASSING
+            if not passing and not isinstance(error, ConnectionError | TimeoutError):
+                raise
+            if (pause := next(pauses, None)) is None:
+                raise StorageError(f"The storage keeps failing: {error}") from error
+            time.sleep(pause)
+
+
+def retried(function: Function) -> Function:
+    return cast(Function, wraps(function)(lambda *arguments: with_retries(function, *arguments)))

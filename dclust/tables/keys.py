@@ -1,0 +1,85 @@
+"""Ids in one form, so that a customer is the same one in every file and on every night."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dclust.engine.tasks import map_in_shares
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.tables import text
+from dclust.tables.arrays import is_number, is_text, plain
+from dclust.tables.options import Reading
+from dclust.tables.table import Span, Table
+
+_WHOLE = r"^(0|-?[1-9]\d{0,17})(\.0*)?$"
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Turns a column into `type`. In an `untyped` one, the usual spellings of null count."""
+
+    name: str
+    type: pa.DataType
+    nulls: tuple[str, ...]
+    untyped: bool
+
+    @classmethod
+    def of(cls, table: Table, name: str, reading: Reading) -> "Keys":
+        """Integers if every id is a whole number, even one written as 17850.0 in CSV."""
+        column = table.schema[name]
+        keys = partial(cls, column.name, nulls=tuple(reading.nulls), untyped=column.untyped)
+        if column.has(pa.types.is_nested):
+            raise InputError(f"Column {column.name!r} holds lists or records, so it is no id.")
+        if not column.has(is_text):
+            numeric = all(map(is_number, column.types))
+            return keys(pa.int64() if numeric else plain(column.common_type()))
+        as_text = keys(pa.string())
+        if not column.untyped and not column.has(is_number):
+            return as_text
+        whole = all(map_in_shares("ids", as_text._are_whole, table.spans(16)))
+        return keys(pa.int64()) if whole else as_text
+
+    def __call__(self, column: pa.Array) -> pa.Array:
+        if is_text(column.type):
+            column = text.cells(column, self.nulls, usual_nulls=self.untyped)
+            if self.untyped or self.type != pa.string():
+                column = pc.replace_substring_regex(column, _WHOLE, r"\1")
+        try:
+            if pa.types.is_floating(plain(column.type)):
+                column = column.cast(pa.float64())
+                if (pc.max(pc.abs(column)).as_py() or 0) > 2**53:
+                    raise pa.ArrowInvalid("floats past 2^53 have lost their last digits")
+                column = pc.if_else(pc.is_nan(column), None, column).cast(pa.int64())
+            return column.cast(self.type)
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                f"Column {self.name!r} has an id that is not a whole number of 64 bits ({error}). "
+                "Store such ids as text."
+            ) from None
+
+    def _are_whole(self, span: Span) -> bool:
+        distinct = (self(batch.columns[0].unique()) for batch in span.batches([self.name]))
+        return all(
+            pc.all(pc.match_substring_regex(ids, _WHOLE), min_count=0).as_py() for ids in distinct
+        )
+
+
+def hashes(column: pa.Array | pa.ChunkedArray) -> Array:
+    """64 bits for each value, the same in every process. Nulls share one."""
+    from pandas.util import hash_array
+
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return hash_array(np.asarray(column.fill_null(0)))
+    coded = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    coded = coded.combine_chunks().dictionary_encode()
+    known = hash_array(coded.dictionary.to_numpy(zero_copy_only=False), categorize=False)
+    return np.append(known, np.uint64(0))[np.asarray(coded.indices.cast("i8").fill_null(-1))]
+
+
+def shares_of(hashed: Array, count: int) -> Array:
+    """Which of `count` ranges each hash is in. So rows in order of hash stay so for any count."""
+    return ((hashed >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)).astype(np.int64)

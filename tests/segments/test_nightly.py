@@ -1,0 +1,228 @@
+import json
+import shutil
+from contextlib import nullcontext
+from itertools import count
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+import dclust
+from dclust.segments import nightly, store
+from dclust.storage.location import Location
+from tests.command import dclust as command
+from tests.command import summary_of
+from tests.nights import current, job_text, published, shop_orders, write_job
+from tests.samples import snapshot, write
+
+
+@pytest.fixture
+def job(here):
+    write("orders.parquet", shop_orders())
+    return write_job(names={"1": "O'Brien <b>"}, gates={"moved": 0.3})
+
+
+def night(day, **options):
+    return dclust.run("job.toml", as_of=f"2020-02-{day}", **options)
+
+
+def groups(*places, day, **model):
+    """A night of 100 customers at each place."""
+    x = np.repeat(places, 100) + np.random.default_rng(0).normal(0, 0.1, 100 * len(places))
+    path = write("t.parquet", {"customer": np.arange(len(x)), "x": x})
+    write_job(path, rfm=None, model=model, gates={"moved": False})
+    summary = night(day)
+    return summary, published().sort_values("customer")["cluster"].tolist()[::100]
+
+
+def test_a_night_is_one_lloyd_step_from_the_last_under_new_scaling(job):
+    first, before = night(10), published()
+    second, labels = night(11), published()
+    assert (first["action"], second["action"], second["previous"]) == (
+        "refit",
+        "step",
+        first["run"],
+    )
+
+    def logged(values):
+        return np.column_stack([values[:, 0], np.log1p(values[:, 1:])])
+
+    rows, old = (
+        logged(labels[["recency", "frequency", "monetary"]].to_numpy()),
+        logged(np.array(first["centers"])),
+    )
+    nearest = (((rows[:, None] - old) / rows.std(axis=0)) ** 2).sum(axis=2).argmin(axis=1)
+    np.testing.assert_allclose(
+        logged(np.array(second["centers"])), pd.DataFrame(rows).groupby(nearest).mean()
+    )
+    earlier = labels["customer"].map(before.set_index("customer")["cluster"])
+    np.testing.assert_array_equal(labels["previous_cluster"].astype(float), earlier)
+    flows = pd.read_parquet(current() / "migration.parquet")
+    assert flows["customers"].sum() == len(labels)
+    assert (
+        flows.query("previous_cluster != cluster")["customers"].sum() == second["changes"]["moved"]
+    )
+    assert second["changes"]["new"] == len(labels) - len(before)
+    assert second["names"] == first["names"]
+    assert set(labels.query("cluster == 1")["segment"]) == {"O'Brien <b>"}
+    np.testing.assert_allclose(second["revenue"], labels.groupby("cluster")["monetary"].sum())
+    assert 0 < pd.read_parquet(current() / "drift.parquet")["psi"].max() < 0.25
+    page = (current() / "report.html").read_text()
+    assert all(title in page for title in ("Flows", "Sizes over time", "Revenue", "Drift"))
+    query = dclust.export_sql(current(), "duckdb", "labels")
+    assert (
+        duckdb.sql(query).df().values.tolist()
+        == labels[["customer", "cluster", "segment"]].values.tolist()
+    )
+
+
+def test_a_frozen_model_does_not_move(job):
+    write_job(model={"k": 3, "policy": "frozen"})
+    assert night(10)["centers"] == night(11)["centers"]
+
+
+def test_ids_follow_members_through_splits_and_merges_and_are_never_reused(here):
+    _, (a, b, c, d) = groups(0, 10, 11, 30, day=10, k=3)
+    assert b == c
+    summary, ids = groups(0, 10, 11, 30, day=11, k=4)
+    assert (ids[0], ids[3], {*ids[1:3]}) == (a, d, {b, 3})
+    assert summary["lineage"]["splits"] == [{"from": b, "into": [b, 3]}]
+    summary, ids = groups(0, 10, 11, 30, day=12, k=3)
+    assert summary["lineage"]["merges"] == [{"from": [b, 3], "into": ids[1]}]
+    assert summary["lineage"]["retired"] == list({b, 3} - {ids[1]})
+    dclust.runs("store", rollback="2020-02-10")
+    assert groups(0, 10, 11, 30, day=13, k=4)[0]["cluster_ids"] == [0, 1, 2, 4]
+
+
+@pytest.mark.parametrize("adopt", [False, True])
+def test_a_better_challenger_is_told_of_and_adopted_on_request(here, adopt):
+    groups(0, 5, 30, 30, day=10, k=3)
+    summary, ids = groups(2, 3, 25, 35, day=11, k=3, adopt_challenger=adopt)
+    assert summary["challenger"]["better"]
+    assert "more than a fresh fit" in (current() / "report.html").read_text()
+    assert (ids[2] != ids[3]) == adopt
+    assert night(11, refit=True)["sse"] == pytest.approx(summary["challenger"]["sse"])
+
+
+def test_the_same_input_is_a_no_op_and_changed_input_steps_from_the_night_before(job):
+    first, second, before = night(10), night(11), snapshot("store")
+    assert night(11)["status"] == "unchanged"
+    write("orders.parquet", shop_orders()[:-50])  # another file, which differs in later rows only
+    assert (night(11)["status"], night(10)["status"], snapshot("store")) == (
+        "unchanged",
+        "unchanged",
+        before,
+    )
+    orders = shop_orders()
+    write("orders.parquet", orders[~orders["at"].between("2020-02-11 20:00", "2020-02-12")])
+    again = night(11)
+    assert (again["previous"], current().name) == (first["run"], again["run"])
+    assert again["run"] != second["run"]
+
+
+def test_a_backfill_leaves_current_and_a_rollback_is_continued_from(job):
+    first, second = night(10), night(12)
+    assert [night(day)["status"] for day in (11, "08")] == ["backfill", "backfill"]
+    assert current().name == second["run"]
+    assert (
+        summary_of("runs", "store", "--rollback", first["run"])["current"]
+        == current().name
+        == first["run"]
+    )
+    assert night(12)["status"] == "unchanged"
+    assert night(13)["previous"] == first["run"]
+    assert command("runs", "store").stdout.splitlines()[-1].endswith("CURRENT")
+    assert command("runs", "store", "--rollback", "../x").exit_code == 2
+
+
+def test_retention_keeps_the_current_run_and_the_night_before(job):
+    write_job(output={"keep": 1})
+    names = [night(day)["run"] for day in (10, 11, 12, "05")]
+    assert {path.name for path in Path("store/runs").iterdir()} == set(names[1:])
+    assert current().name == names[2]
+
+
+class Killed(BaseException):
+    pass
+
+
+def dying(real, calls, allowed):
+    def call(*arguments):
+        if next(calls) >= allowed:
+            raise Killed
+        return real(*arguments)
+
+    return call
+
+
+def test_a_kill_at_any_write_leaves_a_whole_run_and_a_rerun_succeeds(job, monkeypatch):
+    old = night(10)["run"]
+    shutil.copytree("store", "clean")
+    expected = night(11)["centers"]
+    for allowed in count():
+        shutil.rmtree("store")
+        shutil.copytree("clean", "store")
+        with monkeypatch.context() as patch:
+            calls = count()
+            # Once dead, the process cleans nothing up either.
+            for name in ("_draft", "remove", "remove_if_empty"):
+                patch.setattr(Location, name, dying(getattr(Location, name), calls, allowed))
+            try:
+                night(11)
+                break
+            except Killed:
+                pass
+        summary = json.loads((current() / "summary.json").read_text())
+        assert all((current() / name).exists() for name in summary["files"])
+        assert summary["run"] == old or summary["centers"] == expected
+        assert night(11)["centers"] == expected
+        assert (current().name[:10], len(list(Path("store/runs").iterdir()))) == ("2020-02-11", 2)
+    assert allowed > 15
+
+
+def test_of_two_runs_at_once_one_publishes_even_with_no_lock(job, monkeypatch):
+    night(10)
+    monkeypatch.setattr(store, "locked", nullcontext)
+    real = nightly.gates.failures
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(nightly.gates, "failures", real)
+        night(12)
+        return real(*arguments)
+
+    monkeypatch.setattr(nightly.gates, "failures", overtaken)
+    with pytest.raises(dclust.StoreConflictError):
+        night(11)
+    assert sorted(p.name[:10] for p in Path("store/runs").iterdir()) == ["2020-02-10", "2020-02-12"]
+
+
+def test_a_store_of_format_1_opens(here):
+    Path("store/log").mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name("store-format-1.json"), "store/log/00000001.json")
+    (run,) = dclust.runs("store")["runs"]
+    assert (run["as_of"], run["rows"], run["k"]) == ("2020-02-10", 30, 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("k = 3", "kk = 3", "model.kk. Did you mean k?"),
+        ("[rfm]", "[rmf]", "no key rmf"),
+        ("date =", "dat =", "rfm.dat"),
+        ('id = "customer"', "", "input.id is missing"),
+        ("k = 3", 'policy = "slow"', "model.policy is 'slow'"),
+        ("k = 3", 'scale = "big"', "scale must be"),
+        ("k = 3", "k = ", "not TOML"),
+        ("[rfm]", '[rfm]\ntimezone = "Mars"', "rfm.timezone"),
+        ('"at"', '"when"', "no column 'when'"),
+        ("[model]", "[gates]\nmoved = 10\n[model]", "gates.moved"),
+        ("[model]", '[names]\nvip = "a"\n[model]', "names.vip"),
+    ],
+)
+def test_a_mistake_in_the_job_file_names_the_key(job, old, new, named):
+    Path(job).write_text(job_text().replace(old, new))
+    result = command("run", job, "--as-of", "2020-02-10")
+    assert (result.exit_code, named in result.stderr) == (2, True), result.stderr
+    assert not Path("store").exists()
