@@ -44,6 +44,7 @@ class DaskPoints(Points):
             raise NoRowsError("The input has no rows.")
         self.filled = filled
         """The pieces that have rows."""
+        self._spent: list[Any] = []
         self._notes: list[Delayed] = []
         self._pieces = [pieces[index] for index in filled]
         self._held = [held[index] for index in filled]
@@ -79,7 +80,7 @@ class DaskPoints(Points):
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         self._follow_workers()
         calls = [self._call([summarise] * len(group), group) for group in self._groups]
-        return tasks.run_and_merge(calls)
+        return tasks.run_and_merge(calls, self._spent)
 
     def _task_per_block(self, function: Callable[[Block], Any]) -> list[Delayed]:
         calls = (self._call([function], [block]) for block in range(len(self._held)))

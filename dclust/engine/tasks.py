@@ -67,11 +67,16 @@ def merged(*summaries: S) -> S:
     return reduce(lambda a, b: a.merge(b), summaries)
 
 
-def run_and_merge(calls: Sequence[tuple[Callable[..., S], Sequence[Delayed]]]) -> S:
+def run_and_merge(
+    calls: Sequence[tuple[Callable[..., S], Sequence[Delayed]]], spent: list[Any] | None = None
+) -> S:
     """Call each function on its persisted inputs, and merge the summaries in a tree.
 
     From a cluster, two summaries at most reach this process. The graph goes straight to
     the scheduler: optimising it as a collection would take longer than a short pass.
+
+    `spent` holds the futures of the pass before until this one is on its way. Dask sends
+    messages in batches, so a release just ahead of it would hold this pass up by 10 ms or more.
     """
     graph: dict[Any, Any] = {}
     token = uuid.uuid4().hex
@@ -90,7 +95,10 @@ def run_and_merge(calls: Sequence[tuple[Callable[..., S], Sequence[Delayed]]]) -
             add("merge", merged, keys[at : at + _FAN_IN]) for at in range(0, len(keys), _FAN_IN)
         ]
     with _large_graphs_allowed():
-        return merged(*(get_scheduler() or dask.threaded.get)(graph, keys))
+        if spent is None or not (client := active_client()):
+            return merged(*(get_scheduler() or dask.threaded.get)(graph, keys))
+        spent[:] = client.get(graph, keys, sync=False)
+    return merged(*client.gather(spent))
 
 
 def merge_results(tasks: Sequence[Delayed], stage: str) -> Any:

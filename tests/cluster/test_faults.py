@@ -135,7 +135,7 @@ def test_a_missing_or_other_dclust_is_named(here, source, message):
     with Cluster(0, scheduler_environment=other) as cluster:
         assert f"The scheduler {message}" in failure(cluster.dclust("demo"))
     with Cluster(0) as cluster:
-        assert "no workers" in failure(cluster.dclust("demo", DASK_DCLUST__WAIT_SECONDS="0"))
+        assert "no workers" in failure(cluster.dclust("demo", DASK_DCLUST__WAIT_SECONDS="1"))
         cluster.add_worker(**other)
         assert message in failure(cluster.dclust("demo"))
     assert not (here / "dclust-demo").exists()
