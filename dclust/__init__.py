@@ -19,9 +19,22 @@ from dclust.version import __version__
 if TYPE_CHECKING:
     from dclust import metrics
     from dclust.engine.scheduler import open_scheduler
+    from dclust.estimators.agglomerative import AgglomerativeClustering
+    from dclust.estimators.bisecting import BisectingKMeans
     from dclust.estimators.canopy import Canopy
+    from dclust.estimators.dbscan import DBSCAN
+    from dclust.estimators.fuzzy import FuzzyCMeans
+    from dclust.estimators.grid import GridClustering
+    from dclust.estimators.isodata import Isodata
+    from dclust.estimators.kernel_kmeans import KernelKMeans
     from dclust.estimators.kmeans import KMeans
+    from dclust.estimators.kmedians import KMedians
+    from dclust.estimators.kmedoids import KMedoids
+    from dclust.estimators.maxmin import MaxMin
+    from dclust.estimators.meanshift import MeanShift
     from dclust.estimators.minibatch import MiniBatchKMeans
+    from dclust.estimators.mixture import GaussianMixture
+    from dclust.estimators.spectral import SpectralClustering
     from dclust.results.evaluating import evaluate
     from dclust.results.fitting import fit
     from dclust.results.model_file import load
@@ -32,6 +45,19 @@ if TYPE_CHECKING:
     from dclust.segments.stream import Stream
 
 _MODULES = {
+    "AgglomerativeClustering": "estimators.agglomerative",
+    "BisectingKMeans": "estimators.bisecting",
+    "DBSCAN": "estimators.dbscan",
+    "FuzzyCMeans": "estimators.fuzzy",
+    "GaussianMixture": "estimators.mixture",
+    "GridClustering": "estimators.grid",
+    "Isodata": "estimators.isodata",
+    "KMedians": "estimators.kmedians",
+    "KMedoids": "estimators.kmedoids",
+    "KernelKMeans": "estimators.kernel_kmeans",
+    "MaxMin": "estimators.maxmin",
+    "MeanShift": "estimators.meanshift",
+    "SpectralClustering": "estimators.spectral",
     "Canopy": "estimators.canopy",
     "KMeans": "estimators.kmeans",
     "MiniBatchKMeans": "estimators.minibatch",
@@ -47,14 +73,27 @@ _MODULES = {
 }
 
 __all__ = [
+    "DBSCAN",
+    "AgglomerativeClustering",
+    "BisectingKMeans",
     "Canopy",
     "ClusterError",
     "FewerClustersWarning",
+    "FuzzyCMeans",
     "GateError",
+    "GaussianMixture",
+    "GridClustering",
     "InputChangedError",
     "InputError",
+    "Isodata",
     "KMeans",
+    "KMedians",
+    "KMedoids",
+    "KernelKMeans",
+    "MaxMin",
+    "MeanShift",
     "MiniBatchKMeans",
+    "SpectralClustering",
     "StoreConflictError",
     "Stream",
     "__version__",

@@ -19,6 +19,7 @@ x-dclust: &dclust
 services:
   scheduler:
     <<: *dclust
+    environment: {} # it needs no keys
     command: [dask, scheduler, --port, "8786", --dashboard-address, "127.0.0.1:8787"]
     restart: unless-stopped
 

@@ -69,7 +69,13 @@ def fit(
         Option("-k", metavar="N|auto|A..B", help="How many clusters. By default, auto."),
     ] = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="kmeans, minibatch, canopy or canopy-kmeans.")
+        str,
+        Option(
+            metavar="NAME",
+            help="kmeans, minibatch, canopy, canopy-kmeans, bisecting, kmedians, kmedoids, "
+            "isodata, maxmin, gmm, fuzzy, dbscan, grid, agglomerative, meanshift, kernel or "
+            "spectral.",
+        ),
     ] = "kmeans",
     settings: o.Settings = None,
     outliers: Annotated[

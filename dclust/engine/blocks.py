@@ -72,6 +72,9 @@ class Memo:
         self._entry: tuple[Hashable, Any] | None = None
         self._claim: memory.Claim | None = None
 
+    def another(self) -> "Memo":
+        return Memo(self._limit)
+
     def take(self, key: Hashable) -> Any:
         """The state put under `key`, or None. State under another key is dropped."""
         with self._lock:
@@ -101,6 +104,12 @@ class Block:
 
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * self.weights
+
+    def whole_weights(self, unit: float) -> Array:
+        """In the survey's `weight_unit`, so that their sums do not depend on order."""
+        if self.weights is None:
+            return np.ones(len(self.rows), np.int64)
+        return np.ceil(self.weights / unit).astype(np.int64)
 
 
 @cache

@@ -71,6 +71,7 @@ class _Watch(threading.Thread):
         super().__init__(name="dclust-watch", daemon=True)
         self._client, self._checked, self._patience = client, set[str](), patience()
         self.address, self._last_good = client.scheduler.address, time.monotonic()
+        self._beats: set[float] = set()
         self.stop = threading.Event()
         self.failure: ClusterError | None = None
 
@@ -103,7 +104,10 @@ class _Watch(threading.Thread):
                 error if isinstance(error, ClusterError) else ClusterError(_lost(self.address))
             ) from None
         states = [worker["status"] for worker in info["workers"].values()]
-        if "running" in states:
+        # The scheduler takes minutes to notice a frozen worker, so its heartbeat must move too.
+        beats = {w["last_seen"] for w in info["workers"].values() if w["status"] == "running"}
+        alive, self._beats = beats - self._beats, beats
+        if alive:
             self._last_good = time.monotonic()
         elif time.monotonic() - self._last_good > self._patience:
             problem = (

@@ -10,15 +10,18 @@ from operator import attrgetter
 from typing import Any
 
 import dask
+import numpy as np
 from dask.delayed import Delayed
 
 from dclust.engine import placement, tasks
-from dclust.engine.blocks import Block, Held, Piece
+from dclust.engine.blocks import ArrayPiece, Block, Held, Origin, Piece
+from dclust.engine.groups import Groups
 from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
 from dclust.engine.survey import Survey
 from dclust.engine.tasks import S, T
 from dclust.errors import InputError, NoRowsError
+from dclust.kernels.buffers import Array
 
 _TASKS_PER_THREAD = 4
 """In one process tasks are cheap, and a few more of them even out the threads."""
@@ -57,16 +60,29 @@ class DaskPoints(Points):
         if not self.survey.weighted_rows:
             raise InputError("Every weight is zero; at least one must be above zero.")
 
-    def noted(self, notes: Sequence[Delayed]) -> "DaskPoints":
-        """The same blocks, with the notes that a task for each piece gives."""
+    @property
+    def starts(self) -> Array:
+        """The position of each block's first row."""
+        return np.array([start for start, _ in self._places])
+
+    def per_block(self, function: Callable[[Block], Any]) -> Groups:
+        self._reads[0] += 1
+        return Groups(self._task_per_block(function))
+
+    def mapped(self, function: Callable[[Array], Array]) -> "DaskPoints":
+        points = DaskPoints(self.per_block(partial(_piece, function)).parts)
+        points._reads = self._reads
+        return points
+
+    def noted(self, notes: Groups) -> "DaskPoints":
+        """The same blocks, each with its value of `notes`."""
         twin = copy(self)
-        twin._held = list(self._held)
-        twin._notes = tasks.persist([notes[index] for index in self.filled])
+        twin._held, twin._notes = list(self._held), list(notes.kept("Labelling").parts)
         return twin
 
     def each(self, functions: Sequence[Callable[[Block], S]], stage: str) -> S:
         """A pass with a function of its own for each piece. `filled` says which are called."""
-        self.passes += 1
+        self._reads[0] += 1
         self._follow_workers()
         own = [functions[index] for index in self.filled]
         calls = (self._call([own[block] for block in group], group) for group in self._groups)
@@ -118,6 +134,11 @@ class DaskPoints(Points):
             for block, held in zip(plan, tasks.persist(loads), strict=True):
                 self._held[block] = held
         self._threads, self._groups = threads, placement.groups(homes, threads)
+
+
+def _piece(function: Callable[[Array], Array], block: Block) -> ArrayPiece:
+    rows = function(block.rows)
+    return ArrayPiece(rows, block.weights, rows.dtype.name, Origin.COMPUTED)
 
 
 def _summarise(functions: list[Callable[[Block], Any]], places: list[Place], *inputs: Any) -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dclust.engine import tasks
-from dclust.engine.blocks import ArrayPiece, Origin, as_floats
+from dclust.engine.blocks import ArrayPiece, Block, Origin, as_floats
 from dclust.engine.dask_points import DaskPoints
+from dclust.engine.groups import Groups
 from dclust.engine.sizing import block_count
 from dclust.engine.tasks import S
 from dclust.errors import InputError
@@ -71,7 +72,36 @@ def as_points(X: Any, weights: Any = None, labels: Any = None) -> DaskPoints:
             )
             pieces = [tasks.task("rows", piece, *pair) for pair in pairs]
         points = DaskPoints(pieces)
-    return points if labels is None else points.noted(_split_like(labels, lengths, "labels"))
+    if labels is None:
+        return points
+    notes = _split_like(labels, lengths, "labels")
+    return points.noted(Groups([notes[index] for index in points.filled]))
+
+
+def lazy_column(X: Any, points: DaskPoints, function: Callable[[Block], Array], name: str) -> Any:
+    """An int32 for each row of the `points` of X, lazily and partitioned as X is."""
+    import dask.array as da
+    import dask.dataframe as dd
+
+    blocks = zip(
+        points.per_block(function).parts,
+        np.diff(points.starts, append=points.survey.rows),
+        strict=True,
+    )
+    column = da.concatenate([da.from_delayed(part, (int(n),), np.int32) for part, n in blocks])
+    parts = _partitions(X if is_frame(X) else X.rechunk({1: -1}))
+    column = column.rechunk((tuple(_lengths(parts)),))
+    if not is_frame(X):
+        return column
+    series = partial(_as_series, name)
+    pairs = zip(parts, _partitions(column), strict=True)
+    divisions = X.divisions if len(parts) == X.npartitions else None
+    like = series(X._meta, np.empty(0, np.int32))
+    return dd.from_delayed([tasks.task(name, series, *pair) for pair in pairs], like, divisions)
+
+
+def _as_series(name: str, part: Any, values: Array) -> Any:
+    return _indexed(lambda _: values, name, part)
 
 
 def reduce_columns(summarise: Callable[..., S], weights: Any, **columns: Any) -> S:

@@ -48,6 +48,9 @@ class LocalPoints(Points):
         """The weights, or ones."""
         return np.ones(len(self.rows)) if self.weights is None else self.weights
 
+    def mapped(self, function: Callable[[Array], Array]) -> "LocalPoints":
+        return LocalPoints(function(self.rows), self.weights)
+
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         return merged(*self._collect(summarise))
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dclust.engine.blocks import Block
 from dclust.engine.survey import Survey
 from dclust.engine.tasks import S, T
+from dclust.kernels.buffers import Array
 
 
 class Points(ABC):
@@ -17,17 +18,25 @@ class Points(ABC):
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.passes = 1
-        """Reads of all rows so far, the survey included."""
+        self._reads = [1]
+
+    @property
+    def passes(self) -> int:
+        """Reads of all rows so far, the survey included. Points made from these count in it."""
+        return self._reads[0]
+
+    @abstractmethod
+    def mapped(self, function: Callable[[Array], Array]) -> "Points":
+        """New points, with the same weights, whose rows are `function` of these."""
 
     def reduce(self, summarise: Callable[[Block], S]) -> S:
         """Summarise each block where it lies, and merge the summaries."""
-        self.passes += 1
+        self._reads[0] += 1
         return self._reduce(summarise)
 
     def collect(self, function: Callable[[Block], T]) -> list[T]:
         """Each block's result, in row order. For results that the caller has room for."""
-        self.passes += 1
+        self._reads[0] += 1
         return self._collect(function)
 
     @abstractmethod

@@ -4,6 +4,7 @@ The file has no name. No other user can open it, and the system takes it back wh
 its last block is dropped or the process ends, however it ends.
 """
 
+import errno
 import mmap
 import os
 import shutil
@@ -45,7 +46,7 @@ class ScratchArray:
         self._shape, self._dtype, self._size = array.shape, array.dtype, array.nbytes
         with _lock:
             if shutil.disk_usage(scratch_folder()).free < self._size + _KEEP_FREE:
-                raise OSError("the disk is nearly full")
+                raise OSError(errno.ENOSPC, "the disk is nearly full", scratch_folder())
             self._file = _files[run] = _files.get(run) or _File()
             end = self._file.handle.seek(0, os.SEEK_END)
             self._offset = self._file.handle.seek(end + -end % mmap.ALLOCATIONGRANULARITY)

@@ -1,10 +1,12 @@
-"""Regroup rows: each task sends parcels to numbered groups, through Dask's own shuffle.
+"""Regroup rows: each task sends parcels to numbered groups.
 
-On a cluster that goes from worker to worker, and on threads through local scratch. A parcel is
-one row of the frame that is shuffled, so it may hold anything, at no cost for each of its rows.
+On a cluster they go through Dask's own shuffle, from worker to worker, each as one row of a frame,
+so a parcel may hold anything. On threads they wait in scratch: Dask's shuffle would there hold a
+gigabyte whatever the memory limit, and leave the rest in named files if it were killed.
 """
 
 import pickle
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -14,7 +16,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dclust.engine import tasks
-from dclust.engine.scratch import scratch_folder
+from dclust.engine.scratch import ScratchArray
 from dclust.kernels.buffers import Array
 
 _FEW_PAIRS = 16
@@ -24,11 +26,14 @@ def regrouped(senders: Sequence[Delayed], groups: int) -> list[Delayed]:
     """Each sender gives a dict from group to parcel. Each group gets a list, in senders' order."""
     if len(senders) * groups <= _FEW_PAIRS:
         return [tasks.task("receive", partial(_pick, group), *senders) for group in range(groups)]
+    if not tasks.active_client():
+        shelve = partial(_shelve, uuid.uuid4().hex)
+        shelf = tasks.task("shelf", _listed, *(tasks.task("send", shelve, s) for s in senders))
+        return [tasks.task("receive", partial(_fetch, group), shelf) for group in range(groups)]
     import dask.dataframe as dd
 
     frames = [tasks.task("send", partial(_packed, n), sender) for n, sender in enumerate(senders)]
-    settings = {"dataframe.convert-string": False, "temporary-directory": scratch_folder()}
-    with dask.config.set(settings):
+    with dask.config.set({"dataframe.convert-string": False}):
         frame = dd.from_delayed(frames, meta=_packed(0, {0: None})[:0], verify_meta=False)
         parts = frame.set_index("group", divisions=list(range(groups + 1))).to_delayed()
     return [tasks.task("receive", _unpacked, part) for part in parts]
@@ -44,6 +49,19 @@ def by_group(groups: Array) -> Iterator[tuple[int, Array]]:
 
 def _pick(group: int, *sent: Mapping[int, Any]) -> list[Any]:
     return [parcels[group] for parcels in sent if group in parcels]
+
+
+def _shelve(run: str, parcels: Mapping[int, Any]) -> dict[int, ScratchArray]:
+    blobs = ((group, pickle.dumps(parcel, protocol=5)) for group, parcel in parcels.items())
+    return {group: ScratchArray(np.frombuffer(blob, np.uint8), run) for group, blob in blobs}
+
+
+def _listed(*shelves: Any) -> list[Any]:
+    return list(shelves)
+
+
+def _fetch(group: int, shelves: list[Mapping[int, ScratchArray]]) -> list[Any]:
+    return [pickle.loads(blob.mapped().data) for blob in _pick(group, *shelves)]
 
 
 def _packed(sender: int, parcels: Mapping[int, Any]) -> Any:

@@ -65,6 +65,11 @@ class Survey:
         )
 
     @property
+    def weight_unit(self) -> float:
+        """A power of two, of which all the weights together are under 2^62."""
+        return 2.0 ** (self.weights.top + self.rows.bit_length() - 62) if self.weights else 1.0
+
+    @property
     def limbs(self) -> Limbs:
         """The fixed-point form in which sums of these rows are exact."""
         return Limbs.fitting(self.rows, self.values, self.weights)

@@ -165,7 +165,8 @@ def persist(tasks: Sequence[Delayed], stage: str | None = None) -> list[Delayed]
             finished(future.key)
     except BaseException:
         # The client keeps the error, whose traceback would keep every block on the workers.
-        client.cancel(futures)
+        for future in futures:
+            future.release()  # `cancel` would wait for a scheduler that may be gone
         raise
     return kept
 

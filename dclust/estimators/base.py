@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
-import dask
 import numpy as np
 from sklearn.base import (
     BaseEstimator,
@@ -17,21 +16,28 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from dclust.engine.blocks import Block, as_floats
-from dclust.engine.inputs import as_points, is_frame, map_rows, require_numeric
+from dclust.engine.dask_points import DaskPoints
+from dclust.engine.inputs import (
+    as_points,
+    is_frame,
+    is_lazy,
+    lazy_column,
+    map_rows,
+    require_numeric,
+)
 from dclust.engine.points import Points
 from dclust.engine.survey import Survey
 from dclust.engine.tasks import merged
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
-from dclust.kernels.distances import Targets
+from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean
 from dclust.methods.fitted import Fit, Fitted
+from dclust.methods.shapes import noted_labels
 from dclust.metrics.tally import Tally
 
 
-class CentroidEstimator(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
+class ClusterEstimator(ClusterMixin, BaseEstimator):
     """A subclass names its method's settings class, and takes those settings in `__init__`."""
 
     _method_class: ClassVar[Any]
@@ -44,35 +50,18 @@ class CentroidEstimator(
         points = as_points(X, sample_weight)
         found = method.fit(points, self._chance())
         found.warn_if_short()
-        self._adopt(found, X, points)
+        self._adopt(found, X, found.points or points)
         return self
 
     def predict(self, X: Any) -> Any:
-        """Each row's nearest centre. Dask input gives a lazy result with the same partitions."""
+        """Each row's cluster. Dask input gives a lazy result with the same partitions."""
         check_is_fitted(self)
         return self._predict(self._validated(X))
-
-    def transform(self, X: Any) -> Any:
-        """Each row's Euclidean distance to every centre."""
-        check_is_fitted(self)
-        like = np.empty((0, len(self.cluster_centers_)))
-        distances = partial(checked, partial(_distances, self.cluster_centers_.copy()))
-        return map_rows(self._validated(X), distances, like, type(self).__name__.lower())
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the weighted sum of squared distances to the centres, noise left out."""
-        check_is_fitted(self)
-        points = as_points(self._validated(X), sample_weight)
-        return -points.reduce(partial(_tally, self._model())).sse
 
     def __getstate__(self) -> dict[str, Any]:
         # Lazy labels refer to the whole input, which must not travel with the model.
         state = super().__getstate__()
-        return {name: value for name, value in state.items() if not dask.is_dask_collection(value)}
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+        return {name: value for name, value in state.items() if not is_lazy(value)}
 
     def _method(self) -> Any:
         given = {field.name: getattr(self, field.name) for field in fields(self._method_class)}
@@ -88,22 +77,34 @@ class CentroidEstimator(
         self._fitted = fit.model
         self.cluster_centers_: Array = np.array(fit.model.centers)
         self.history_, self.n_iter_ = fit.history, fit.iterations
-        for name, value in fit.findings.items():
+        for name, value in {**fit.findings, **fit.attributes}.items():
             setattr(self, f"{name}_", value)
-        return self._label(X, points)
+        tally = self._label(X, points)
+        if fit.points and is_lazy(X):  # the fit's own labels, which `predict` may not quite give
+            self.labels_ = lazy_column(X, cast(DaskPoints, points), noted_labels, "cluster")
+        return tally
 
     def _model(self) -> Fitted:
         """As in scikit-learn, a change to `cluster_centers_` counts from then on."""
         return replace(self._fitted, centers=self.cluster_centers_.copy())
 
+    def _cost_is_squared(self) -> bool:
+        return bool(getattr(self._fitted, "metric", EUCLIDEAN) == EUCLIDEAN)
+
     def _label(self, X: Any, points: Points) -> Tally:
-        if dask.is_dask_collection(X):
-            self.labels_, tally = self._predict(X), points.reduce(partial(_tally, self._model()))
+        judge = self._model(), self._cost_is_squared()
+        if is_lazy(X):
+            self.labels_, tally = self._predict(X), points.reduce(partial(_tally, *judge))
         else:
-            labels, tallies = zip(*points.collect(partial(_labelled, self._model())), strict=True)
+            labels, tallies = zip(*points.collect(partial(_labelled, *judge)), strict=True)
             self.labels_, tally = np.concatenate(labels), merged(*tallies)
         self.inertia_ = tally.sse
         return tally
+
+    def _by_cluster(self, X: Any, function: Callable[[Array], Array], prefix: str) -> Any:
+        """A column for each cluster."""
+        like = np.empty((0, len(self.cluster_centers_)))
+        return map_rows(self._validated(X), partial(checked, function), like, prefix)
 
     def _predict(self, X: Any) -> Any:
         labels = partial(checked, partial(_labels, self._model()))
@@ -113,7 +114,7 @@ class CentroidEstimator(
         """Check shape and names. Values are checked block by block, where they lie."""
         if is_frame(X):
             require_numeric(X)
-        if not dask.is_dask_collection(X):
+        if not is_lazy(X):
             X = as_floats(X, "float64") if np.ma.isMaskedArray(X) else X
             floats = [np.float64, np.float32]
             return validate_data(self, X, reset=reset, dtype=floats, ensure_all_finite=False)
@@ -125,24 +126,46 @@ class CentroidEstimator(
         return X
 
 
+class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterEstimator):
+    """For a method whose clusters lie around their centres."""
+
+    def transform(self, X: Any) -> Any:
+        """Each row's distance to every centre."""
+        check_is_fitted(self)
+        distance = getattr(self._fitted, "distance", Euclidean())
+        distances = partial(_distances, distance, self.cluster_centers_.copy())
+        return self._by_cluster(X, distances, type(self).__name__.lower())
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus what `inertia_` would be for X."""
+        check_is_fitted(self)
+        points = as_points(self._validated(X), sample_weight)
+        return -points.reduce(partial(_tally, self._model(), self._cost_is_squared())).sse
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+
 def checked(function: Callable[[Array], Any], rows: Array) -> Any:
     """`function` of rows that no fit has surveyed."""
     Survey.of(rows, None)
     return function(rows)
 
 
-def _labelled(model: Fitted, block: Block) -> tuple[Array, Tally]:
+def _labelled(model: Fitted, squared: bool, block: Block) -> tuple[Array, Tally]:
     placed = model.place_block(block)
-    return placed.labels, placed.tally(block.weights, len(model.centers))
+    costs = placed if squared else replace(placed, squared=np.sqrt(placed.squared))
+    return placed.labels, costs.tally(block.weights, len(model.centers))
 
 
-def _tally(model: Fitted, block: Block) -> Tally:
-    return _labelled(model, block)[1]
+def _tally(model: Fitted, squared: bool, block: Block) -> Tally:
+    return _labelled(model, squared, block)[1]
 
 
 def _labels(model: Fitted, rows: Array) -> Array:
     return model.place(rows).labels
 
 
-def _distances(centers: Array, rows: Array) -> Array:
-    return np.sqrt(Targets(centers).squared_distances(rows))
+def _distances(distance: Distance, centers: Array, rows: Array) -> Array:
+    return distance.between(distance.embed(rows), distance.embed(centers))

@@ -1,7 +1,7 @@
 """`dclust.Canopy`."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,12 +22,14 @@ class Canopy(CentroidEstimator):
     Parameters
     ----------
     t1 : float, optional
-        The loose Euclidean distance, within which a row joins a canopy. By default 1.5 T2.
+        The loose distance, within which a row joins a canopy. By default 1.5 T2.
     t2 : float, optional
         The tight distance, within which a row can no longer become a centre. By default it
         is estimated from a sample.
     max_canopies : int
         Past this many the fit stops, with an error that suggests a larger T2.
+    metric, p : str and float
+        Any of the distances; `p` is the power of "minkowski".
     random_state : int, RandomState or None
 
     Attributes
@@ -51,17 +53,21 @@ class Canopy(CentroidEstimator):
         t2: float | None = None,
         *,
         max_canopies: int = 10_000,
+        metric: str = "euclidean",
+        p: float | None = None,
         random_state: Any = 0,
     ) -> None:
         self.t1 = t1
         self.t2 = t2
         self.max_canopies = max_canopies
+        self.metric = metric
+        self.p = p
         self.random_state = random_state
 
     def memberships(self, X: Any) -> Any:
         """A lazy Dask frame with one line for each `row` of X, from 0, and `canopy` within T1."""
         check_is_fitted(self)
-        members = Canopies(self.cluster_centers_.copy(), self.t1_, self.t2_).members
+        members = cast(Canopies, self._model()).members
         X = self._validated(X)
         return map_to_pairs(
             X, partial(on_floats, partial(checked, members), float_type(X)), "canopy"

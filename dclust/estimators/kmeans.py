@@ -15,12 +15,13 @@ class KMeans(CentroidEstimator):
     Parameters
     ----------
     n_clusters : int, optional
-        By default as many as `init` gives, and 8 with "k-means||".
-    init : "k-means||", a Canopy, or array of shape (n_clusters, n_features)
+        By default as many as `init` gives, and 8 with a name.
+    init : a name, a Canopy, or array of shape (n_clusters, n_features)
+        "k-means||", "k-means++", "random", "uniform", "farthest" or "hierarchical".
     effort : float, optional
         The budget of the search; 0 turns it off. By default 1 with "k-means||", else 0.
     n_init : int
-        Whole fits to run, keeping the cheapest. More `effort` is the better buy.
+        Whole fits to run, in shared passes, keeping the cheapest.
     max_iter : int
         The most Lloyd iterations on all rows.
     tol : float
@@ -32,6 +33,9 @@ class KMeans(CentroidEstimator):
         Candidates drawn in each round, as a multiple of `n_clusters`.
     outliers : float
         This share of the weight, the farthest rows, moves no centre and is labelled -1.
+    metric : "euclidean", "cosine", "pearson" or "kl"
+    empty : "restart" or "drop"
+        What becomes of a cluster that loses all its rows.
     random_state : int, RandomState or None
 
     Attributes
@@ -40,7 +44,8 @@ class KMeans(CentroidEstimator):
         It has fewer rows, with a warning, if the data has fewer distinct ones.
     labels_ : array of shape (n_samples,), lazy for Dask input
     inertia_ : float
-        The weighted sum of squared distances to the nearest centre.
+        The weighted sum of squared distances to the nearest centre; under another metric, of
+        the distances.
     n_iter_ : int
     history_ : tuple
         For each iteration: `iteration`, `sse`, `shift` and `restarted`.
@@ -60,6 +65,8 @@ class KMeans(CentroidEstimator):
         init_rounds: int | None = None,
         oversampling: float = 2.0,
         outliers: float = 0.0,
+        metric: str = "euclidean",
+        empty: str = "restart",
         random_state: Any = 0,
     ) -> None:
         self.n_clusters = n_clusters
@@ -71,4 +78,6 @@ class KMeans(CentroidEstimator):
         self.init_rounds = init_rounds
         self.oversampling = oversampling
         self.outliers = outliers
+        self.metric = metric
+        self.empty = empty
         self.random_state = random_state

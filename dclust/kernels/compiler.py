@@ -28,11 +28,16 @@ ZERO = cast(int, np.int64(0))
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     compiled._cache = KernelCache(function.__name__)
     return cast(Function, compiled)
+
+
+def soft_kernel(function: Function) -> Function:
+    """For soft assignments alone, which promise no last digits: its sums may be reordered."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def subroutine(function: Function) -> Function:

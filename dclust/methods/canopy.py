@@ -14,8 +14,9 @@ from dclust.kernels.distances import Targets
 from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 from dclust.methods import checks
 from dclust.methods.canopy_radius import best_radius, radius_for
+from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
 from dclust.methods.fitted import Centroids, Fit
-from dclust.methods.independent_set import independent_set, squared_limit
+from dclust.methods.independent_set import independent_set
 from dclust.stats.picks import first_in_order
 
 _SAMPLE_ROWS = 8000
@@ -29,11 +30,12 @@ class Canopies(Centroids):
 
     def members(self, rows: Array) -> tuple[Array, Array]:
         """Every (row, canopy) within T1, by row and then canopy."""
-        targets, limit = Targets(self.centers), squared_limit(self.t1)
+        distance = self.distance
+        rows, centers = distance.embed(rows), distance.embed(self.centers)
         found = [
-            np.argwhere(targets.squared_distances(rows[batch]) <= limit)
+            np.argwhere(distance.between(rows[batch], centers) <= self.t1)
             + np.array([batch.start, 0])
-            for batch in targets.batches(len(rows))
+            for batch in Targets(centers).batches(len(rows))
         ]
         pairs = np.concatenate(found)
         return pairs[:, 0], pairs[:, 1]
@@ -46,6 +48,8 @@ class CanopyMethod:
     t1: float | None = None
     t2: float | None = None
     max_canopies: int = 10_000
+    metric: str = EUCLIDEAN
+    p: float | None = None
 
     def __post_init__(self) -> None:
         for name, radius in (("t1", self.t1), ("t2", self.t2)):
@@ -57,29 +61,36 @@ class CanopyMethod:
                 "which a row joins a canopy; T2, the tight one, must not exceed it."
             )
         checks.whole("max_canopies", self.max_canopies, 1, MOST_CLUSTERS)
+        distance_named(self.metric, self.p)
 
     def fit(self, points: Points, chance: Chance, at_least: int | None = None) -> Fit:
         """An estimated T2 aims at `at_least` canopies, if that is given."""
-        order = chance.of("order")
-        t2 = float(self.t2 or self._estimate(points, order, at_least))
+        order, distance = chance.of("order"), distance_named(self.metric, self.p)
+        t2 = float(self.t2 or self._estimate(points, order, at_least, distance))
         t1 = float(self.t1 or _T1_OVER_T2 * t2)
-        centers, rounds = independent_set(points, t2, self.max_canopies, order)
+        centers, rounds = independent_set(points, t2, self.max_canopies, order, distance)
         if len(centers) > self.max_canopies:
             sample = first_in_order(points, _SAMPLE_ROWS, order).rows
-            enough = radius_for(np.vstack([sample, centers]), self.max_canopies // 50, math.inf)
+            enough = radius_for(
+                np.vstack([sample, centers]), self.max_canopies // 50, math.inf, distance
+            )
             raise InputError(
                 f"T2={t2:.3g} gives more than {self.max_canopies:,} canopies. Try "
                 f"t2={max(enough, 2 * t2):.3g} (in the units clustered in), or raise max_canopies."
             )
         findings = {"t1": t1, "t2": t2, "canopies": len(centers)}
-        return Fit(Canopies(centers, t1, t2), rounds, findings=findings)
+        return Fit(
+            Canopies(centers, t1, t2, metric=self.metric, p=self.p), rounds, findings=findings
+        )
 
-    def _estimate(self, points: Points, order: Chance, at_least: int | None) -> float:
+    def _estimate(
+        self, points: Points, order: Chance, at_least: int | None, distance: Distance
+    ) -> float:
         # The sample heads the same order, so its canopies are the first of the whole table's.
         picks = first_in_order(points, max(_SAMPLE_ROWS, 5 * (at_least or 0)), order)
         widest = self.t1 or math.inf
         if at_least:
-            return radius_for(picks.rows, min(at_least, self.max_canopies // 2), widest)
+            return radius_for(picks.rows, min(at_least, self.max_canopies // 2), widest, distance)
         weights = picks.weights if points.survey.weights and picks.weights.any() else None
         sample = LocalPoints(picks.rows, weights)
-        return best_radius(sample, widest, max(1, self.max_canopies // 10))
+        return best_radius(sample, widest, max(1, self.max_canopies // 10), distance)

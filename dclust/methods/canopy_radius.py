@@ -10,6 +10,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.neighbours import nearest_others, to_runner_up
 from dclust.kernels.totals import exact_total
 from dclust.methods.cover import Cells, Cover
+from dclust.methods.distances import Distance
 from dclust.methods.fitted import Centroids
 from dclust.methods.independent_set import take_in_order
 from dclust.methods.lloyd import StopRule, converge
@@ -30,10 +31,14 @@ def sizeable(cells: Cells) -> Array:
     return cells.mass >= _TINY * typical
 
 
-def best_radius(sample: LocalPoints, widest: float, most: int) -> float:
-    """The T2 whose canopies, refined by Lloyd, are best set apart."""
+def best_radius(sample: LocalPoints, widest: float, most: int, distance: Distance) -> float:
+    """The T2 whose canopies, refined by Lloyd, are best set apart.
+
+    That is judged by Euclidean distances between the rows as `distance` has embedded them.
+    """
+    sample = sample.mapped(distance.embed)
     best, chosen = -math.inf, widest
-    for t2, centers in _ladder(sample.rows, widest, most):
+    for t2, centers in _ladder(sample.rows, widest, most, distance):
         kept = sizeable(Cover(centers).weighed(sample))
         seeds, score = centers[kept], -1.0
         if len(seeds) > 1:
@@ -50,27 +55,29 @@ def best_radius(sample: LocalPoints, widest: float, most: int) -> float:
     return chosen
 
 
-def radius_for(rows: Array, count: int, widest: float) -> float:
+def radius_for(rows: Array, count: int, widest: float, distance: Distance) -> float:
     """The largest T2 on the ladder that gives `count` canopies, or as near as the rows allow."""
-    for t2, centers in _ladder(rows, widest, len(rows)):  # noqa: B007
+    for t2, centers in _ladder(distance.embed(rows), widest, len(rows), distance):  # noqa: B007
         if len(centers) >= count:
             break
     return t2
 
 
-def _ladder(rows: Array, widest: float, most: int) -> Iterator[tuple[float, Array]]:
+def _ladder(
+    rows: Array, widest: float, most: int, distance: Distance
+) -> Iterator[tuple[float, Array]]:
     """Falling values of T2, and their centres. Values that would change nothing are skipped."""
-    t2 = min(widest, _RUNG * _farthest(rows, rows[:1]) or 1.0)
-    centers = take_in_order(rows, t2, most)
+    t2 = min(widest, _RUNG * _farthest(rows, rows[:1], distance) or 1.0)
+    centers = take_in_order(rows, t2, most, distance)
     while True:
         yield t2, centers
-        t2 = _RUNG * _farthest(rows, centers)
-        if not t2 or len(centers := take_in_order(rows, t2, most)) > most:
+        t2 = _RUNG * _farthest(rows, centers, distance)
+        if not t2 or len(centers := take_in_order(rows, t2, most, distance)) > most:
             return
 
 
-def _farthest(rows: Array, centers: Array) -> float:
-    return math.sqrt(Centroids(centers).assign(rows)[1].max())
+def _farthest(rows: Array, centers: Array, distance: Distance) -> float:
+    return math.sqrt(distance.nearest(rows, centers)[1].max())
 
 
 def _separation(sample: LocalPoints, centers: Array) -> float:

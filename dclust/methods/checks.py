@@ -1,6 +1,7 @@
 """Checks of a method's settings, and of whether the data can meet them."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -34,22 +35,32 @@ def cluster_count(value: object) -> None:
         whole("n_clusters (k)", value, 1, MOST_CLUSTERS)
 
 
-def init_name(init: object) -> None:
-    if isinstance(init, str) and init != PARALLEL:
-        raise InputError(f"init must be {PARALLEL!r} or an array of centres; got {init!r}.")
+def one_of(name: str, value: object, known: Iterable[object]) -> None:
+    if not any(isinstance(value, type(each)) and value == each for each in known):
+        raise InputError(f"{name} must be one of {', '.join(map(str, known))}; got {value!r}.")
+
+
+def init_name(init: object, others: Iterable[str] = ()) -> None:
+    if isinstance(init, str):
+        one_of("init, unless it is an array of centres,", init, (PARALLEL, *others))
+
+
+def array(name: str, values: Any, shape: tuple[int, ...]) -> Array:
+    """A 0 in `shape` allows any length."""
+    try:
+        found = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers.") from None
+    wanted = (shape[0] or len(np.atleast_1d(found)), *shape[1:])
+    if found.shape != wanted or not found.size:
+        raise InputError(f"{name} has shape {found.shape}, and should have {wanted}.")
+    if not (np.abs(found) <= LARGEST_VALUE).all():
+        raise InputError(f"{name} contains NaN, infinity or a value past {LARGEST_VALUE:g}.")
+    return found
 
 
 def given_centers(init: Any, k: int | None, columns: int) -> Array:
-    try:
-        centers = np.array(init, np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"init must be {PARALLEL!r} or an array of centres.") from None
-    wanted = (k or len(np.atleast_1d(centers)), columns)
-    if centers.shape != wanted or not centers.size:
-        raise InputError(f"init has shape {centers.shape}; clusters by features is {wanted}.")
-    if not (np.abs(centers) <= LARGEST_VALUE).all():
-        raise InputError(f"init contains NaN, infinity or a value past {LARGEST_VALUE:g}.")
-    return centers
+    return array("init", init, (k or 0, columns))
 
 
 def enough_rows(rows: int, k: int) -> None:

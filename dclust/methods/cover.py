@@ -8,10 +8,10 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
-from dclust.kernels.assignment import nearest
 from dclust.kernels.buffers import Array
-from dclust.kernels.panel import pack
 from dclust.kernels.sums import Limbs
+from dclust.methods.distances import Distance, Euclidean
+from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
 from dclust.stats.by_label import LabelTotals
 
@@ -21,6 +21,7 @@ class Cover:
     """The memo keeps each row's nearest so far, so a pass measures only the centres added."""
 
     centers: Array
+    distance: Distance = field(default_factory=Euclidean)
     lineage: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def extended(self, rows: Array) -> "Cover":
@@ -31,9 +32,9 @@ class Cover:
         """Each row's nearest centre and squared distance. Read them; do not change them."""
         seen, labels, squared = block.memo.take(self.lineage) or (0, np.empty(0), np.empty(0))
         if not 0 < seen <= len(self.centers):
-            labels, squared = nearest(block.rows, pack(self.centers, block.rows.dtype))
+            labels, squared = self._measure(block, self.centers)
         elif seen < len(self.centers):
-            new, closer = nearest(block.rows, pack(self.centers[seen:], block.rows.dtype))
+            new, closer = self._measure(block, self.centers[seen:])
             new += seen
             labels = _keep_unless_closer(labels, squared, new, closer)
             squared = np.minimum(squared, closer, out=closer)
@@ -46,6 +47,17 @@ class Cover:
         limbs = Limbs.fitting(rows, weights, None) if weights else None
         totals = points.reduce(partial(_weigh, self, limbs))
         return Cells(self, totals.mass(), totals.tally.sse)
+
+    def spread(self, points: Points) -> Spread:
+        """Each centre's weight, and the sum of its rows' distances."""
+        return points.reduce(self._spread)
+
+    def _spread(self, block: Block) -> Spread:
+        labels, squared = self.nearest(block)
+        return Spread.of(labels.view(np.int32), np.sqrt(squared), block.weights, len(self.centers))
+
+    def _measure(self, block: Block, centers: Array) -> tuple[Array, Array]:
+        return self.distance.nearest(self.distance.embed(block.rows), self.distance.embed(centers))
 
 
 @dataclass(frozen=True)

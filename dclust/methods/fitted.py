@@ -12,11 +12,10 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.errors import FewerClustersWarning
-from dclust.kernels.assignment import nearest
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
-from dclust.kernels.panel import pack
 from dclust.methods.assign import label
+from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
 from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
 
@@ -67,17 +66,27 @@ class Fitted(ABC):
 
 @dataclass(frozen=True)
 class Centroids(Fitted):
-    """Gives each row to its nearest centre."""
+    """Gives each row to its nearest centre, by the distance that `metric` and `p` name."""
+
+    metric: str = field(default=EUCLIDEAN, kw_only=True)
+    p: float | None = field(default=None, kw_only=True)
+
+    @property
+    def distance(self) -> Distance:
+        return distance_named(self.metric, self.p)
 
     def assign(self, rows: Array) -> tuple[Array, Array]:
         """Each row's label, and its squared distance to that centre."""
-        labels, squared = nearest(rows, pack(self.centers, rows.dtype))
+        distance = self.distance
+        labels, squared = distance.nearest(distance.embed(rows), distance.embed(self.centers))
         return labels.view(np.int32), squared
 
     def place(self, rows: Array) -> Placed:
         return Placed(*self.assign(rows))
 
     def place_block(self, block: Block) -> Placed:
+        if self.metric != EUCLIDEAN:
+            return self.place(block.rows)
         labels, squared = label(block, self.centers)
         return Placed(labels.view(np.int32), squared)
 
@@ -102,7 +111,7 @@ class Iteration:
 
     iteration: int
     sse: float | None
-    shift: float
+    shift: float | None
     restarted: int
 
 
@@ -111,6 +120,7 @@ class Fit:
     """`findings` are figures of the method's own, for the summary. `asked` is the k wanted.
 
     `points` are the rows again, if the fit has left notes on them for `place_block`.
+    `attributes` are for the estimator alone, being too large for a summary.
     """
 
     model: Fitted
@@ -119,6 +129,7 @@ class Fit:
     findings: Mapping[str, Any] = field(default_factory=dict)
     asked: int = 0
     points: Points | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict)
 
     def warn_if_short(self) -> None:
         if (found := len(self.model.centers)) < self.asked:

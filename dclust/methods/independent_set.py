@@ -5,7 +5,6 @@ that still survive, with the very result of the sequential loop (Blelloch, Finem
 Shun 2012). A prefix removes most of the rows behind it, so a few passes are enough.
 """
 
-import math
 import uuid
 from dataclasses import dataclass
 
@@ -14,33 +13,23 @@ import numpy as np
 from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
-from dclust.kernels.assignment import nearest
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
-from dclust.kernels.distances import Targets
-from dclust.kernels.panel import pack
+from dclust.methods.distances import Distance, Euclidean
 from dclust.stats.picks import Picks, priorities, rows_that_fit
 
 _FIRST_PREFIX = 16_384
 _PAIRWISE_ROWS = 256
+_PLAIN = Euclidean()
 
 
-def squared_limit(radius: float) -> float:
-    """The largest squared distance whose root is at most `radius`."""
-    limit = radius * radius
-    while math.sqrt(limit) > radius:
-        limit = math.nextafter(limit, 0)
-    while math.sqrt(above := math.nextafter(limit, math.inf)) <= radius:
-        limit = above
-    return limit
-
-
-def take_in_order(rows: Array, t2: float, most: int) -> Array:
+def take_in_order(rows: Array, t2: float, most: int, distance: Distance = _PLAIN) -> Array:
     """The sequential loop over rows in memory. It gives up soon after `most` centres."""
-    limit, taken, count = squared_limit(t2), [np.empty((0, rows.shape[1]))], 0
+    taken, count = [np.empty((0, rows.shape[1]))], 0
     while len(rows) and count <= most:
         head = rows[:_PAIRWISE_ROWS].astype(np.float64)
-        apart = Targets(head).squared_distances(head) > limit
+        embedded = distance.embed(head)
+        apart = t2 < distance.between(embedded, embedded).T
         free, chosen = np.ones(len(head), bool), []
         while free.any():
             chosen.append(free.argmax())
@@ -48,18 +37,20 @@ def take_in_order(rows: Array, t2: float, most: int) -> Array:
         taken.append(head[chosen])
         count += len(chosen)
         rows = rows[_PAIRWISE_ROWS:]
-        rows = rows[_beyond(rows, taken[-1], limit)]
+        rows = rows[_beyond(rows, taken[-1], t2, distance)]
     return np.concatenate(taken)
 
 
-def independent_set(points: Points, t2: float, most: int, order: Chance) -> tuple[Array, int]:
+def independent_set(
+    points: Points, t2: float, most: int, order: Chance, distance: Distance
+) -> tuple[Array, int]:
     """The centres and the rounds taken. It gives up soon after `most` centres."""
     columns, lineage = points.survey.columns, uuid.uuid4().hex
     centers, prefix, rounds = np.empty((0, columns)), _FIRST_PREFIX, 0
     while True:
         prefix = min(prefix, rows_that_fit(columns))
-        rows = points.reduce(_Survivors(centers, squared_limit(t2), prefix, order, lineage)).rows
-        centers = np.vstack([centers, take_in_order(rows, t2, most - len(centers))])
+        rows = points.reduce(_Survivors(centers, t2, distance, prefix, order, lineage)).rows
+        centers = np.vstack([centers, take_in_order(rows, t2, most - len(centers), distance)])
         rounds += 1
         progress.report("Canopies", rounds, note=f"{len(centers):,} so far")
         if len(rows) < prefix or len(centers) > most:
@@ -67,8 +58,8 @@ def independent_set(points: Points, t2: float, most: int, order: Chance) -> tupl
         prefix *= 4
 
 
-def _beyond(rows: Array, centers: Array, limit: float) -> Array:
-    return nearest(rows, pack(centers, rows.dtype))[1] > limit
+def _beyond(rows: Array, centers: Array, t2: float, distance: Distance) -> Array:
+    return np.sqrt(distance.nearest(distance.embed(rows), distance.embed(centers))[1]) > t2
 
 
 @dataclass(frozen=True)
@@ -76,7 +67,8 @@ class _Survivors:
     """The first `prefix` rows that no centre has removed. The memo holds those left so far."""
 
     centers: Array
-    limit: float
+    t2: float
+    distance: Distance
     prefix: int
     order: Chance
     lineage: str
@@ -85,7 +77,7 @@ class _Survivors:
         seen, alive = block.memo.take(self.lineage) or (0, np.ones(len(block.rows), bool))
         if seen < len(self.centers):
             rows = block.rows[alive] if seen else block.rows
-            alive[alive] = _beyond(rows, self.centers[seen:], self.limit)
+            alive[alive] = _beyond(rows, self.centers[seen:], self.t2, self.distance)
         keys = np.where(alive, priorities(block, self.order, None), np.inf)
         block.memo.put(self.lineage, (len(self.centers), alive), alive.nbytes)
         return Picks.lowest(block, keys, self.prefix)

@@ -3,21 +3,30 @@
 import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
 
 from dclust.engine import checkpoints, progress
 from dclust.engine.local_points import LocalPoints
+from dclust.engine.lockstep import together
 from dclust.engine.points import Points
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
 from dclust.methods.choosing_k import Choice, KRange, choose_k
 from dclust.methods.cover import Cells, Cover
+from dclust.methods.distances import DISTANCES, EUCLIDEAN, Cosine, distance_named
 from dclust.methods.fitted import Centroids, Fit, Iteration
 from dclust.methods.kmeans_parallel import oversample, recluster
-from dclust.methods.lloyd import Means, StopRule, lloyd
+from dclust.methods.lloyd import Means, Rule, StopRule, lloyd, restart
+from dclust.methods.rules import Directions, Divergence
 from dclust.methods.search import search, stand_in
+from dclust.methods.seeding import SEEDINGS
 from dclust.methods.trimmed import Trimming, trimmed_start, without_outliers
+from dclust.stats.picks import draw
 
 DEFAULT_K = 8
 
@@ -29,6 +38,7 @@ class Seeds:
     centers: Array
     cells: Cells | None = None
     findings: Mapping[str, Any] = field(default_factory=dict)
+    k: int = 0
 
 
 @runtime_checkable
@@ -50,10 +60,12 @@ class KMeansMethod:
     init_rounds: int | None = None
     oversampling: float = 2.0
     outliers: float = 0.0
+    metric: str = EUCLIDEAN
+    empty: str = "restart"
 
     def __post_init__(self) -> None:
         checks.cluster_count(self.n_clusters)
-        checks.init_name(self.init)
+        checks.init_name(self.init, SEEDINGS)
         if self.effort is not None:
             checks.number("effort", self.effort, zero_allowed=True, most=10_000)
         if self.init_rounds is not None:
@@ -63,50 +75,34 @@ class KMeansMethod:
         checks.number("tol", self.tol, zero_allowed=True)
         checks.number("oversampling", self.oversampling, most=100)
         checks.number("outliers", self.outliers, zero_allowed=True, most=0.5)
+        checks.one_of("empty", self.empty, ("restart", "drop"))
+        checks.one_of("metric", self.metric, DISTANCES)
+        if not DISTANCES[self.metric].has_mean:
+            other = "kmedians" if self.metric == "manhattan" else "kmedoids"
+            raise InputError(
+                f"A mean is not the best centre under the {self.metric} distance, so k-means "
+                f"would not settle. Use {other}."
+            )
+        if self.outliers and self.metric != EUCLIDEAN:
+            raise InputError("outliers are trimmed only under the euclidean metric.")
 
     def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
         sample = without_outliers(points, self.outliers, chance) if self.outliers else points
-        return choose_k(sample, wanted, chance)
+        return choose_k(self._embedded(sample), wanted, chance)
 
     def fit(self, points: Points, chance: Chance) -> Fit:
-        fits = [self._fit_once(points, chance.of(attempt)) for attempt in range(self.n_init)]
-        if len(fits) > 1:
-            rule = Trimming(self.outliers) if self.outliers else Means()
-            fits.sort(key=lambda fit: rule.assign(points, fit.model.centers).cost or 0)
-        return fits[0]
+        points = self._embedded(points)
+        fits = together(points, [partial(self._fit_once, chance.of(n)) for n in range(self.n_init)])
+        return min(fits, key=lambda fit: fit.history[-1].sse or 0)
 
-    def _fit_once(self, points: Points, chance: Chance) -> Fit:
-        asked = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else 0))
-        checks.enough_rows(points.survey.rows, asked)
-        # A fit of a sample is quick, and would only crowd the checkpoint.
-        key = None if isinstance(points, LocalPoints) else f"k-means {asked} {chance.key}"
-        if not (state := key and checkpoints.recall(key)):
-            seeds = self._start(points, asked or None, chance)
-            state = {"centers": seeds.centers, "findings": dict(seeds.findings), "history": []}
-            state |= {"k": asked or len(seeds.centers), "note": "the first centres"}
-        centers, history = state["centers"], [Iteration(*line) for line in state["history"]]
-        rule = Trimming(self.outliers) if self.outliers else None
-        if key:
-            checkpoints.keep(key, state)
-        for step in lloyd(points, centers, StopRule(self.max_iter, self.tol), rule, len(history)):
-            centers = step.centers
-            history.append(step.record)
-            if key and not step.last:
-                so_far = {
-                    "history": list(map(astuple, history)),
-                    "note": f"iteration {len(history)}",
-                }
-                checkpoints.keep(key, state | so_far | {"centers": centers})
-            progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
-        model = rule.model(points, centers) if rule else Centroids(centers)
-        return Fit(model, len(history), tuple(history), state["findings"], asked=state["k"])
-
-    def _start(self, points: Points, k: int | None, chance: Chance) -> Seeds:
-        """Seeds, and then the search."""
-        by_name = isinstance(self.init, str)
-        effort = float(by_name) if self.effort is None else self.effort
-        if self.outliers and k and by_name:
-            return Seeds(trimmed_start(points, k, self.outliers, effort, chance))
+    def start(self, points: Points, chance: Chance) -> Seeds:
+        """The seeds, and then the search. `k` is what was asked for, or what `init` gave."""
+        by_default = isinstance(self.init, str) and self.init == checks.PARALLEL
+        effort = float(by_default) if self.effort is None else self.effort
+        k = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else 0))
+        checks.enough_rows(points.survey.rows, k)
+        if self.outliers and by_default:
+            return Seeds(trimmed_start(points, k, self.outliers, effort, chance), k=k)
         seeds = self._seed(points, k, effort, chance)
         centers, k = seeds.centers, k or len(seeds.centers)
         if effort and self.outliers:
@@ -115,16 +111,70 @@ class KMeansMethod:
             cells = seeds.cells or Cover(centers).weighed(points)
             sample = stand_in(points, cells, k, chance.of("sample"))
             centers = search(sample, centers, effort, chance.of("search"))
-        return replace(seeds, centers=centers)
+        return replace(seeds, centers=centers, k=k)
 
-    def _seed(self, points: Points, k: int | None, effort: float, chance: Chance) -> Seeds:
-        if isinstance(self.init, str) and k:
-            rounds = self.init_rounds or (2 if effort else 5)
-            per_round = math.ceil(self.oversampling * k)
-            cells = oversample(points, k, per_round, rounds, chance.of("draw"))
-            return Seeds(recluster(cells, k, chance.of("recluster")), cells)
+    def _fit_once(self, chance: Chance, points: Points) -> Fit:
+        # A fit of a sample is quick, and would only crowd the checkpoint.
+        key = None if isinstance(points, LocalPoints) else f"{self.n_clusters} {chance.key}"
+        if not (state := key and checkpoints.recall(key)):
+            seeds = self.start(points, chance)
+            state = {"centers": self._on_the_surface(seeds.centers, points), "history": []}
+            state |= {"k": seeds.k, "findings": dict(seeds.findings), "note": "the first centres"}
+        centers, history = state["centers"], [Iteration(*line) for line in state["history"]]
+        stop, rule = StopRule(self.max_iter, self.tol, self.empty == "restart"), self._rule()
+        if key:
+            checkpoints.keep(key, state)
+        for step in lloyd(points, centers, stop, rule, len(history)):
+            centers = step.centers
+            history.append(step.record)
+            if key and not step.last:
+                so_far = {"history": list(map(astuple, history)), "centers": centers}
+                checkpoints.keep(key, state | so_far | {"note": f"iteration {len(history)}"})
+            progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
+        model = Centroids(centers, metric=self.metric)
+        model = rule.model(points, centers) if isinstance(rule, Trimming) else model
+        findings = state["findings"] | (
+            {} if self.metric == EUCLIDEAN else {"cost": history[-1].sse}
+        )
+        return Fit(model, len(history), tuple(history), findings, state["k"] * stop.refill)
+
+    def _seed(self, points: Points, k: int, effort: float, chance: Chance) -> Seeds:
         if isinstance(self.init, Seeder):
-            return self.init.seeds(points, k, chance)
-        centers = checks.given_centers(self.init, k, points.survey.columns)
-        checks.enough_rows(points.survey.rows, len(centers))
-        return Seeds(centers)
+            return self.init.seeds(points, k or None, chance)
+        if not isinstance(self.init, str):
+            centers = checks.given_centers(self.init, k, points.survey.columns)
+            checks.enough_rows(points.survey.rows, len(centers))
+            return Seeds(distance_named(self.metric).embed(centers))
+        if self.init in SEEDINGS:
+            progress.report("Seeding", 0)
+            found = SEEDINGS[self.init](points, k, chance.of(self.init))
+            centers = np.vstack([found, np.zeros((k - len(found), found.shape[1]))])
+            return Seeds(centers[restart(points, centers, np.arange(k) >= len(found))])
+        rounds = self.init_rounds or (2 if effort else 5)
+        cells = oversample(points, k, math.ceil(self.oversampling * k), rounds, chance.of("draw"))
+        return Seeds(recluster(cells, k, chance.of("recluster")), cells)
+
+    def _embedded(self, points: Points) -> Points:
+        return (
+            points if self.metric == EUCLIDEAN else points.mapped(distance_named(self.metric).embed)
+        )
+
+    def _on_the_surface(self, centers: Array, points: Points) -> Array:
+        """Seeding is Euclidean, so its centres may not be unit vectors, or sum to 1."""
+        if self.metric == "kl":
+            return distance_named(self.metric).embed(centers)
+        units = distance_named(self.metric).centred(centers)
+        vacant = np.isnan(units[:, 0])
+        return (
+            draw(points, 1, Chance(0)).distinct_rows()
+            if vacant.all()
+            else units[restart(points, units, vacant)]
+        )
+
+    def _rule(self) -> Rule:
+        if self.outliers:
+            return Trimming(self.outliers)
+        if self.metric == EUCLIDEAN:
+            return Means(measured=self.tol > 0 or self.n_init > 1)
+        distance = distance_named(self.metric)
+        return Directions(distance) if isinstance(distance, Cosine) else Divergence(distance)

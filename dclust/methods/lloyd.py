@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
@@ -99,6 +100,17 @@ def lloyd(
         yield Step(centers, Iteration(iteration, sse, shift, int(empty.sum())), last)
         if last:
             return
+
+
+def iterate(
+    points: Points, centers: Array, stop: StopRule, rule: Rule | None = None
+) -> tuple[Array, tuple[Iteration, ...]]:
+    """The last centres and the history, with progress reported."""
+    history = []
+    for step in lloyd(points, centers, stop, rule):
+        history.append(step.record)
+        progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
+    return step.centers, tuple(history)
 
 
 def converge(points: Points, centers: Array, stop: StopRule, rule: Rule | None = None) -> Step:

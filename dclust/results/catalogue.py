@@ -7,12 +7,26 @@ from typing import Any
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.chance import Chance
+from dclust.methods.agglomerative import AgglomerativeMethod
+from dclust.methods.bisecting import BisectingMethod, Bisections
 from dclust.methods.canopy import Canopies, CanopyMethod
 from dclust.methods.canopy_kmeans import CanopyKMeansMethod
 from dclust.methods.choosing_k import Choice, KRange, parse_k
+from dclust.methods.dbscan import Cores, DbscanMethod
 from dclust.methods.fitted import Centroids, Fit, Fitted
+from dclust.methods.fuzzy import FuzzyCentroids, FuzzyMethod
+from dclust.methods.grid import DenseCells, GridMethod
+from dclust.methods.isodata import IsodataMethod
+from dclust.methods.kernel_kmeans import KernelCentroids, KernelMethod
 from dclust.methods.kmeans import KMeansMethod
+from dclust.methods.kmedians import KMediansMethod
+from dclust.methods.kmedoids import KMedoidsMethod
+from dclust.methods.maxmin import MaxMinMethod
+from dclust.methods.meanshift import MeanShiftMethod
 from dclust.methods.minibatch import MiniBatchMethod
+from dclust.methods.mixture import Mixture, MixtureMethod
+from dclust.methods.shapes import Exemplars
+from dclust.methods.spectral import SpectralMethod
 from dclust.methods.trimmed import Trimmed
 
 METHODS: dict[str, Any] = {
@@ -20,14 +34,40 @@ METHODS: dict[str, Any] = {
     "minibatch": MiniBatchMethod,
     "canopy": CanopyMethod,
     "canopy-kmeans": CanopyKMeansMethod,
+    "bisecting": BisectingMethod,
+    "kmedians": KMediansMethod,
+    "kmedoids": KMedoidsMethod,
+    "isodata": IsodataMethod,
+    "maxmin": MaxMinMethod,
+    "gmm": MixtureMethod,
+    "fuzzy": FuzzyMethod,
+    "dbscan": DbscanMethod,
+    "grid": GridMethod,
+    "agglomerative": AgglomerativeMethod,
+    "meanshift": MeanShiftMethod,
+    "kernel": KernelMethod,
+    "spectral": SpectralMethod,
 }
 
 MODELS: dict[str, type[Fitted]] = {
     "centroids": Centroids,
     "canopies": Canopies,
     "trimmed": Trimmed,
+    "bisections": Bisections,
+    "mixture": Mixture,
+    "fuzzy": FuzzyCentroids,
+    "cores": Cores,
+    "cells": DenseCells,
+    "exemplars": Exemplars,
+    "kernel": KernelCentroids,
 }
 """By the name in the model file."""
+
+
+def k_setting(name: str) -> str:
+    """What a method calls the number of clusters; "" if it takes none."""
+    known = {field.name for field in fields(METHODS[name])}
+    return next(iter(known & {"n_clusters", "n_components"}), "")
 
 
 @dataclass(frozen=True)
@@ -48,23 +88,22 @@ class Plan:
                 raise InputError(f"--outliers is for --method kmeans, not {name}.")
             if setting not in known:
                 raise InputError(f"{name} has no setting {setting!r}. It has {', '.join(known)}.")
-        if k is not None and "n_clusters" not in known:
+        count = k_setting(name)
+        if k is not None and not count:
             raise InputError(f"{name} finds the number of clusters itself; leave out -k.")
-        if k is not None and settings.get("n_clusters", k) != k:
-            raise InputError("-k and --set n_clusters disagree. Give one of them.")
+        if k is not None and settings.get(count, k) != k:
+            raise InputError(f"-k and --set {count} disagree. Give one of them.")
         if k is not None and not isinstance(k, KRange):
-            return cls(name, METHODS[name](**{**settings, "n_clusters": k}), None)
+            return cls(name, METHODS[name](**{**settings, count: k}), None)
         method = METHODS[name](**settings)
         given_centers = not isinstance(settings.get("init", ""), str)
         if k and given_centers:
             raise InputError("The centres in init fix the number of clusters; leave out -k.")
-        settled = given_centers or settings.get("n_clusters") or getattr(method, "finds_k", False)
-        return cls(name, method, k or (KRange() if "n_clusters" in known and not settled else None))
+        settled = given_centers or settings.get(count) or getattr(method, "finds_k", False)
+        return cls(name, method, k or (KRange() if count and not settled else None))
 
     def with_k(self, k: int) -> "Plan":
-        if "n_clusters" not in {field.name for field in fields(self.method)}:
-            return self
-        return Plan(self.name, replace(self.method, n_clusters=k), None)
+        return Plan(self.name, replace(self.method, **{k_setting(self.name): k}), None)
 
     def run(self, points: Points, seed: int) -> tuple["Plan", Fit, Choice | None]:
         """The plan as carried out. A chosen k gives the very model that asking for it gives."""
@@ -75,5 +114,10 @@ class Plan:
         found = plan.method.fit(points, Chance(seed))
         found.warn_if_short()
         if not len(found.model.centers):
-            raise InputError(f"{self.name} found only noise, with {dict(found.findings)}.")
+            used = ", ".join(
+                f"{n}={v:.4g}" for n, v in found.findings.items() if isinstance(v, float)
+            )
+            raise InputError(
+                f"{self.name} found only noise, with {used}. Lower min_samples, or widen the reach."
+            )
         return plan, found, choice

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dclust.errors import InputError
+from dclust.errors import InputError, StorageError
 from dclust.results.catalogue import MODELS
 from dclust.results.model import Model
 from dclust.storage.commit import recover
@@ -35,7 +35,8 @@ class ArrayStore:
         if not isinstance(value, np.ndarray):
             return value
         if value.size <= _MOST_INLINE_VALUES:
-            return {"shape": value.shape, "values": value.ravel().tolist()}
+            whole: dict[str, Any] = {"whole": True} if value.dtype.kind in "iu" else {}
+            return whole | {"shape": value.shape, "values": value.ravel().tolist()}
         # Named by content, so that a reader can never pair it with another model's file.
         self.files.append(f"{self._prefix}-{name}-{zlib.crc32(value.tobytes()):08x}.parquet")
         with (self._folder / self.files[-1]).writing() as stream:
@@ -47,7 +48,9 @@ class ArrayStore:
         if not isinstance(value, dict):
             return value
         if "values" in value:
-            return np.array(value["values"], np.float64).reshape(value["shape"])
+            return np.array(
+                value["values"], np.int64 if value.get("whole") else np.float64
+            ).reshape(value["shape"])
         with (self._folder / value["file"]).open() as stream:
             column = pq.ParquetFile(stream).read(use_threads=False).column("value")
         return np.concatenate([numbers(chunk) for chunk in column.chunks]).reshape(value["shape"])
@@ -101,7 +104,7 @@ def reading(folder: Location) -> Iterator[Any]:
         raise InputError(f"{folder} has no {MODEL_FILE}. Give the --out folder of a fit.")
     try:
         yield file.read_json()
-    except InputError:
+    except (InputError, StorageError, PermissionError):
         raise
     except (ValueError, TypeError, KeyError, AttributeError, OSError) as error:
         raise InputError(f"{file} is damaged, or is not a dclust model ({error!r}).") from None

@@ -109,7 +109,7 @@ def export_sql(
 
 
 def _require_exportable(model: Model) -> None:
-    if not isinstance(model.fitted, Centroids):
+    if not isinstance(model.fitted, Centroids) or model.fitted.metric != "euclidean":
         raise InputError(
             f"Only a model that gives rows to the nearest centre by Euclidean distance can be SQL, "
             f"and this {model.method} model does not. Use dclust predict."

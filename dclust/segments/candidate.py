@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from dclust.segments import policy
 from dclust.segments.customers import Customers
 from dclust.segments.job import Job
 from dclust.segments.joining import Joined, Publication, groups_for, join
-from dclust.segments.matching import changes_in, lineage_of, matched_ids
+from dclust.segments.matching import changes_in, lineage_of, matches
 from dclust.storage.location import Location
 from dclust.tables.learning import learn
 from dclust.tables.pieces import feature_pieces
@@ -73,14 +74,15 @@ class Segmenter:
         self._points = held or DaskPoints(self._pieces)
         self._files = [work / f"part-{number}.parquet" for number in range(len(self._pieces))]
 
-    def candidate(self, as_of: date, next_id: int) -> Candidate:
+    def candidate(self, as_of: date, next_id: int, sibling: Guide | None) -> Candidate:
+        """After a refit, a cluster that the guide has no id for may take one of the `sibling`."""
         guide, table, centers = self._guide, self._customers.table, self._centers()
         for place in (self._work, self._place / folder.LABELS):
             place.make_folder()
         model = new_model("kmeans", self._roles, self._preparation, centers.fitted, self._points)
         model = replace(model, id_column=self._customers.keys.name)
         if guide and centers.action == policy.REFIT:
-            model = self._matched(model, guide, next_id)
+            model = self._matched(model, [guide, sibling] if sibling else [guide], next_id)
         elif guide:
             radii = guide.model.radii if centers.action == policy.FROZEN else model.radii
             model = replace(model, cluster_ids=guide.model.cluster_ids, radii=radii)
@@ -125,12 +127,19 @@ class Segmenter:
         k = len(guide.model.cluster_ids) if guide and chosen_before else settings.k
         return policy.refitted(self._points, settings, k)
 
-    def _matched(self, model: Model, guide: Guide, next_id: int) -> Model:
-        """With the guide's ids where the members are the same, in rising order of id."""
+    def _matched(self, model: Model, guides: Sequence[Guide], next_id: int) -> Model:
+        """With the guides' ids where the members are the same, in rising order of id."""
         self._label(model)
-        ids = matched_ids(
-            self._join(guide).flows, guide.model.cluster_ids, len(model.radii), next_id
-        )
+        found, offered = dict[int, int](), set[int]()
+        for guide in guides:
+            free = sorted(set(guide.model.cluster_ids) - offered)
+            if free and (
+                left := [cluster for cluster in model.cluster_ids if cluster not in found]
+            ):
+                found |= matches(self._join(guide).flows, free, left)
+            offered.update(free)
+        fresh = count(next_id)
+        ids = [found[cluster] if cluster in found else next(fresh) for cluster in model.cluster_ids]
         order = np.argsort(ids)
         fitted = Centroids(model.fitted.centers[order])
         return replace(

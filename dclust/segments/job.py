@@ -66,6 +66,7 @@ class Gates(_Table):
 
     moved: Share | Literal[False] = 0.1
     customer_drop: Share | Literal[False] = 0.01
+    gone: Share | Literal[False] = 0.1
     unique_ids: bool = True
     null_jump: Share | Literal[False] = 0.05
     day_change: Annotated[float, Field(ge=0)] | Literal[False] = 0.05

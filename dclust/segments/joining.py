@@ -18,6 +18,7 @@ from dclust.engine.shuffle import by_group, regrouped
 from dclust.kernels.totals import exact_total
 from dclust.results.folder import label_file
 from dclust.storage.location import Location
+from dclust.storage.retry import retried
 from dclust.tables.keys import Keys, hashes, shares_of
 from dclust.tables.labels import Ids, write_labels
 
@@ -98,6 +99,7 @@ def join(
     return joined
 
 
+@retried
 def _schema(file: Location) -> pa.Schema:
     with file.open() as stream:
         return pq.read_schema(stream)

@@ -14,20 +14,21 @@ _SPLIT, _MERGED = 0.2, 0.5
 """An old segment split if two new ones each have this much of it; two merged if one has."""
 
 
-def matched_ids(flows: Mapping[Flow, int], old: Sequence[int], k: int, next_id: int) -> list[int]:
-    """For clusters 0 to k - 1. The assignment keeps the most customers under their id."""
+def matches(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> dict[int, int]:
+    """From `new` clusters to `old` segments, so as to keep the most customers under their id."""
     from scipy.optimize import linear_sum_assignment
 
-    overlap, places = np.zeros((len(old), k)), {cluster: place for place, cluster in enumerate(old)}
+    had, has = Counter[Any](), Counter[Any]()
     for (before, now), customers in flows.items():
-        if before in places and now is not None and now >= 0:
-            overlap[places[before], now] = customers
-    smaller = np.minimum(overlap.sum(axis=1, keepdims=True), overlap.sum(axis=0))
-    overlap[overlap < _SAME * smaller] = 0
+        if before is not None and now is not None:
+            had[before] += customers
+            has[now] += customers
+    overlap = np.array([[flows.get((a, b), 0) for b in new] for a in old]).reshape(
+        len(old), len(new)
+    )
+    overlap[overlap < _SAME * np.minimum.outer([had[a] for a in old], [has[b] for b in new])] = 0
     pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
-    kept = {now: old[place] for place, now in pairs if overlap[place, now]}
-    fresh = iter(range(next_id, next_id + k))
-    return [kept[now] if now in kept else next(fresh) for now in range(k)]
+    return {new[b]: old[a] for a, b in pairs if overlap[a, b]}
 
 
 def lineage_of(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> dict[str, Any]:

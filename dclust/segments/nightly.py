@@ -1,7 +1,9 @@
 """`dclust run`: make tonight's candidate, put it through the gates, and publish it."""
 
+import io
 import logging
 import time
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from importlib.metadata import version
 from typing import Any
@@ -11,11 +13,12 @@ import pandas as pd
 
 from dclust.engine import checkpoints
 from dclust.engine.cluster import require_shared
-from dclust.errors import GateError, InputError
+from dclust.errors import GateError, InputChangedError, InputError, StorageError
 from dclust.results import folder
 from dclust.results.model_file import load, save
 from dclust.results.report.sections import report_page
 from dclust.segments import gates, policy
+from dclust.segments.baselines import Baselines
 from dclust.segments.candidate import Candidate, Guide, Segmenter
 from dclust.segments.customers import Customers
 from dclust.segments.drift import drift_of
@@ -49,14 +52,15 @@ def run(
         try:
             with checkpoints.kept_in(home, night.signature):
                 return night.run()
-        except (OSError, InputError):
+        except (FileNotFoundError, InputChangedError, InputError):
             store.require_unchanged()  # the run that won has swept this one's files away
             raise
         finally:
             # The entry may be there although its write seemed to fail, so the log decides.
-            if night.name not in Store(home).history:
-                store.place(night.name).remove_tree()
-                (home / "runs").remove_if_empty()
+            with suppress(StorageError):  # the next run clears up
+                if night.name not in Store(home).history:
+                    store.place(night.name).remove_tree()
+                    (home / "runs").remove_if_empty()
 
 
 def _day(as_of: date | str | None, job: Job) -> date:
@@ -85,33 +89,28 @@ class _Night:
         self.signature = signature_of(
             as_of, self._settings, [(str(f), f.fingerprint) for f in files]
         )
-        runs, day = store.runs, str(as_of)
-        line = [run for run in store.lineage(store.head.current) if run.run in runs]
-        self._backfill = bool(line) and day < line[0].as_of
-        # What was rolled back is left out: the next night continues from the current run.
-        trusted = line + [run for run in reversed(runs.values()) if run.backfill and self._backfill]
-        earlier = [run for run in trusted if run.as_of < day]
-        self._before = max(earlier, key=lambda run: (run.as_of, run.run), default=None)
-        self._nearest = self._before or min(trusted, key=lambda run: run.as_of, default=None)
-        self._same_day = next((run for run in reversed(runs.values()) if run.as_of == day), None)
-        self._replaces = self._same_day if self._same_day in trusted else None
+        self._base = Baselines.of(store, as_of)
 
     def repeats(self, field: str, value: str) -> bool:
         """Whether the latest run of this date already is what is asked for."""
-        latest = self._same_day
-        if not latest or getattr(latest, field) != value or (self._force and not self._replaces):
+        latest = self._base.latest
+        if (
+            not latest
+            or getattr(latest, field) != value
+            or (self._force and not self._base.replaces)
+        ):
             return False
         return not self._refit or latest.action == policy.REFIT
 
     def unchanged(self) -> dict[str, Any]:
-        assert self._same_day is not None
-        if not self._replaces:
+        assert self._base.latest is not None
+        if not self._base.replaces:
             logging.getLogger("dclust").warning(
                 "Run %s was rolled back, and stays so. --force publishes it anew.",
-                self._same_day.run,
+                self._base.latest.run,
             )
-        place = self._store.place(self._same_day.run)
-        return self._store.summary(self._same_day) | {"status": "unchanged", "path": str(place)}
+        place = self._store.place(self._base.latest.run)
+        return self._store.summary(self._base.latest) | {"status": "unchanged", "path": str(place)}
 
     def run(self) -> dict[str, Any]:
         store, place = self._store, self._store.place(self.name)
@@ -120,21 +119,32 @@ class _Night:
         require_shared(work)
         customers = Customers.of(self._job, self._files, self._as_of, work / "customers")
         # A night that is done again must not lose the refit that it had.
-        refit = self._refit or bool(self._replaces and self._replaces.action == policy.REFIT)
-        segmenter = Segmenter(self._job, customers, self._guide(), refit, place, work / "labels")
-        candidate = segmenter.candidate(self._as_of, store.head.next_id)
+        refit = self._refit or bool(
+            self._base.replaces and self._base.replaces.action == policy.REFIT
+        )
+        segmenter = Segmenter(
+            self._job, customers, self._guide(self._base.guide), refit, place, work / "labels"
+        )
+        candidate = segmenter.candidate(
+            self._as_of, store.head.next_id, self._guide(self._base.sibling)
+        )
         work.remove_tree()
         days = None if customers.days is None else customers.days.to_csv()
         digest = signature_of(candidate.joined.digest, days, self._settings)
         if self.repeats("digest", digest):
             return self.unchanged()
         summary = self._summary(candidate, customers)
-        before = None
-        if self._before:
-            before = gates.Night(store.summary(self._before), self._earlier("days"))
-        failed = gates.failures(self._job.gates, gates.Night(summary, customers.days), before)
+        # A run that was forced through is no standard for the one that mends it.
+        replaced = self._base.replaces
+        before, standard = (
+            self._night(self._base.before),
+            self._night(replaced if replaced and not replaced.forced else None),
+        )
+        failed = gates.failures(
+            self._job.gates, gates.Night(summary, customers.days), before, standard
+        )
         summary["gates"] = [{"gate": gate, "reason": reason} for gate, reason in failed]
-        passed = "backfill" if self._backfill else "published"
+        passed = "backfill" if self._base.backfill else "published"
         summary["status"] = "refused" if failed and not self._force else passed
         summary = self._write(summary, candidate, customers)
         if summary["status"] == "refused":
@@ -143,34 +153,38 @@ class _Night:
         sizes = dict(zip(map(str, summary["cluster_ids"]), summary["sizes"], strict=True))
         record = Run(
             self.name, str(self._as_of), summary["previous"], self.signature, digest, sizes,
-            (summary["changes"] or {}).get("moved_share"), summary["action"], self._backfill,
+            (summary["changes"] or {}).get("moved_share"), summary["action"], self._base.backfill,
             bool(failed),
         )  # fmt: skip
         store.publish(record, self._job.output.keep)
         return summary | {"path": str(place)}
 
-    def _guide(self) -> Guide | None:
-        if not self._nearest:
+    def _guide(self, run: Run | None) -> Guide | None:
+        if not run:
             return None
-        place, summary = self._store.place(self._nearest.run), self._store.summary(self._nearest)
+        place, summary = self._store.place(run.run), self._store.summary(run)
         labels = [place / name for name in summary["files"] if name.startswith(folder.LABELS)]
-        return Guide(load(place), summary, labels, self._nearest is self._before)
+        return Guide(load(place), summary, labels, run is self._base.before)
 
-    def _earlier(self, name: str) -> pd.DataFrame | None:
-        """A table of the night before."""
-        file = self._before and self._store.place(self._before.run) / f"{name}.parquet"
-        if not file or not file.exists():
+    def _night(self, run: Run | None) -> gates.Night | None:
+        days = self._table(run, "days")
+        return (
+            gates.Night(self._store.summary(run), None if days is None else days.set_index("day"))
+            if run
+            else None
+        )
+
+    def _table(self, run: Run | None, name: str) -> pd.DataFrame | None:
+        if not run or not (file := self._store.place(run.run) / f"{name}.parquet").exists():
             return None
-        with file.open() as stream:
-            table = pd.read_parquet(stream)
-        return table.set_index("day") if name == "days" else table
+        return pd.read_parquet(io.BytesIO(file.read_bytes()))
 
     def _summary(self, candidate: Candidate, customers: Customers) -> dict[str, Any]:
         job = self._job.model_dump(exclude={"input": {"path"}, "output": {"store"}})
         return {
             "run": self.name,
             "as_of": str(self._as_of),
-            "previous": self._before.run if self._before else None,
+            "previous": self._base.before.run if self._base.before else None,
             **candidate.summary,
             **customers.summary,
             "job": job,
@@ -186,7 +200,10 @@ class _Night:
         flows = [(*flow, count) for flow, count in candidate.joined.flows.items()]
         migration = pd.DataFrame(flows, columns=["previous_cluster", "cluster", "customers"])
         migration = migration.astype("Int64").sort_values(["previous_cluster", "cluster"])
-        tables = {"migration": migration, "drift": drift_of(profile, self._earlier("drift"))}
+        tables = {
+            "migration": migration,
+            "drift": drift_of(profile, self._table(self._base.before, "drift")),
+        }
         if customers.days is not None:
             tables["days"] = customers.days.reset_index()
         for name, table in tables.items():

@@ -32,7 +32,9 @@ def notices(summary: Summary) -> list[str]:
         events = [f"{s['from']} split into {_listed(s['into'])}" for s in lineage["splits"]]
         events += [f"{_listed(m['from'])} merged into {m['into']}" for m in lineage["merges"]]
         events += [
-            f"{kind}: {_listed(lineage[kind])}" for kind in ("new", "retired") if lineage[kind]
+            f"{_listed(lineage[kind])} {'are' if len(lineage[kind]) > 1 else 'is'} {kind}"
+            for kind in ("new", "retired")
+            if lineage[kind]
         ]
         found += [f"The segments were refitted: {'; '.join(events)}."] * bool(events)
     return found

@@ -33,6 +33,7 @@ class Lines:
 
     ids: pa.ChunkedArray
     orders: Array
+    unnumbered: Array
     days: Array
     amounts: Array
     prints: Array
@@ -90,9 +91,10 @@ class OrderReader:
                     days[here] = self._days(column, batch.place)
         ids, *orders = (pa.chunked_array(parts, keys.type) for keys, parts in keyed.values())
         own = np.arange(span.start, span.start + span.rows, dtype=np.uint64)
-        order = np.where(np.asarray(orders[0].is_null()), own, hashes(orders[0])) if orders else own
+        unnumbered = np.asarray(orders[0].is_null()) if orders else np.zeros(span.rows, bool)
+        order = np.where(unnumbered, own, hashes(orders[0])) if orders else own
         recent = (days > self.last_day - RECENT_DAYS) & (days <= self.last_day)
-        return Lines(ids, order, days, amounts, self._prints(span, recent))
+        return Lines(ids, order, unnumbered, days, amounts, self._prints(span, recent))
 
     def _days(self, column: pa.Array, place: Place) -> Array:
         """A time with a zone is moved to the job's. One without is taken to be in it."""

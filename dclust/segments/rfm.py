@@ -27,7 +27,7 @@ FEATURES = ("recency", "frequency", "monetary")
 ID = "id"
 _GROUP_LINES = 1_000_000
 _MILLION = 1e6
-_DAY_TOTALS = ["rows", "unusable", "duplicates", "whole", "millionths"]
+_DAY_TOTALS = ["rows", "incomplete", "duplicates", "whole", "millionths"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Totals:
         return Totals(self.counts + other.counts, self.by_day.add(other.by_day, fill_value=0))
 
     def days(self) -> pd.DataFrame:
-        """`unusable` rows lack an id or an amount. `duplicates` are found on recent days only."""
+        """`incomplete` rows lack an id, order or amount. `duplicates` are of recent days only."""
         totals = self.by_day.sort_index()
         days = totals[_DAY_TOTALS[:3]].astype(np.int64).assign(amount=_money(totals))
         return days.set_axis(pd.Index(totals.index.to_numpy("datetime64[D]").tolist(), name="day"))
@@ -75,7 +75,10 @@ def _send(reader: OrderReader, before: float, groups: int, span: Span) -> dict[i
     }
     money = _exact(np.nan_to_num(lines.amounts[inside]))
     by_day = _by_day(
-        lines.days[inside], rows=None, unusable=(nameless | priceless)[inside], **money
+        lines.days[inside],
+        rows=None,
+        incomplete=(nameless | priceless | lines.unnumbered)[inside],
+        **money,
     )
     totals = Totals(Counter({why: int(rows.sum()) for why, rows in counts.items()}), by_day)
     parcels: dict[int, list[Any]] = {span.number % groups: [totals]}

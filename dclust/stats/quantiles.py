@@ -55,9 +55,7 @@ def weighted_quantile(
         shares = [level * total for total in totals[:, 0].tolist()]
         return np.array([[math.ceil(share) - 1, math.floor(share)] for share in shares])
 
-    weights = points.survey.weights
-    unit = 2.0 ** (weights.top + points.survey.rows.bit_length() - 62) if weights else 1.0
-    weigh = partial(_weigh, view, unit)
+    weigh = partial(_weigh, view, points.survey.weight_unit)
     values, totals = _select(points, weigh, (math.prod(shape), 2), 11 + digits, ranks)
     values = np.where(totals > 0, values, np.nan) + 0.0
     return values[:, 0].reshape(shape), values[:, 1].reshape(shape)
@@ -91,7 +89,4 @@ def _count(view: View | None, prefixes: Array, known: int, bits: int, block: Blo
 def _weigh(
     view: Grouped, unit: float, prefixes: Array, known: int, bits: int, block: Block
 ) -> _Counts:
-    weights: Array = np.ones(len(block.rows), np.int64)
-    if block.weights is not None:
-        weights = np.ceil(block.weights / unit)
-    return _Counts(weigh_digits(*view(block), weights, prefixes, known, bits))
+    return _Counts(weigh_digits(*view(block), block.whole_weights(unit), prefixes, known, bits))

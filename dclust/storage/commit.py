@@ -6,6 +6,7 @@ manifest, which lists the files, is taken away first and put back last.
 """
 
 import errno
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from dclust.storage.lock import locked
 from dclust.version import __version__
 
 _STAGE = ".dclust-stage-"
+_DAY = 86_400
 _JOURNAL = ".dclust-swap.json"
 
 
@@ -44,7 +46,10 @@ class Stage:
         stale = sorted(set(old) - set(files))
         swap = {"stage": self.place.name, "manifest": self.manifest, "new": files, "stale": stale}
         (self.place / _JOURNAL).write_json(swap)
-        (self.place / _JOURNAL).move(self.folder / _JOURNAL)
+        if self.folder.is_local:
+            (self.place / _JOURNAL).move(self.folder / _JOURNAL)
+        elif not (self.folder / _JOURNAL).create_json(swap):
+            raise StoreConflictError(f"Another run is publishing to {self.folder}.")
         _finish_swap(self.folder)
         return manifest
 
@@ -59,7 +64,8 @@ def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterato
     with created(folder), locked(folder):
         _finish_swap(folder)
         for name in folder.names():
-            if name.startswith(_STAGE):
+            # With no lock, a recent stage may be that of a run still at work.
+            if name.startswith(_STAGE) and (folder.is_local or name < _stage_name(-_DAY)):
                 (folder / name).remove_tree()
         subfolders = [name.rstrip("/") for name in reserved if name.endswith("/")]
         taken = {name for name in reserved if not name.endswith("/")}
@@ -69,7 +75,7 @@ def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterato
             taken |= {f"{sub}/{n}" for n in (folder / sub).names() if not n.startswith((".", "_"))}
         _refuse_foreign(folder, taken - set(_listed(folder / manifest)))
 
-        place = folder / f"{_STAGE}{uuid.uuid4().hex}"
+        place = folder / _stage_name()
         try:
             with _writable(folder):
                 for part in (place, *(place / sub for sub in subfolders)):
@@ -78,6 +84,10 @@ def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterato
         finally:
             _finish_swap(folder)  # if Ctrl-C came in the middle of it
             place.remove_tree()
+
+
+def _stage_name(seconds_from_now: int = 0) -> str:
+    return f"{_STAGE}{int(time.time()) + seconds_from_now:012d}-{uuid.uuid4().hex}"
 
 
 def recover(folder: Location) -> None:
@@ -95,8 +105,12 @@ def created(folder: Location) -> Iterator[None]:
     while folder.is_local and not place.exists():
         missing.append(place)
         place = place.parent
-    if "s3" in folder.fs.protocol and not Location(folder.fs, folder.path.split("/")[0]).exists():
-        raise InputError(f"The bucket of {folder} does not exist.")
+    with suppress(PermissionError):  # keys may be good for one prefix only
+        if (
+            "s3" in folder.fs.protocol
+            and not Location(folder.fs, folder.path.split("/")[0]).exists()
+        ):
+            raise InputError(f"The bucket of {folder} does not exist.")
     if place.exists() and not place.is_folder():
         raise InputError(f"{place} is a file, so {folder} cannot be the output folder.")
     try:
@@ -121,24 +135,27 @@ def _writable(folder: Location) -> Iterator[None]:
 def _finish_swap(folder: Location) -> None:
     """Every step is safe to repeat."""
     journal = folder / _JOURNAL
-    if not journal.exists():
+    try:
+        swap = journal.read_json()
+    except FileNotFoundError:
         return
-    swap = journal.read_json()
     if not _inside([swap["stage"], swap["manifest"], *swap["new"], *swap["stale"]]):
         raise InputError(f"{journal} names files outside its folder; dclust did not write it.")
     stage = folder / swap["stage"]
-    if (stage / swap["manifest"]).exists():
 
-        def move_in(file: Location) -> None:
-            if file.exists():
-                target = folder / file.path[len(stage.path) + 1 :]
-                target.parent.make_folder()
-                file.move(target)
+    def move_in(file: Location) -> None:
+        target = folder / file.path[len(stage.path) + 1 :]
+        target.parent.make_folder()
+        with suppress(FileNotFoundError):  # moved already
+            file.move(target)
 
+    # Where there is no lock, two may be at this at once. Each puts the manifest back itself.
+    with suppress(FileNotFoundError):
+        manifest = (stage / swap["manifest"]).read_bytes().decode()
         (folder / swap["manifest"]).remove()
         at_once(Location.remove, [folder / name for name in swap["stale"]])
         at_once(move_in, [stage / name for name in swap["new"]])
-        move_in(stage / swap["manifest"])
+        (folder / swap["manifest"]).write_text(manifest)
     journal.remove()
     stage.remove_tree()
 

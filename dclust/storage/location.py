@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import re
+import socket
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -98,6 +99,11 @@ class Location:
             return dict(self.fs.info(self.path))
         except (FileNotFoundError, NotADirectoryError):
             return None
+        except PermissionError as error:
+            who = socket.gethostname()
+            raise PermissionError(
+                f"{who} may not read {self} ({error}). Check its keys or rights."
+            ) from None
 
     def exists(self) -> bool:
         return os.path.exists(self.path) if self.is_local else self.info() is not None

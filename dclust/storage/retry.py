@@ -21,13 +21,20 @@ def with_retries(function: Callable[..., Any], *arguments: Any) -> Any:
     while True:
         try:
             return function(*arguments)
-        except OSError as error:
-            passing = errno.errorcode.get(error.errno or 0) in _PASSING
-            if not passing and not isinstance(error, ConnectionError | TimeoutError):
+        except Exception as error:
+            if not _may_pass(error):
                 raise
             if (pause := next(pauses, None)) is None:
                 raise StorageError(f"The storage keeps failing: {error}") from error
             time.sleep(pause)
+
+
+def _may_pass(error: Exception) -> bool:
+    # By name, as botocore has a ConnectionError of its own, and may not be installed.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    number = error.errno if isinstance(error, OSError) else None
+    lost = kinds & {"ConnectionError", "HTTPClientError", "TimeoutError"}
+    return bool(lost) or errno.errorcode.get(number or 0) in _PASSING
 
 
 def retried(function: Function) -> Function:

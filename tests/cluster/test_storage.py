@@ -7,12 +7,15 @@ import os
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
 
 import dclust
+from dclust.engine.shuffle import regrouped
+from dclust.engine.tasks import compute, task
 from dclust.storage import retry
 from dclust.storage.location import Location, without_secrets
 from dclust.tables.listing import list_files
@@ -59,6 +62,17 @@ def test_a_job_script_works_on_a_cluster(cluster, expected, out, script):
     name, *options = script.split()
     python(ROOT / "jobs" / name, "s3://bucket/data", *options, out, "--scheduler", cluster.address)
     assert len(pd.read_parquet(f"{out}/labels")) == len(faults.TABLE)
+
+
+def test_a_shuffle_on_workers_gives_each_group_its_parcels_in_order(cluster):
+    with dclust.open_scheduler(scheduler=cluster.address):
+        senders = [
+            task("parcels", partial(dict.fromkeys, range(0, 7, 1 + n % 2), n)) for n in range(5)
+        ]
+        assert compute(regrouped(senders, 8)) == [[0, 1, 2, 3, 4], [0, 2, 4]] * 3 + [
+            [0, 1, 2, 3, 4],
+            [],
+        ]
 
 
 def test_of_many_writers_one_creates_the_file(s3, out):

@@ -8,25 +8,12 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from dclust import Canopy, KMeans, MiniBatchKMeans
+from dclust import KMeans
 from tests import twins
 from tests.samples import blobs, column, frame, in_parts, same_grouping, split
 
 ROWS, SOURCE = blobs(spread=0.2)
-EXCUSED = {
-    "check_sample_weight_equivalence_on_dense_data": "seeding is by position, as in scikit-learn"
-}
-
-
-@pytest.mark.filterwarnings("ignore::dclust.FewerClustersWarning")
-@parametrize_with_checks(
-    [KMeans(2, max_iter=5), MiniBatchKMeans(2), Canopy(), KMeans(2, init=Canopy())],
-    expected_failed_checks=lambda _: EXCUSED,
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,11 @@ BREAKS = {
         "null_jump",
         lambda t: t.assign(CustomerID=t["CustomerID"].mask(t["InvoiceDate"] >= LAST)),
     ),
+    "no order numbers on the last day": (
+        "null_jump",
+        lambda t: t.assign(InvoiceNo=t["InvoiceNo"].mask(t["InvoiceDate"] >= LAST)),
+    ),
+    "a last day cut short": ("day_factor", lambda t: t[t["InvoiceDate"] < f"{LAST} 08:45"]),
     "a stalled feed": ("max_age_days", lambda t: t[t["InvoiceDate"] < "2011-11-20"]),
 }
 
@@ -87,6 +92,7 @@ TABLE = frame(blobs(spread=0.5)[0]).assign(customer=range(600))
         ("customer_drop", TABLE[:590]),
         ("null_jump", TABLE.assign(x0=TABLE["x0"].mask(TABLE.index < 40))),
         ("null_jump", TABLE.assign(x0=float("nan"))),
+        ("gone", TABLE.assign(customer=[f"C{n}" for n in range(600)])),
         ("moved", TABLE.assign(customer=range(599, -1, -1))),
     ],
 )

@@ -122,6 +122,24 @@ def test_the_same_input_is_a_no_op_and_changed_input_steps_from_the_night_before
     assert again["run"] != second["run"]
 
 
+def test_a_refit_night_done_again_keeps_its_new_ids(here):
+    groups(0, 10, 11, 30, day=10, k=3)
+    first = groups(0, 10, 11, 30, day=12, k=4)[1]
+    assert groups(0, 10, 11, 31, day=12, k=4)[1] == first
+    assert groups(0, 10, 11, 30, day=11, k=4)[0]["cluster_ids"] == [0, 1, 2, 3]
+
+
+def test_a_rerun_is_held_to_the_run_it_replaces_and_a_late_load_may_finish(job):
+    orders = shop_orders()
+    write("orders.parquet", orders[orders["at"] < "2020-02-10 12:00"])
+    night(10)
+    write("orders.parquet", orders[orders["customer"] % 2 == 0])
+    with pytest.raises(dclust.GateError, match="Customers fell"):
+        night(10)
+    write("orders.parquet", orders)
+    assert night(11)["status"] == "published"
+
+
 def test_a_backfill_leaves_current_and_a_rollback_is_continued_from(job):
     first, second = night(10), night(12)
     assert [night(day)["status"] for day in (11, "08")] == ["backfill", "backfill"]

@@ -10,9 +10,10 @@ import numpy as np
 
 from dclust.methods.choosing_k import CRITERIA
 from dclust.metrics.silhouettes import LEAST_QUOTA, Silhouette, from_sample
-from dclust.results.catalogue import METHODS
+from dclust.results.catalogue import METHODS, k_setting
 from dclust.results.profile import Profile
 from dclust.results.report.charts import curve
+from dclust.results.report.findings import method_sections
 from dclust.results.report.page import (
     Cell,
     Grid,
@@ -39,7 +40,7 @@ def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = (
     rows, k = summary["rows"], summary["k"]
     title = f"{rows:,} rows in {k:,} segment{'s' * (k != 1)}"
     if "as_of" in summary:
-        title += f", as of {summary['as_of']}"
+        title = title.replace("rows", "customers") + f", as of {summary['as_of']}"
     features = [clipped(name, 40) for name in summary["features"]]
     lead = f"Found by {summary['method']} from {', '.join(features[:8])}"
     lead += f" and {len(features) - 8:,} more columns." if len(features) > 8 else "."
@@ -47,6 +48,8 @@ def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = (
         lead += f" {noise:,} rows ({share(noise / rows)}) are noise, in no segment."
     if dropped := summary["dropped"]:
         lead += f" {dropped:,} more rows lack a value, and were left out."
+    if note := summary.get("note"):
+        lead += f" {note}"
     if not rows:
         return render(title, lead, [_columns(summary)])
     silhouette, most = _silhouette(profile), _MOST_SEGMENTS
@@ -59,6 +62,7 @@ def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = (
             segments.heat_map(),
             segments.map(),
             *_choice(summary),
+            *method_sections(summary),
             _quality(summary, profile, segments, silhouette),
             _columns(summary),
             _settings(summary),
@@ -140,7 +144,7 @@ def _quality(
             charts.append(curve(title, "Iteration", steps, values))
     if history:
         count, most = summary["iterations"], summary["settings"].get("max_iter")
-        ending = "stopped at its limit of" if count == most else "settled after"
+        ending = "stopped at its limit of" if count == most else "ended after"
         blocks += [Text(f"The fit {ending} {count} iteration{'s' * (count != 1)}."), Tiles(charts)]
     return Section("Quality", blocks)
 
@@ -207,7 +211,11 @@ def _command(summary: Summary) -> Iterator[str]:
     for name, value in summary["settings"].items():
         if value != defaults[name]:
             text = value if isinstance(value, str) else json.dumps(value)
-            yield from ("-k", text) if name == "n_clusters" else ("--set", f"{name}={text}")
+            yield from (
+                ("-k", text)
+                if name == k_setting(summary["method"])
+                else ("--set", f"{name}={text}")
+            )
     for name, value in summary["options"].items():
         flag = {"filters": "--filter", "nulls": "--null"}.get(name, f"--{name.replace('_', '-')}")
         if value in (None, [], getattr(Recipe, name, None)):

@@ -1,0 +1,32 @@
+"""`dclust.FuzzyCMeans`."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, cast
+
+from sklearn.utils.validation import check_is_fitted
+
+from dclust.estimators.base import CentroidEstimator
+from dclust.methods.fuzzy import FuzzyCentroids, FuzzyMethod
+
+
+@dataclass(repr=False, eq=False)
+class FuzzyCMeans(CentroidEstimator):
+    """Fuzzy c-means. The larger the fuzziness `m`, above 1, the more evenly rows are shared.
+
+    `init` is as for `KMeans`. The fit stops once an iteration saves under `tol` of `cost_`.
+    """
+
+    _method_class = FuzzyMethod
+
+    n_clusters: int | None = None
+    _: KW_ONLY
+    m: float = 2.0
+    init: Any = "k-means||"
+    max_iter: int = 300
+    tol: float = 1e-6
+    random_state: Any = 0
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's membership of every cluster."""
+        check_is_fitted(self)
+        return self._by_cluster(X, cast(FuzzyCentroids, self._model()).memberships, "membership")

@@ -1,0 +1,89 @@
+"""`dclust.GaussianMixture`."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from dclust.engine.blocks import Block
+from dclust.engine.inputs import as_points, map_rows
+from dclust.engine.points import Points
+from dclust.estimators.base import ClusterEstimator, checked
+from dclust.kernels.buffers import Array
+from dclust.methods.fitted import Fit
+from dclust.methods.mixture import Mixture, MixtureMethod
+from dclust.metrics.tally import Tally
+from dclust.stats.moments import Moments
+
+
+@dataclass(repr=False, eq=False)
+class GaussianMixture(ClusterEstimator):
+    """A Gaussian mixture, with the parameters and attributes of scikit-learn's.
+
+    It starts from `KMeans` unless `means_init` is given. `reg_covar` is 1e-6 by default, or less
+    for data of very small variance.
+    """
+
+    _method_class = MixtureMethod
+
+    n_components: int | None = None
+    _: KW_ONLY
+    covariance_type: str = "full"
+    tol: float = 1e-3
+    reg_covar: float | None = None
+    max_iter: int = 100
+    n_init: int = 1
+    weights_init: Any = None
+    means_init: Any = None
+    precisions_init: Any = None
+    random_state: Any = 0
+
+    def predict_proba(self, X: Any) -> Any:
+        return self._by_cluster(X, partial(_probabilities, self._mixture()), "probability")
+
+    def score_samples(self, X: Any) -> Any:
+        """Each row's log-likelihood."""
+        likelihoods = partial(checked, partial(_likelihoods, self._mixture()))
+        return map_rows(self._validated(X), likelihoods, np.empty(0), "log_likelihood")
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood."""
+        likelihood, rows = self._likelihood(X, sample_weight)
+        return likelihood / rows
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        likelihood, rows = self._likelihood(X, sample_weight)
+        return self._mixture().parameters * math.log(rows) - 2 * likelihood
+
+    def aic(self, X: Any, sample_weight: Any = None) -> float:
+        return 2 * self._mixture().parameters - 2 * self._likelihood(X, sample_weight)[0]
+
+    def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
+        tally, model = super()._adopt(fit, X, points), cast(Mixture, fit.model)
+        self.weights_, self.covariances_ = model.shares, model.covariances
+        self.means_ = self.cluster_centers_
+        return tally
+
+    def _mixture(self) -> Mixture:
+        check_is_fitted(self)
+        return cast(Mixture, self._model())
+
+    def _likelihood(self, X: Any, weights: Any) -> tuple[float, float]:
+        model = self._mixture()
+        found = as_points(self._validated(X), weights).reduce(partial(_total, model))
+        return float(found.sums[0]), float(found.weight)
+
+
+def _probabilities(model: Mixture, rows: Array) -> Array:
+    return np.vstack([odds.T for _, odds, _ in model.expect(rows)])
+
+
+def _likelihoods(model: Mixture, rows: Array) -> Array:
+    return np.concatenate([likelihoods for *_, likelihoods in model.expect(rows)])
+
+
+def _total(model: Mixture, block: Block) -> Moments:
+    return Moments.of(_likelihoods(model, block.rows)[:, None], block.weights)

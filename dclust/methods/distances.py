@@ -1,0 +1,168 @@
+"""The distances. Each says which rows it takes, how it measures them, and whether it has a mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dclust.errors import InputError
+from dclust.kernels import measures
+from dclust.kernels.assignment import nearest
+from dclust.kernels.buffers import Array
+from dclust.kernels.distances import Targets, to_own_center
+from dclust.kernels.measures import fold
+from dclust.kernels.panel import pack
+from dclust.methods import checks
+
+_NOISE = 1e-13
+"""Between rows of unit size, a distance under this is rounding, and counts as 0."""
+_RESCALE = " Scaling may be the cause: try --scale none or minmax."
+
+
+@dataclass(frozen=True)
+class Distance:
+    """`between` and `nearest` take rows in the form that `embed` gives."""
+
+    p: float | None = None
+    has_mean = False
+
+    def embed(self, rows: Array) -> Array:
+        """Refuses rows outside the distance's domain."""
+        return rows
+
+    def between(self, rows: Array, targets: Array) -> Array:
+        raise NotImplementedError
+
+    def centred(self, means: Array) -> Array:
+        """From the means of clusters of embedded rows, their best centres."""
+        return means
+
+    def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
+        """Labels, and *squared* distances. A tie goes to the lowest label."""
+        labels, least = np.empty(len(rows), np.uint32), np.empty(len(rows))
+        step = max(64, 2**17 // len(centers))
+        for at in range(0, len(rows), step):
+            apart = self.between(rows[at : at + step], centers)
+            labels[at : at + step] = found = apart.argmin(axis=1)
+            least[at : at + step] = apart[np.arange(len(found)), found]
+        return labels, least * least
+
+
+class Euclidean(Distance):
+    has_mean = True
+
+    def between(self, rows: Array, targets: Array) -> Array:
+        return np.sqrt(Targets(targets).squared_distances(rows))
+
+    def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
+        return nearest(rows, pack(centers, rows.dtype))
+
+
+class Manhattan(Distance):
+    def between(self, rows: Array, targets: Array) -> Array:
+        return fold(rows, targets, measures.SUM)
+
+
+class Chebyshev(Distance):
+    def between(self, rows: Array, targets: Array) -> Array:
+        return fold(rows, targets, measures.LARGEST)
+
+
+class Minkowski(Distance):
+    def between(self, rows: Array, targets: Array) -> Array:
+        largest, p = fold(rows, targets, measures.LARGEST), self.p or 2  # so no power overflows
+        return largest * fold(rows, targets, measures.POWERS, p, largest + (largest == 0)) ** (
+            1 / p
+        )
+
+
+class Cosine(Distance):
+    """1 - cos is half the squared Euclidean distance of unit vectors, which the fast kernel has."""
+
+    has_mean = True
+    _refusal = "A row is all zeros, so it has no direction for the cosine distance."
+
+    def embed(self, rows: Array) -> Array:
+        units = self.centred(rows)
+        if np.isnan(units[:, 0]).any():
+            raise InputError(self._refusal)
+        return units.astype(rows.dtype, copy=False)
+
+    def centred(self, means: Array) -> Array:
+        """NaN for a mean that has no direction."""
+        with np.errstate(invalid="ignore"):
+            scaled = np.divide(means, np.abs(means).max(axis=1, keepdims=True), dtype=np.float64)
+        origin, first = np.zeros((1, means.shape[1])), np.zeros(len(means), np.uint32)
+        return scaled / np.sqrt(to_own_center(scaled, origin, first))[:, None]
+
+    def between(self, rows: Array, targets: Array) -> Array:
+        return _snapped(Targets(targets).squared_distances(rows) / 2)
+
+    def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
+        labels, squared = nearest(rows, pack(centers, rows.dtype))
+        return labels, _snapped(squared / 2) ** 2
+
+
+class Pearson(Cosine):
+    _refusal = "A row has one value throughout, so it has no Pearson correlation."
+
+    def centred(self, means: Array) -> Array:
+        shifted = np.subtract(means, means[:, :1], dtype=np.float64)  # exactly 0 if constant
+        return super().centred(shifted - shifted.mean(axis=1, keepdims=True))
+
+
+class Jaccard(Distance):
+    def embed(self, rows: Array) -> Array:
+        for value in rows[(rows != 0) & (rows != 1)][:1]:
+            raise InputError(f"The Jaccard distance takes only 0 and 1, not {value:g}.{_RESCALE}")
+        return rows
+
+    def between(self, rows: Array, targets: Array) -> Array:
+        both = fold(rows, targets, measures.PRODUCT)
+        either = rows.sum(axis=1, dtype=np.float64)[:, None] + targets.sum(axis=1) - both
+        return (either - both) / np.maximum(either, 1)
+
+
+class KullbackLeibler(Distance):
+    """Of a row from a centre, each scaled to sum to 1. A centre's 0 counts as 1e-300."""
+
+    has_mean = True
+
+    def embed(self, rows: Array) -> Array:
+        totals = rows.sum(axis=1, dtype=np.float64, keepdims=True)
+        if (rows < 0).any() or not totals.all():
+            raise InputError(
+                f"KL divergence takes no negative value and no row of zeros.{_RESCALE}"
+            )
+        return rows / totals
+
+    def between(self, rows: Array, targets: Array) -> Array:
+        own = (rows * np.log(rows.clip(1e-300))).sum(axis=1, keepdims=True)
+        return _snapped(own - fold(rows, np.log(targets.clip(1e-300)), measures.PRODUCT))
+
+
+EUCLIDEAN = "euclidean"
+DISTANCES: dict[str, type[Distance]] = {
+    EUCLIDEAN: Euclidean,
+    "manhattan": Manhattan,
+    "chebyshev": Chebyshev,
+    "minkowski": Minkowski,
+    "cosine": Cosine,
+    "pearson": Pearson,
+    "jaccard": Jaccard,
+    "kl": KullbackLeibler,
+}
+
+
+def distance_named(metric: str, p: float | None = None) -> Distance:
+    checks.one_of("metric", metric, DISTANCES)
+    if (metric == "minkowski") != (p is not None):
+        raise InputError("p is the power of metric='minkowski'. Give both, or neither.")
+    if p is not None:
+        checks.number("p", p)
+        if p < 1:
+            raise InputError(f"p must be 1 or more, else it gives no distance; got {p}.")
+    return DISTANCES[metric](p)
+
+
+def _snapped(distances: Array) -> Array:
+    return np.where(distances < _NOISE, 0, distances)

@@ -1,0 +1,83 @@
+"""Fuzzy c-means (Bezdek 1981): every row belongs to every cluster, to a degree."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.distances import Targets, row_by_row
+from dclust.methods import checks
+from dclust.methods.choosing_k import choose_k
+from dclust.methods.fitted import Centroids, Fit, Iteration, Placed
+from dclust.methods.kmeans import KMeansMethod
+from dclust.methods.soft import Pull
+
+
+@dataclass(frozen=True)
+class FuzzyCentroids(Centroids):
+    """The label is the nearest centre, which has the largest membership."""
+
+    m: float
+
+    def memberships(self, rows: Array) -> Array:
+        return _memberships(self.m, Targets(self.centers).squared_distances(rows))
+
+    def place(self, rows: Array) -> Placed:
+        batches = Targets(self.centers).batches(len(rows))
+        top = [np.empty(0), *(self.memberships(rows[batch]).max(axis=1) for batch in batches)]
+        return replace(super().place(rows), details={"membership": np.concatenate(top)})
+
+    def place_block(self, block: Block) -> Placed:
+        return self.place(block.rows)
+
+
+@dataclass(frozen=True)
+class FuzzyMethod:
+    """The fields are the parameters of `dclust.FuzzyCMeans`."""
+
+    n_clusters: int | None = None
+    m: float = 2.0
+    init: Any = checks.PARALLEL
+    max_iter: int = 300
+    tol: float = 1e-6
+
+    def __post_init__(self) -> None:
+        KMeansMethod(self.n_clusters, self.init, max_iter=self.max_iter, tol=self.tol)
+        checks.number("m", self.m, most=100)
+        if self.m <= 1:
+            raise InputError(f"m must be above 1, where fuzzy c-means is k-means; got {self.m}.")
+
+    choose_k = staticmethod(choose_k)
+
+    def fit(self, points: Points, chance: Chance) -> Fit:
+        seeds = KMeansMethod(self.n_clusters, self.init).start(points, chance)
+        pull, history = Pull(seeds.centers, partial(_pulls, self.m)), []
+        now = points.reduce(pull)
+        for number in range(1, self.max_iter + 1):
+            progress.report("Fuzzy c-means", number, note=f"iteration {number}")
+            centers, before = pull.moved(now), now.cost
+            shift = float(np.sqrt(row_by_row(centers, pull.centers).max()))
+            now = points.reduce(pull := replace(pull, centers=centers))
+            history.append(Iteration(number, now.cost, shift, 0))
+            if not shift or (self.tol and before - now.cost <= self.tol * now.cost):
+                break
+        model = FuzzyCentroids(pull.centers, float(self.m))
+        return Fit(model, len(history), tuple(history), {"cost": now.cost}, seeds.k)
+
+
+def _memberships(m: float, squared: Array) -> Array:
+    """Relative to the nearest centre, so nothing overflows. A row on a centre is wholly its."""
+    least = squared.min(axis=1, keepdims=True)
+    odds = np.divide(least, squared, np.ones(squared.shape), where=squared > 0) ** (1 / (m - 1))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _pulls(m: float, squared: Array) -> Array:
+    return _memberships(m, squared) ** m

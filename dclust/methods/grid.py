@@ -1,0 +1,107 @@
+"""Grid clustering: dense cells that touch, even at a corner, are a cluster; the rest is noise."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dclust.engine.dask_points import DaskPoints
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods import checks
+from dclust.methods.fitted import NOISE, Fit
+from dclust.methods.shapes import UNSET, Marks, Shapes, are_labelled, require_few
+from dclust.stats.cells import cells_of, distinct, weigh_cells
+from dclust.stats.picks import draw
+
+_MOST_COLUMNS, _MOST_PAIRS = 10, 3 * 10**7
+_SAMPLE_ROWS = 100_000
+_DENSE = 0.4
+"""Of the weight of a typical row's cell."""
+
+
+@dataclass(frozen=True)
+class DenseCells(Shapes):
+    """A row takes the label of its cell, and is noise if that is not one of `cells`."""
+
+    size: float
+    cells: Array
+    labels: Array
+
+    def mark(self, rows: Array) -> Marks:
+        firsts, codes = distinct(np.vstack([self.cells, cells_of(rows, self.size)]))
+        labels = np.full(len(firsts), NOISE, np.int32)
+        labels[codes[: len(self.cells)]] = self.labels
+        return Marks(labels[codes[len(self.cells) :]])
+
+    def is_sound(self) -> bool:
+        return are_labelled(self.cells, self.labels, self.centers)
+
+
+@dataclass(frozen=True)
+class GridMethod:
+    """The fields are the parameters of `dclust.GridClustering`."""
+
+    cell_size: float | None = None
+    min_samples: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("cell_size", "min_samples"):
+            if getattr(self, name) is not None:
+                checks.number(name, getattr(self, name))
+
+    def fit(self, points: DaskPoints, chance: Chance) -> Fit:
+        if (columns := points.survey.columns) > _MOST_COLUMNS:
+            raise InputError(
+                f"A grid takes up to {_MOST_COLUMNS} columns, not {columns:,}. Try --pca 3."
+            )
+        size = float(self.cell_size or _cell_size(points, chance))
+        cells, weights = weigh_cells(points, size)
+        enough = float(self.min_samples or _DENSE * _typical(weights))
+        cells = cells[weights >= enough]
+        k, labels = _touching(cells)
+        require_few(k, "Raise cell_size or min_samples.")
+        model = DenseCells(UNSET, size, cells, labels)
+        noted, findings = model.noted(points), {"cell_size": size, "min_samples": enough}
+        return Fit(model.with_means(noted, k), 1, findings=findings, points=noted)
+
+
+def _typical(weights: Array) -> float:
+    """The weight of the median row's cell."""
+    rising = np.sort(weights)
+    return float(rising[np.searchsorted(np.cumsum(rising), rising.sum() / 2)])
+
+
+def _cell_size(points: Points, chance: Chance) -> float:
+    """The least at which a typical cell has enough rows of a sample to tell dense from sparse."""
+    rows = draw(points, _SAMPLE_ROWS, chance).rows
+    wanted = max(3, math.sqrt(len(rows)) / 6)
+    low, high = np.quantile(rows, [0.01, 0.99], axis=0)
+    size = float((high - low).max() or np.ptp(rows, axis=0).max() or np.abs(rows).max() or 1)
+    for _ in range(50):
+        counts = np.bincount(distinct(cells_of(rows, 0.87 * size))[1])
+        if _typical(counts) < wanted:
+            break
+        size *= 0.87
+    return size
+
+
+def _touching(cells: Array) -> tuple[int, Array]:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    if not len(cells):
+        return 0, np.empty(0, np.int64)
+    tree = KDTree(cells)
+    some = cells[:: -(-len(cells) // 1000)]
+    if (
+        tree.query_ball_point(some, 1, np.inf, return_length=True).mean() * len(cells)
+        > 2 * _MOST_PAIRS
+    ):
+        raise InputError(f"Over {_MOST_PAIRS:,} pairs of dense cells touch. Raise cell_size.")
+    pairs = tree.query_pairs(1, np.inf, output_type="ndarray")
+    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(cells),) * 2)
+    return connected_components(graph, directed=False)

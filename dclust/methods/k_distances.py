@@ -1,0 +1,64 @@
+"""DBSCAN's eps, from the knee of the k-distance curve (Ester et al. 1996)."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.kdtree import Tree, nearest_rows
+from dclust.stats.picks import draw
+
+_SAMPLE_ROWS = 2000
+_MOST_DISTANCES = 2**21
+
+
+@dataclass(frozen=True)
+class _Nearest:
+    """For each sampled row, the nearest rows' squared distances, rising, and their weights."""
+
+    squared: Array
+    weights: Array
+
+    def merge(self, other: "_Nearest") -> "_Nearest":
+        squared, weights = (
+            np.hstack([self.squared, other.squared]),
+            np.hstack([self.weights, other.weights]),
+        )
+        order = np.argsort(squared, axis=1)[:, : self.squared.shape[1]]
+        return _Nearest(*(np.take_along_axis(each, order, axis=1) for each in (squared, weights)))
+
+
+def k_distances(points: Points, k: int, chance: Chance) -> Array:
+    """For a sample of rows, rising: how far it is to the k-th nearest of all rows, itself first.
+
+    Heavy rows count as several, and light ones as one.
+    """
+    k = min(k, points.survey.weighted_rows)
+    sample = draw(points, max(20, min(_SAMPLE_ROWS, _MOST_DISTANCES // k)), chance).rows
+    found = points.reduce(partial(_nearest, sample, k))
+    enough = (found.weights.clip(1).cumsum(axis=1) >= k).argmax(axis=1)
+    return np.sort(np.sqrt(found.squared[np.arange(len(sample)), enough]))
+
+
+def knee(curve: Array) -> float:
+    """Where the curve lies farthest under its chord. Its very end, an outlier's, is left out."""
+    rising = curve[curve > 0]
+    if not len(rising):
+        return 0.0
+    rising = rising[: len(rising) - len(rising) // 200]
+    chord = np.linspace(rising[0], rising[-1], len(rising))
+    below = (chord - rising)[len(rising) // 2 :]
+    # A hair more, so that the row at the knee is core in spite of rounding.
+    return float(rising[len(rising) // 2 + below.argmax()] * (1 + 1e-9))
+
+
+def _nearest(sample: Array, k: int, block: Block) -> _Nearest:
+    weights = block.weighted(np.ones(len(block.rows)))
+    if not weights.any():
+        return _Nearest(np.full((len(sample), k), np.inf), np.zeros((len(sample), k)))
+    squared, rows = nearest_rows(Tree.of(block.rows[weights > 0]), sample, k)
+    return _Nearest(squared, np.append(weights[weights > 0], 0)[rows])

@@ -1,0 +1,90 @@
+"""k-medians: Manhattan distance, and centres at their rows' exact medians."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods import checks
+from dclust.methods.choosing_k import Choice, KRange
+from dclust.methods.coreset import plain_sample
+from dclust.methods.cover import Cover
+from dclust.methods.distances import Manhattan
+from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.kmeans import KMeansMethod
+from dclust.methods.lloyd import Assigned, Errors, StopRule, converge, iterate
+from dclust.stats.quantiles import weighted_quantile
+
+_SAMPLE_ROWS = 50_000
+
+
+class Medians:
+    """The rule for Lloyd. Each move takes five to eleven passes, which settle the medians' bits."""
+
+    def assign(self, points: Points, centers: Array) -> Assigned:
+        cover = Cover(centers, Manhattan())
+        spread = cover.spread(points)
+
+        def moved() -> Array:
+            view, digits = partial(_grouped, cover), points.survey.values.digits
+            low, high = weighted_quantile(points, view, centers.shape, Fraction(1, 2), digits)
+            return (low + high) / 2
+
+        return Assigned(Fraction(spread.sums().sum()), spread.mass() > 0, moved)
+
+    def errors(self, points: Points, centers: Array) -> Errors:
+        return partial(_distances, Cover(centers, Manhattan()))
+
+
+@dataclass(frozen=True)
+class KMediansMethod:
+    """The fields are the parameters of `dclust.KMedians`."""
+
+    n_clusters: int | None = None
+    init: Any = checks.PARALLEL
+    init_trim: float = 0.06
+    max_iter: int = 300
+    tol: float = 1e-4
+
+    def __post_init__(self) -> None:
+        checks.number("init_trim", self.init_trim, zero_allowed=True, most=0.5)
+        self._seeding()
+
+    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+        return self._seeding().choose_k(points, wanted, chance)
+
+    def fit(self, points: Points, chance: Chance) -> Fit:
+        seeds, stop = self._seeding().start(points, chance), StopRule(self.max_iter, self.tol)
+        centers = seeds.centers
+        if isinstance(self.init, str) and points.survey.rows > (
+            size := max(_SAMPLE_ROWS, 100 * seeds.k)
+        ):
+            sample = plain_sample(points, size, seeds.k, chance.of("medians"))
+            centers = converge(sample, centers, stop, Medians()).centers
+        centers, history = iterate(points, centers, stop, Medians())
+        model = Centroids(centers, metric="manhattan")
+        return Fit(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
+
+    def _seeding(self) -> KMeansMethod:
+        """Trimmed, since seeding by squared distance would give wild rows centres of their own."""
+        return KMeansMethod(
+            self.n_clusters,
+            self.init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            outliers=self.init_trim,
+        )
+
+
+def _grouped(cover: Cover, block: Block) -> tuple[Array, Array]:
+    return block.rows, cover.nearest(block)[0]
+
+
+def _distances(cover: Cover, block: Block) -> Array:
+    return np.sqrt(cover.nearest(block)[1])

@@ -1,0 +1,94 @@
+"""Merge rows in memory, the closest pair first. A merge is SciPy's: two numbers and a height."""
+
+from typing import Any
+
+import numpy as np
+
+from dclust.kernels.buffers import Array
+from dclust.kernels.distances import Targets
+
+LINKAGES = ("ward", "single", "complete", "average", "centroid")
+MOST_ROWS = 10_000
+"""Their distances take 800 MB."""
+_MOST_DRAWN = 40
+
+
+def linked(rows: Array, weights: Array | None, linkage: str) -> Array:
+    """Weights count as repeated rows, which SciPy cannot do."""
+    if weights is None and len(rows) > 1:
+        from scipy.cluster import hierarchy
+        from scipy.spatial.distance import pdist
+
+        return np.asarray(hierarchy.linkage(pdist(rows), linkage)[:, :3])
+    mass = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
+    apart, squared = Targets(rows).squared_distances(rows), linkage in ("ward", "centroid")
+    for row, line in enumerate(apart):
+        if linkage == "ward":
+            line *= 2 * (mass[row] * mass) / (mass[row] + mass)
+        line[:] = line if squared else np.sqrt(line)
+        line[row] = np.inf
+    numbers, partners = np.arange(len(rows)), np.array([line.argmin() for line in apart])
+    least, merges = apart[numbers, partners], np.empty((len(rows) - 1, 3))
+    for step in range(len(merges)):
+        # `least` is a lower bound, and is made good only for a row that comes up (Müllner 2011).
+        while apart[(a := least.argmin()), partners[a]] != least[a]:
+            partners[a] = apart[a].argmin()
+            least[a] = apart[a, partners[a]]
+        b = partners[a]
+        merges[step] = *sorted(numbers[[a, b]]), np.sqrt(least[a]) if squared else least[a]
+        new = _updated(linkage, apart[a], apart[b], least[a], mass[a], mass[b], mass)
+        new[[a, b]] = np.inf
+        apart[a] = apart[:, a] = new
+        apart[b] = apart[:, b] = least[b] = np.inf
+        mass[a], numbers[a] = mass[a] + mass[b], len(rows) + step
+        partners[new < least], least = a, np.minimum(least, new)
+        partners[a], least[a] = new.argmin(), new.min()
+    return merges
+
+
+def _updated(
+    linkage: str, to_a: Array, to_b: Array, between: float, a: float, b: float, mass: Array
+) -> Array:
+    """Lance and Williams' distances to the merged pair, whose weights are `a` and `b`."""
+    if linkage in ("single", "complete"):
+        return np.minimum(to_a, to_b) if linkage == "single" else np.maximum(to_a, to_b)
+    if linkage == "ward":
+        return ((a + mass) * to_a + (b + mass) * to_b - mass * between) / (a + b + mass)
+    mean = (a * to_a + b * to_b) / (a + b)
+    return mean if linkage == "average" else (mean - a * b * between / (a + b) ** 2).clip(0)
+
+
+def up_to(merges: Array, height: float) -> Array:
+    """The merges that, like all under them, are no higher. Centroid heights may fall again."""
+    made = np.ones(2 * len(merges) + 1, bool)
+    for step, (a, b, own) in enumerate(merges):
+        made[len(merges) + 1 + step] = own <= height and made[int(a)] and made[int(b)]
+    return made[len(merges) + 1 :]
+
+
+def cut(merges: Array, made: Array) -> Array:
+    """Each row's cluster once the `made` merges are, numbered in order of first rows."""
+    rows = len(merges) + 1
+    tops = np.arange(2 * rows - 1)
+    for step in np.flatnonzero(made)[::-1]:
+        tops[merges[step, :2].astype(int)] = tops[rows + step]
+    _, firsts, labels = np.unique(tops[:rows], return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[labels]
+
+
+def dendrogram(merges: Array, mass: Array, labels: Array, unit: str) -> dict[str, Any]:
+    """The last merges, renumbered, and their leaves: a weight, and a cluster if it is in one."""
+    rows, hidden = len(mass), max(0, len(mass) - _MOST_DRAWN)
+    weights, clusters = mass.tolist(), labels.tolist()
+    for a, b in merges[:hidden, :2].astype(int):
+        weights.append(weights[a] + weights[b])
+        clusters.append(clusters[a] if clusters[a] == clusters[b] else None)
+    leaves = sorted({*range(rows + hidden)} - {*merges[:hidden, :2].astype(int).flat})
+    number = {node: n for n, node in enumerate([*leaves, *range(rows + hidden, 2 * rows - 1)])}
+    return {
+        "unit": unit,
+        "leaves": [{"weight": weights[n], "cluster": clusters[n]} for n in leaves],
+        "merges": [
+            [number[int(a)], number[int(b)], float(height)] for a, b, height in merges[hidden:]
+        ],
+    }

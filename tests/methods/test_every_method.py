@@ -1,0 +1,150 @@
+"""What every method promises."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import dclust
+from dclust.results.catalogue import METHODS, k_setting
+from tests.command import dclust as command
+from tests.command import summary_of
+from tests.samples import blobs, frame, in_parts, labels_in, split, write, write_parts
+
+ESTIMATORS = {
+    "kmeans": dclust.KMeans(3),
+    "minibatch": dclust.MiniBatchKMeans(3),
+    "canopy": dclust.Canopy(),
+    "canopy-kmeans": dclust.KMeans(3, init=dclust.Canopy()),
+    "bisecting": dclust.BisectingKMeans(3),
+    "kmedians": dclust.KMedians(3),
+    "kmedoids": dclust.KMedoids(3),
+    "isodata": dclust.Isodata(3),
+    "maxmin": dclust.MaxMin(0.3),
+    "gmm": dclust.GaussianMixture(3),
+    "fuzzy": dclust.FuzzyCMeans(3),
+    "dbscan": dclust.DBSCAN(),
+    "grid": dclust.GridClustering(),
+    "agglomerative": dclust.AgglomerativeClustering(3),
+    "meanshift": dclust.MeanShift(quantile=0.25),
+    "kernel": dclust.KernelKMeans(3),
+    "spectral": dclust.SpectralClustering(3),
+}
+SOFT = {"gmm", "fuzzy", "meanshift"}
+SOURCE = np.arange(600) % 3
+ROWS = np.array([[0, 0], [12, 1], [5, 10]])[SOURCE] + blobs(600, 2, 1, 0.6)[0]
+EXCUSED = {
+    "check_sample_weight_equivalence_on_dense_data": "seeding is by position, as in scikit-learn"
+}
+every = pytest.mark.parametrize("name", METHODS)
+
+
+def fit_files(name, data, out, **options):
+    chosen = {"maxmin": {"theta": 0.3}, "meanshift": {"quantile": 0.25}}.get(name, {})
+    k = 3 if k_setting(name) else None
+    return dclust.fit(data, out, k, method=name, settings=chosen, scale="none", **options)
+
+
+def assert_same(name, first, second):
+    np.testing.assert_allclose(first, second, rtol=1e-9 * (name in SOFT), atol=0)
+
+
+@pytest.mark.filterwarnings("ignore::dclust.FewerClustersWarning")
+@parametrize_with_checks(list(ESTIMATORS.values()), expected_failed_checks=lambda _: EXCUSED)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@every
+def test_the_estimator_has_the_settings_and_defaults_of_its_method(name):
+    kind = type(ESTIMATORS[name])
+    defaults = {field.name: field.default for field in fields(kind._method_class)}
+    assert defaults.items() <= kind().get_params().items()
+
+
+@every
+def test_any_split_gives_the_same_clusters(name):
+    whole = clone(ESTIMATORS[name]).fit(ROWS)
+    assert adjusted_rand_score(SOURCE, whole.labels_) > 0.8
+    for form in (in_parts(ROWS, 7), split(ROWS, 0, 1, 599), dd.from_pandas(frame(ROWS), 3)):
+        model = clone(ESTIMATORS[name]).fit(form)
+        assert_same(name, model.cluster_centers_, whole.cluster_centers_)
+        np.testing.assert_array_equal(model.labels_.compute(), whole.labels_)
+
+
+@every
+def test_rows_of_weight_zero_are_labelled_but_shape_nothing(name):
+    rows, weights = (
+        np.vstack([ROWS, ROWS[:40] + 500]),
+        np.append(1 + np.arange(600) // 7 % 2, [0] * 40),
+    )
+    model = clone(ESTIMATORS[name]).fit(rows, sample_weight=weights)
+    assert len(model.labels_) == 640
+    assert name.startswith("canopy") or model.cluster_centers_.max() < 100
+    assert name.startswith("canopy") or adjusted_rand_score(SOURCE, model.labels_[:600]) > 0.7
+
+
+@pytest.mark.parametrize("factor", [1e-7, 1e7])
+@every
+def test_the_unit_of_the_data_does_not_matter(name, factor):
+    plain, scaled = (clone(ESTIMATORS[name]).fit(rows).labels_ for rows in (ROWS, ROWS * factor))
+    assert adjusted_rand_score(plain, scaled) > 0.99
+
+
+@pytest.mark.filterwarnings("ignore::dclust.FewerClustersWarning")
+@every
+def test_two_distinct_rows_give_two_clusters_at_most(name):
+    model = clone(ESTIMATORS[name]).fit(np.float32([[0, 0], [9, 9]] * 20))
+    assert np.isfinite(model.cluster_centers_).all()
+    assert set(model.labels_) == set(range(len(model.cluster_centers_))) <= {0, 1}
+
+
+@every
+def test_files_give_the_estimators_model_which_reloads_predicts_and_is_scored(here, name):
+    table, expected = frame(ROWS).assign(truth=SOURCE), clone(ESTIMATORS[name]).fit(ROWS)
+    summary = fit_files(name, write_parts("data", table, 3), "out", exclude="truth")
+    np.testing.assert_array_equal(labels_in("out")["cluster"], expected.labels_)
+    np.testing.assert_array_equal(dclust.load("out").predict(table), expected.labels_)
+    assert summary["rows"] == sum(summary["sizes"]) + summary["noise"] == 600
+    assert command("predict", "out", "data", "--out", "again").exit_code == 0
+    assert labels_in("again").equals(labels_in("out"))
+    scores = summary_of("evaluate", "out", "data", "--truth", "truth")
+    assert scores["adjusted_rand"] == pytest.approx(adjusted_rand_score(SOURCE, expected.labels_))
+    assert "Segments" in Path("out/report.html").read_text()
+    document = json.loads(Path("out/model.json").read_text())
+    for key, value in document["fitted"].items():
+        if isinstance(value, dict):
+            cut = value | {"shape": [0], "values": []}
+            Path("out/model.json").write_text(
+                json.dumps(document | {"fitted": document["fitted"] | {key: cut}})
+            )
+            with pytest.raises(dclust.InputError, match="damaged"):
+                dclust.load("out")
+
+
+@every
+def test_the_command_needs_no_option_but_the_method_and_copes_with_dropped_rows(here, name):
+    table = frame(ROWS).assign(x0=lambda t: t["x0"].mask(t.index < 5))
+    summary = summary_of(
+        "fit", write("t.parquet", table), "--method", name, "--missing", "drop", "--out", "o"
+    )
+    assert summary["k"] == 3 or not k_setting(name)
+    assert (summary["dropped"], labels_in("o")["cluster"][:5].tolist()) == (5, [-1] * 5)
+
+
+def test_worker_processes_give_the_results_of_threads(here):
+    rows = np.tile(ROWS, (60, 1)) + blobs(36_000, 2, 1, 0.2)[0]
+    data, found = write_parts("data", frame(rows), 3), {}
+    for workers in (None, 2):
+        with dclust.open_scheduler(workers):
+            for name in METHODS:
+                centers = fit_files(name, data, name, report=False)["centers"]
+                first = found.setdefault(name, (centers, labels_in(name)["cluster"]))
+                assert_same(name, centers, first[0])
+                assert labels_in(name)["cluster"].equals(first[1]), name
