@@ -22,7 +22,7 @@ def shapes() -> dict[str, tuple[Array, int]]:
     )[0]
     return {
         "Round": (round_ones, 3),
-        "Long": (round_ones @ [[1, 0.85], [0.85, 1]], 3),
+        "Long": (round_ones @ [[1, 0.65], [0.65, 1]], 3),
         "Uneven": (uneven, 3),
         "Moons": (datasets.make_moons(ROWS, noise=0.06, random_state=0)[0], 2),
         "Rings": (datasets.make_circles(ROWS, factor=0.4, noise=0.05, random_state=0)[0], 2),

@@ -1,6 +1,6 @@
-"""DBSCAN's two questions of a k-d tree: which rows are core, and which of those are connected.
+"""Questions of a k-d tree: which rows are core, which are connected, and what a ball holds.
 
-Neither lists a row's neighbours, and both skip whole boxes, so a dense spot takes linear time.
+None lists a row's neighbours, and all skip whole boxes, so a dense spot takes linear time.
 """
 
 import numpy as np
@@ -12,11 +12,11 @@ from dclust.kernels.kdtree import STACK, Tree, to_box
 
 
 @subroutine
-def _within(tree: Tree, node: int, row: int, limit: float) -> bool:
+def _within(tree: Tree, node: int, rows: Array, row: int, limit: float) -> bool:
     """Whether the node's whole box is within reach of the row."""
     total = 0.0
     for column in range(tree.rows.shape[1]):
-        x = tree.rows[row, column]
+        x = rows[row, column]
         apart = max(x - tree.lows[node, column], tree.highs[node, column] - x)
         total += apart * apart
     return total <= limit
@@ -43,7 +43,7 @@ def _mark_dense(
                 node = stack[height]
                 if to_box(tree, node, rows, row) > limit:
                     continue
-                if _within(tree, node, row, limit):
+                if _within(tree, node, rows, row, limit):
                     total += mass[node]
                 elif node < inner:
                     stack[height], stack[height + 1] = 2 * node + 1, 2 * node + 2
@@ -133,3 +133,45 @@ def components(tree: Tree, limit: float) -> Array:
     np.minimum.at(firsts, roots, tree.order)
     found[tree.order] = firsts[roots]
     return found
+
+
+@kernel
+def _add_balls(
+    tree: Tree, terms: Array, totals: Array, centers: Array, limit: float, stack: Array, out: Array
+) -> None:
+    for center in range(len(centers)):
+        stack[0], height = 0, 1
+        while height:
+            height -= 1
+            node = stack[height]
+            if to_box(tree, node, centers, center) > limit:
+                continue
+            if _within(tree, node, centers, center, limit):
+                for term in range(terms.shape[1]):
+                    out[center, term] += totals[node, term]
+            elif node < len(totals) // 2:
+                stack[height], stack[height + 1] = 2 * node + 1, 2 * node + 2
+                height += 2
+            else:
+                for row in range(tree.starts[node], tree.stops[node]):
+                    inside = squared_distance(centers, center, tree.rows, row) <= limit
+                    for term in range(terms.shape[1]):
+                        out[center, term] += inside * terms[row, term]
+
+
+class Balls:
+    """Sums of `terms`, a line for each row, over the rows near a point."""
+
+    def __init__(self, rows: Array, terms: Array) -> None:
+        self._tree = tree = Tree.of(rows)
+        self._terms = terms[tree.order]
+        levels = [np.add.reduceat(self._terms, tree.starts[len(tree.starts) // 2 :])]
+        while len(levels[0]) > 1:
+            levels.insert(0, levels[0][::2] + levels[0][1::2])
+        self._totals = np.vstack(levels)
+
+    def sums(self, centers: Array, limit: float) -> Array:
+        """Within a squared distance of `limit`."""
+        out, stack = np.zeros((len(centers), self._terms.shape[1])), np.empty(STACK, np.int64)
+        _add_balls(self._tree, self._terms, self._totals, frozen(centers), limit, stack, out)
+        return out

@@ -140,7 +140,7 @@ class BisectingMethod:
         sample = points.reduce(partial(level.draw, quota, chance)).in_order()
         edges = np.searchsorted(sample.labels, np.arange(len(level.leaves) + 1))
         pairs = np.vstack([
-            self._seeds(sample.at(np.arange(start, stop)), quota, chance.of(leaf))
+            self._seeds(sample.at(np.arange(start, stop)), chance.of(leaf))
             for leaf, start, stop in zip(level.leaves, edges, edges[1:], strict=False)
         ])  # fmt: skip
         limbs = points.survey.limbs
@@ -158,10 +158,8 @@ class BisectingMethod:
                 _Node(routers[n], pairs[n], mass[n], costs[n]) for n in sides
             )
 
-    def _seeds(self, sample: Strata, quota: int, chance: Chance) -> Array:
+    def _seeds(self, sample: Strata, chance: Chance) -> Array:
         rows, weights = sample.columns["rows"], sample.columns["weights"]
-        if len(rows) == quota:  # a priority sample, whose last key sets every row's odds
-            weights = weights / np.minimum(1, sample.columns["odds"] * sample.keys[-1])
         points, tries = LocalPoints(rows, weights, 2), []
         for attempt in range(self.n_init):
             first = rows[chance.of(attempt).choose(weights, 1)].astype(np.float64)
@@ -189,29 +187,30 @@ class _Level:
     children: Array
     routers: Array
     means: Array
-    variances: Array
+    totals: Array
+    """Each node's weight, and its SSE."""
     leaves: list[int]
     lineage: str
 
     @classmethod
     def of(cls, nodes: list[_Node], leaves: list[int], lineage: str) -> "_Level":
-        columns = ((n.child, n.router, n.mean, n.sse / n.mass or 1) for n in nodes)
-        children, routers, means, variances = map(np.array, zip(*columns, strict=True))
-        return cls(children, routers, means, variances, leaves, lineage)
+        columns = ((n.child, n.router, n.mean, (n.mass, n.sse)) for n in nodes)
+        children, routers, means, totals = map(np.array, zip(*columns, strict=True))
+        return cls(children, routers, means, totals.T, leaves, lineage)
 
     def draw(self, quota: int, chance: Chance, block: Block) -> Strata:
-        """By weight and by distance, so that a few far rows are not missed."""
-        nodes, places = self._nodes(block), np.full(len(self.children), len(self.leaves), np.uint32)
-        places[self.leaves] = np.arange(len(self.leaves))
-        labels, weights = places.take(nodes), block.weighted(np.ones(len(nodes)))
-        odds = weights * (
-            1 + to_own_center(block.rows, self.means, nodes) / self.variances.take(nodes)
-        )
-        odds *= labels < len(self.leaves)
+        """About `quota` rows of each leaf: half by weight, and half by error, for the far ones."""
+        nodes, places = self._nodes(block), np.zeros(len(self.children), np.uint32)
+        places[self.leaves], rates = np.arange(len(self.leaves)), np.zeros((2, len(places)))
+        rates[:, self.leaves] = quota / 2 / self.totals[:, self.leaves]
+        odds = to_own_center(block.rows, self.means, nodes) * rates[1].take(nodes)
+        odds = block.weighted(odds + rates[0].take(nodes))
+        keys = priorities(block, chance, odds)
+        drawn = np.flatnonzero(keys < 1)
+        weights = (1 if block.weights is None else block.weights[drawn]) / odds[drawn].clip(0, 1)
         return Strata.of(
-            priorities(block, chance, odds), block.start + np.arange(len(nodes)), labels,
-            len(self.leaves) + 1, quota,
-            lambda at: {"rows": block.rows[at], "weights": weights[at], "odds": odds[at]},
+            keys[drawn], block.start + drawn, places[nodes[drawn]], len(self.leaves), 2 * quota,
+            lambda at: {"rows": block.rows[drawn[at]], "weights": weights[at]},
         )  # fmt: skip
 
     def split(self, pairs: Array, limbs: Limbs, block: Block) -> _Halves:

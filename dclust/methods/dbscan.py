@@ -23,7 +23,7 @@ from dclust.kernels.kdtree import Tree, nearest_rows
 from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
 from dclust.methods.fitted import NOISE, Fit
-from dclust.methods.k_distances import k_distances, knee
+from dclust.methods.k_distances import eps_for, k_distances
 from dclust.methods.regions import Regions
 from dclust.methods.shapes import UNSET, Marks, Shapes, are_labelled, require_few
 from dclust.metrics.spread import Spread
@@ -85,7 +85,7 @@ class DbscanMethod:
         if self.eps is None:
             curve = k_distances(points, max(2, self.min_samples), chance.of("curve"))
             findings = {
-                "eps": knee(curve),
+                "eps": eps_for(curve, points.survey.columns),
                 "k_distances": np.percentile(curve, range(101)).tolist(),
             }
         eps, survey = float(findings["eps"]), points.survey

@@ -52,8 +52,12 @@ def knee(curve: Array) -> float:
     rising = rising[: len(rising) - len(rising) // 200]
     chord = np.linspace(rising[0], rising[-1], len(rising))
     below = (chord - rising)[len(rising) // 2 :]
-    # A hair more, so that the row at the knee is core in spite of rounding.
-    return float(rising[len(rising) // 2 + below.argmax()] * (1 + 1e-9))
+    return float(rising[len(rising) // 2 + below.argmax()])
+
+
+def eps_for(curve: Array, columns: int) -> float:
+    """A ball half as large again as the knee's. At the knee itself, thin clusters break up."""
+    return float(knee(curve) * 1.5 ** (1 / columns))
 
 
 def _nearest(sample: Array, k: int, block: Block) -> _Nearest:

@@ -1,17 +1,19 @@
 """Mean shift (Comaniciu and Meer 2002): seeds climb the density, and its peaks are the centres."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from dclust.engine import progress
-from dclust.engine.local_points import LocalPoints, nearby
+from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
+from dclust.kernels.density import Balls
 from dclust.kernels.distances import Targets, row_by_row
 from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
@@ -24,9 +26,13 @@ from dclust.stats.cells import cells_of, distinct, weigh_cells
 
 _KERNELS = ("flat", "gaussian")
 _MOST_SEEDS = 10_000
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS, _TREE_ROWS = 20_000, 500_000
+_FEW_COLUMNS = 4
 _ARRIVED = 1e-3
 """Of the bandwidth, as in scikit-learn."""
+
+Step = Callable[[Array], tuple[Array, Array]]
+"""Moves seeds to the means around them, and gives the weight there. One with none stays."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +57,16 @@ class MeanShiftMethod:
 
     def fit(self, points: Points, chance: Chance) -> Fit:
         width = float(self.bandwidth or self._estimate(points, chance))
-        sample = plain_sample(points, _SAMPLE_ROWS, 100, chance.of("sample"))
-        seeds = self._seeds(points, sample, width)
-        if points.survey.rows > _SAMPLE_ROWS:
+        by_tree = self.kernel == "flat" and points.survey.columns <= _FEW_COLUMNS
+        size = _TREE_ROWS if by_tree else _SAMPLE_ROWS
+        sample = plain_sample(points, size, 100, chance.of("sample"))
+        strength = partial(_flat if self.kernel == "flat" else _gaussian, width * width)
+        step = _tree_step(sample, width) if by_tree else partial(_step, sample, strength)
+        peaks, mass, iterations = self._climb(step, self._seeds(points, sample, width), width)
+        if points.survey.rows > size:
             # Most seeds end at the same few peaks, which a sample finds at a fraction of the cost.
-            seeds, mass, _ = self._climb(sample, seeds, width)
-            seeds = _highest(seeds, mass, width / 4)
-        peaks, mass, iterations = self._climb(nearby(points, len(seeds)), seeds, width)
+            seeds = _highest(peaks, mass, width / 4)
+            peaks, mass, iterations = self._climb(partial(_step, points, strength), seeds, width)
         if not mass.any():
             raise InputError(f"No row is within the bandwidth, {width:g}, of a seed. Raise it.")
         centers = _highest(peaks[mass > 0], mass[mass > 0], width)
@@ -78,7 +87,7 @@ class MeanShiftMethod:
 
     def _seeds(self, points: Points, sample: LocalPoints, width: float) -> Array:
         """One for each occupied bin, of the bandwidth's size: the fullest, if they are many."""
-        if points.survey.columns <= 4:
+        if points.survey.columns <= _FEW_COLUMNS:
             cells, weights = weigh_cells(points, width, centred=True)
             seeds = cells * width
         else:  # where the middle of a bin may be beyond the reach of all its rows
@@ -93,18 +102,34 @@ class MeanShiftMethod:
             raise InputError(f"No bin has min_bin_freq={self.min_bin_freq} rows. Lower it.")
         return seeds[fullest]
 
-    def _climb(self, points: Points, seeds: Array, width: float) -> tuple[Array, Array, int]:
+    def _climb(self, step: Step, seeds: Array, width: float) -> tuple[Array, Array, int]:
         """The peaks, the weight around each, and the passes. A pass moves all that still do."""
-        strength = partial(_flat if self.kernel == "flat" else _gaussian, width * width)
         peaks, mass, moving, passes = seeds.copy(), np.zeros(len(seeds)), np.arange(len(seeds)), 0
         while len(moving) and passes < self.max_iter:
             progress.report(
                 "Mean shift", passes := passes + 1, note=f"{len(moving):,} seeds moving"
             )
-            pulls = points.reduce(pull := Pull(peaks[moving], strength))
-            peaks[moving], mass[moving] = pull.moved(pulls), pulls.mass
-            moving = moving[row_by_row(peaks[moving], pull.centers) > (_ARRIVED * width) ** 2]
+            before = peaks[moving]
+            peaks[moving], mass[moving] = step(before)
+            moving = moving[row_by_row(peaks[moving], before) > (_ARRIVED * width) ** 2]
         return peaks, mass, passes
+
+
+def _step(points: Points, strength: Callable[[Array], Array], seeds: Array) -> tuple[Array, Array]:
+    pulls = points.reduce(pull := Pull(seeds, strength))
+    return pull.moved(pulls), pulls.mass
+
+
+def _tree_step(sample: LocalPoints, width: float) -> Step:
+    origin = sample.rows[0].astype(np.float64)
+    terms = np.column_stack([sample.masses, (sample.rows - origin) * sample.masses[:, None]])
+    balls = Balls(sample.rows, terms)
+
+    def step(seeds: Array) -> tuple[Array, Array]:
+        mass, sums = np.hsplit(balls.sums(seeds, width * width), [1])
+        return np.where(mass > 0, origin + sums / np.where(mass > 0, mass, 1), seeds), mass[:, 0]
+
+    return step
 
 
 def _highest(peaks: Array, mass: Array, radius: float) -> Array:

@@ -14,6 +14,7 @@ from tests.benchmarks import (
     growth,
     job,
     lloyd,
+    methods,
     nightly,
     roofline,
     scale,

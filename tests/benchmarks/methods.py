@@ -116,7 +116,8 @@ def against_peers(bench):
                 {"n_jobs": -1},
             )
         yield race(
-            bench, "Mean shift", "MeanShift", f"{cluster}.MeanShift", shapes_file(bench, 200_000, 2),
+            bench, "Mean shift", "MeanShift", f"{cluster}.MeanShift",
+            shapes_file(bench, 200_000, 2),
             None, {"bandwidth": 0.06}, "cluster_centers_", {"bin_seeding": True},
         )  # fmt: skip
 
@@ -140,7 +141,7 @@ def against_peers(bench):
         {"n_clusters": 32, "refine": False},
         "inertia_",
     )
-    print(f"Bisecting with refine=False, seconds and SSE: {plain.failure or plain.value}")
+    print(f"Bisecting, not refined: {plain.failure or plain.value}")
 
 
 def dbscan_growth(bench):

@@ -19,7 +19,9 @@ def method_sections(summary: Mapping[str, Any]) -> Iterator[Section]:
             shown,
         )
         chart.line([0, len(shown) - 1], [eps, eps], "#d55e00", 1.5, dashed=True)
-        text = f"eps = {figure(eps)}, the dashed line, is at the knee of the k-distance curve."
+        text = (
+            f"eps = {figure(eps)}, the dashed line, is just past the knee of the k-distance curve."
+        )
         yield Section("The choice of eps", [Text(text), chart])
     if (tree := summary.get("dendrogram")) and tree["merges"]:
         note = "The top of the tree. Under each branch is its segment, if it lies in just one."
