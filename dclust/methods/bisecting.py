@@ -31,7 +31,7 @@ from dclust.stats.picks import draw, priorities, rows_that_fit
 from dclust.stats.strata import Strata
 
 _STRATEGIES = ("biggest_inertia", "largest_cluster")
-_SEEDING_ROWS = 8000
+_SEEDING_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class BisectingMethod:
             first = rows[chance.of(attempt).choose(weights, 1)].astype(np.float64)
             errors = weights * to_own_center(rows, first, np.zeros(len(rows), np.uint32))
             second = rows[chance.of(attempt, "second").choose(errors, 1)]
-            tries.append(converge(points, np.vstack([first, second]), StopRule(50, 1e-5)))
+            tries.append(converge(points, np.vstack([first, second]), StopRule(50, 1e-4)))
         return min(tries, key=lambda step: step.record.sse or 0).centers[[0, -1]]
 
 

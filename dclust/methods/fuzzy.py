@@ -12,12 +12,15 @@ from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
-from dclust.kernels.distances import Targets, row_by_row
+from dclust.kernels.distances import row_by_row
 from dclust.methods import checks
 from dclust.methods.choosing_k import choose_k
+from dclust.methods.coreset import sample_of
 from dclust.methods.fitted import Centroids, Fit, Iteration, Placed
 from dclust.methods.kmeans import KMeansMethod
-from dclust.methods.soft import Pull
+from dclust.methods.soft import Pull, from_centers
+
+_SAMPLE_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,11 @@ class FuzzyCentroids(Centroids):
     m: float
 
     def memberships(self, rows: Array) -> Array:
-        return _memberships(self.m, Targets(self.centers).squared_distances(rows))
+        return np.vstack([_memberships(self.m, s).T for _, s in from_centers(self.centers, rows)])
 
     def place(self, rows: Array) -> Placed:
-        batches = Targets(self.centers).batches(len(rows))
-        top = [np.empty(0), *(self.memberships(rows[batch]).max(axis=1) for batch in batches)]
+        batches = from_centers(self.centers, rows)
+        top = [np.empty(0), *(_memberships(self.m, squared).max(axis=0) for _, squared in batches)]
         return replace(super().place(rows), details={"membership": np.concatenate(top)})
 
     def place_block(self, block: Block) -> Placed:
@@ -58,7 +61,16 @@ class FuzzyMethod:
 
     def fit(self, points: Points, chance: Chance) -> Fit:
         seeds = KMeansMethod(self.n_clusters, self.init).start(points, chance)
-        pull, history = Pull(seeds.centers, partial(_pulls, self.m)), []
+        centers, size = seeds.centers, max(_SAMPLE_ROWS, 100 * seeds.k)
+        if isinstance(self.init, str) and points.survey.rows > size:
+            # The centres creep for hundreds of iterations, most of which a sample can take.
+            centers = self._settle(sample_of(points, size, seeds.k, chance.of("fuzzy")), centers)[0]
+        centers, history = self._settle(points, centers)
+        model = FuzzyCentroids(centers, float(self.m))
+        return Fit(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
+
+    def _settle(self, points: Points, centers: Array) -> tuple[Array, tuple[Iteration, ...]]:
+        pull, history = Pull(centers, partial(_pulls, self.m)), []
         now = points.reduce(pull)
         for number in range(1, self.max_iter + 1):
             progress.report("Fuzzy c-means", number, note=f"iteration {number}")
@@ -68,15 +80,14 @@ class FuzzyMethod:
             history.append(Iteration(number, now.cost, shift, 0))
             if not shift or (self.tol and before - now.cost <= self.tol * now.cost):
                 break
-        model = FuzzyCentroids(pull.centers, float(self.m))
-        return Fit(model, len(history), tuple(history), {"cost": now.cost}, seeds.k)
+        return pull.centers, tuple(history)
 
 
 def _memberships(m: float, squared: Array) -> Array:
     """Relative to the nearest centre, so nothing overflows. A row on a centre is wholly its."""
-    least = squared.min(axis=1, keepdims=True)
+    least = squared.min(axis=0)
     odds = np.divide(least, squared, np.ones(squared.shape), where=squared > 0) ** (1 / (m - 1))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return odds / odds.sum(axis=0)
 
 
 def _pulls(m: float, squared: Array) -> Array:

@@ -1,6 +1,6 @@
 """A pass in which every row pulls on every centre. Its sums are floats, good to about 1e-12."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,13 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
+
+
+def from_centers(centers: Array, rows: Array) -> Iterator[tuple[slice, Array]]:
+    """Batches of rows, and their squared distances with a line for each centre, as NumPy likes."""
+    step = max(32, 2**16 // max(centers.shape) // 32 * 32)
+    for batch in (slice(at, at + step) for at in range(0, len(rows), step)):
+        yield batch, Targets(rows[batch]).squared_distances(centers)
 
 
 @dataclass(frozen=True)
@@ -24,21 +31,19 @@ class Pulls:
 
 @dataclass(frozen=True)
 class Pull:
-    """`strength` turns squared distances, rows by centres, into pulls."""
+    """`strength` turns squared distances, centres by rows, into pulls."""
 
     centers: Array
     strength: Callable[[Array], Array]
 
     def __call__(self, block: Block) -> Pulls:
-        targets, sums, cost = Targets(self.centers), np.zeros(self.centers.shape), 0.0
-        mass = np.zeros(len(sums))
-        for batch in targets.batches(len(block.rows)):
-            squared = targets.squared_distances(block.rows[batch])
+        mass, sums, cost = np.zeros(len(self.centers)), np.zeros(self.centers.shape), 0.0
+        for batch, squared in from_centers(self.centers, block.rows):
             pulls = self.strength(squared)
             if block.weights is not None:
-                pulls *= block.weights[batch, None]
-            mass += pulls.sum(axis=0)
-            sums += pulls.T @ (block.rows[batch] - self.centers[0])  # lest an offset eat digits
+                pulls *= block.weights[batch]
+            mass += pulls.sum(axis=1)
+            sums += pulls @ (block.rows[batch] - self.centers[0])  # lest an offset eat digits
             cost += float(np.einsum("ij,ij", pulls, squared))
         return Pulls(mass, sums, cost)
 
