@@ -18,7 +18,16 @@ _MOST_NAMES = 60
 _MOST_TRIALS = 11
 _WIDEST_HEADING = 12
 _NAME = " name"
-_FINDINGS = ("eps", "cell_size", "min_samples", "bandwidth", "gamma", "max_std", "min_distance")
+_FINDINGS = (
+    "m",
+    "eps",
+    "cell_size",
+    "min_samples",
+    "bandwidth",
+    "gamma",
+    "max_std",
+    "min_distance",
+)
 _SCORES = {
     "sse": "lower is better",
     "mean_distortion": "the SSE for each row",
@@ -68,7 +77,7 @@ def show(summary: Mapping[str, Any], out: str, as_json: bool) -> None:
         found = f"{summary['canopies']:,} with T1={summary['t1']:.4g} and T2={summary['t2']:.4g}"
         print(f"Canopies: {found}{' (in scaled units)' * (summary['scale'] != 'none')}")
     if used := [f"{name}={summary[name]:.4g}" for name in _FINDINGS if name in summary]:
-        print(f"Used: {', '.join(used)}{' (in scaled units)' * (summary['scale'] != 'none')}")
+        print(f"Used: {', '.join(used)}{' (lengths are scaled)' * (summary['scale'] != 'none')}")
     if "note" in summary:
         print(summary["note"])
     if "consumed" in summary:

@@ -20,6 +20,7 @@ from dclust.metrics.tally import Tally
 class DBSCAN(ClusterEstimator):
     """Exact DBSCAN, by Euclidean distance. A border row goes to its nearest core row.
 
+    `min_samples` is 5 by default, or if `eps` is not given either, grows with the rows.
     Without `eps`, it is read from the k-distance curve, and is `eps_`. `kinds_` has 2 for a core
     row, 1 for a border row and 0 for noise, and is lazy for Dask input; input in memory also gives
     `core_sample_indices_`. `predict` gives the cluster of the nearest stored core row within reach.
@@ -29,7 +30,7 @@ class DBSCAN(ClusterEstimator):
 
     eps: float | None = None
     _: KW_ONLY
-    min_samples: int = 5
+    min_samples: float | None = None
     random_state: Any = 0
 
     def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:

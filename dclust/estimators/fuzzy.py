@@ -13,6 +13,7 @@ from dclust.methods.fuzzy import FuzzyCentroids, FuzzyMethod
 class FuzzyCMeans(CentroidEstimator):
     """Fuzzy c-means. The larger the fuzziness `m`, above 1, the more evenly rows are shared.
 
+    By default `m_` is 2, or less if centres would then run together.
     `init` is as for `KMeans`. The fit stops once an iteration saves under `tol` of `cost_`.
     """
 
@@ -20,7 +21,7 @@ class FuzzyCMeans(CentroidEstimator):
 
     n_clusters: int | None = None
     _: KW_ONLY
-    m: float = 2.0
+    m: float | None = None
     init: Any = "k-means||"
     max_iter: int = 300
     tol: float = 1e-6

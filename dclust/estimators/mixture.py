@@ -1,11 +1,13 @@
 """`dclust.GaussianMixture`."""
 
 import math
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from dclust.engine.blocks import Block
@@ -21,7 +23,7 @@ from dclust.stats.moments import Moments
 
 @dataclass(repr=False, eq=False)
 class GaussianMixture(ClusterEstimator):
-    """A Gaussian mixture, with the parameters and attributes of scikit-learn's.
+    """A Gaussian mixture, whose parameters and attributes are named as in scikit-learn.
 
     It starts from `KMeans` unless `means_init` is given. `reg_covar` is 1e-6 by default, or less
     for data of very small variance.
@@ -65,6 +67,10 @@ class GaussianMixture(ClusterEstimator):
         tally, model = super()._adopt(fit, X, points), cast(Mixture, fit.model)
         self.weights_, self.covariances_ = model.shares, model.covariances
         self.means_ = self.cluster_centers_
+        square = model.kind in ("full", "tied")
+        self.precisions_ = np.linalg.inv(model.covariances) if square else 1 / model.covariances
+        if note := fit.findings.get("note"):
+            warnings.warn(note, ConvergenceWarning, stacklevel=3)
         return tally
 
     def _mixture(self) -> Mixture:

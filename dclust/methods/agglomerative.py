@@ -7,10 +7,12 @@ import numpy as np
 from dclust.engine import progress
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.local_points import fetched
+from dclust.engine.points import Points
 from dclust.errors import InputError
+from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
-from dclust.methods.choosing_k import choose_k
+from dclust.methods.choosing_k import Choice, KRange
 from dclust.methods.fitted import Fit
 from dclust.methods.linkage import LINKAGES, MOST_ROWS, cut, dendrogram, linked, up_to
 from dclust.methods.shapes import UNSET, Exemplars, micro_clusters
@@ -36,26 +38,44 @@ class AgglomerativeMethod:
             if self.n_clusters is not None:
                 raise InputError("Give n_clusters (k) or distance_threshold, not both.")
 
-    choose_k = staticmethod(choose_k)
-
     @property
     def finds_k(self) -> bool:
         return self.distance_threshold is not None
 
+    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+        """Where the next merge would be highest, for the height of the last one made."""
+        _, mass, merges = self._tree(points, chance)
+        heights, trials, sound = np.maximum.accumulate(merges[:, 2])[::-1], [], []
+        for k in range(max(2, wanted.least), min(wanted.tops(len(mass))[-1], len(merges)) + 1):
+            jump = heights[k - 2] / max(heights[k - 1], 1e-9 * heights[0]) if heights[0] else 1
+            trials.append({"k": k, "jump": float(jump)})
+            sizes = np.bincount(cut(merges, np.arange(len(merges)) < len(mass) - k), mass)
+            sound += trials[-1:] * bool(np.sort(sizes)[-2] > 0.05 * mass.sum() / k)
+        if not trials:
+            return Choice(
+                min(wanted.least, len(mass)), "There are too few rows.", False, {}, [], len(mass)
+            )
+        best = max(sound or trials, key=lambda trial: trial["jump"])
+        reason = f"The next merge would be {best['jump']:.2f} times as high as the last."
+        return Choice(int(best["k"]), reason, True, {"jump": int(best["k"])}, trials, len(mass))
+
     def fit(self, points: DaskPoints, chance: Chance) -> Fit:
-        k = 0 if self.finds_k else int(self.n_clusters or 2)
+        k, exact = (
+            0 if self.finds_k else int(self.n_clusters or 2),
+            points.survey.rows <= self.exact_rows,
+        )
         checks.enough_rows(points.survey.rows, k)
-        if exact := points.survey.rows <= self.exact_rows:
-            local = fetched(points)
-            sites = means = local.rows[local.masses > 0].astype(np.float64)
-            mass = local.masses[local.masses > 0]
-        else:
+        if not exact:
             checks.whole("With n_micro micro-clusters, n_clusters", k, 0, self.n_micro)
-            sites, means, mass = micro_clusters(points, self.n_micro, chance)
-        progress.report("Merging", 0)
-        merges = linked(means, None if (mass == 1).all() else mass, self.linkage)
+        sites, mass, merges = self._tree(points, chance)
         made = up_to(merges, self.distance_threshold or 0)  # equal rows are never parted
         labels = cut(merges, made | (np.arange(len(merges)) < (len(mass) - k if k else 0)))
+        if self.finds_k and not exact and labels.max() > self.n_micro / 10:
+            raise InputError(
+                f"Above {self.exact_rows:,} rows, micro-clusters are merged, and these are too "
+                "coarse for so low a distance_threshold. Raise it or n_micro; or for single "
+                "linkage use dbscan, with it as eps and min_samples=1."
+            )
         model = Exemplars(UNSET, sites, labels)
         noted = model.noted(points)
         findings = {"exact": exact, "dendrogram": dendrogram(merges, mass, labels, "Distance")}
@@ -65,3 +85,14 @@ class AgglomerativeMethod:
             )
         tree = {"children": merges[:, :2].astype(int), "distances": merges[:, 2]}
         return Fit(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted, tree)
+
+    def _tree(self, points: Points, chance: Chance) -> tuple[Array, Array, Array]:
+        """The sites that are merged, their weights, and the merges."""
+        if points.survey.rows <= self.exact_rows:
+            local = fetched(points)
+            sites = means = local.rows[local.masses > 0].astype(np.float64)
+            mass = local.masses[local.masses > 0]
+        else:
+            sites, means, mass = micro_clusters(points, self.n_micro, chance)
+        progress.report("Merging", 0)
+        return sites, mass, linked(means, None if (mass == 1).all() else mass, self.linkage)

@@ -31,6 +31,7 @@ CRITERIA = {
     "calinski_harabasz": "Calinski-Harabasz: higher is better",
     "gap": "Gap statistic: higher is further from noise",
     "bic": "BIC: lower is better",
+    "jump": "Jump in the height of merges: higher is better",
     "eigengap": "Eigengap: higher is better",
 }
 """What a trial of any method may hold, and how to read it."""

@@ -16,22 +16,25 @@ from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.shuffle import by_group
 from dclust.engine.sizing import block_count
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.kernels.density import components, dense_rows
 from dclust.kernels.kdtree import Tree, nearest_rows
 from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
+from dclust.methods.cover import Cover
 from dclust.methods.fitted import NOISE, Fit
 from dclust.methods.k_distances import eps_for, k_distances
 from dclust.methods.regions import Regions
 from dclust.methods.shapes import UNSET, Marks, Shapes, are_labelled, require_few
 from dclust.metrics.spread import Spread
-from dclust.stats.picks import first_in_order, priorities
+from dclust.stats.picks import draw, first_in_order, priorities
 from dclust.stats.strata import Strata, quota_for
 
 KINDS = np.array(["noise", "border", "core"], object)
 _STORED_ROWS, _STORED_VALUES = 200_000, 2**22
+_MOST_NEIGHBOURS, _MOST_LINKS = 10_000, 2_000_000
 _SLACK = 1 + 1e-9
 _TOO_MANY = "Raise eps or min_samples."
 
@@ -49,14 +52,15 @@ class Cores(Shapes):
 
     def mark(self, rows: Array) -> Marks:
         if not len(self.sites):
-            return Marks(np.full(len(rows), NOISE, np.int32), np.zeros(len(rows), bool))
+            return Marks(np.full(len(rows), NOISE, np.int32))
         squared, found = nearest_rows(self._tree, rows, 1, self.reaches.max() ** 2)
         labels = np.append(self.labels, NOISE).astype(np.int32)[found[:, 0]]
         labels[squared[:, 0] > self.reaches[labels] ** 2] = NOISE
-        return Marks(labels, (squared[:, 0] == 0) & (labels >= 0))
+        return Marks(labels)
 
     def details(self, marks: Marks) -> dict[str, Any]:
-        return {"kind": KINDS[marks.kinds()]}
+        """Only the fit knows whether a row is core."""
+        return {} if marks.core is None else {"kind": KINDS[marks.kinds()]}
 
     def is_sound(self) -> bool:
         return are_labelled(self.sites, self.labels, self.centers) and len(self.reaches) == len(
@@ -73,27 +77,24 @@ class DbscanMethod:
     """The fields are the parameters of `dclust.DBSCAN`."""
 
     eps: float | None = None
-    min_samples: int = 5
+    min_samples: float | None = None
 
     def __post_init__(self) -> None:
         if self.eps is not None:
             checks.number("eps", self.eps, most=1e3 * LARGEST_VALUE)
-        checks.whole("min_samples", self.min_samples, 1, 10**12 if self.eps else 10_000)
+        if self.min_samples is not None:
+            checks.number("min_samples", self.min_samples)
 
     def fit(self, points: DaskPoints, chance: Chance) -> Fit:
-        findings: dict[str, Any] = {"eps": self.eps}
+        findings: dict[str, Any] = {"eps": self.eps, "min_samples": self.min_samples or 5}
         if self.eps is None:
-            curve = k_distances(points, max(2, self.min_samples), chance.of("curve"))
-            findings = {
-                "eps": eps_for(curve, points.survey.columns),
-                "k_distances": np.percentile(curve, range(101)).tolist(),
-            }
-        eps, survey = float(findings["eps"]), points.survey
+            findings = self._estimated(points, chance)
+        eps, enough, survey = float(findings["eps"]), findings["min_samples"], points.survey
         wanted = block_count(survey.rows, 8 * survey.columns + 100)
         sample = first_in_order(points, min(100_000, 200 * wanted), chance.of("regions")).rows
         regions = Regions.of(sample, wanted, 2 * eps)
         boxes = points.per_block(partial(_send_rows, regions, eps)).send(dict, regions.count)
-        boxes = boxes.map(partial(_Box.of, regions, eps, self.min_samples)).kept("Clustering")
+        boxes = boxes.map(partial(_Box.of, regions, eps, enough)).kept("Clustering")
         halos = boxes.send(_Box.send_halo, regions.count)
         names, labels = boxes.reduce(_Box.links, "Joining", halos).numbered()
         homes = boxes.send(partial(_Box.send_home, starts=points.starts), len(points.starts))
@@ -107,6 +108,19 @@ class DbscanMethod:
                 f"of the {cores:,} core rows."
             )
         return Fit(model.with_means(noted, k), 1, findings=findings, points=noted)
+
+    def _estimated(self, points: DaskPoints, chance: Chance) -> dict[str, Any]:
+        """The more rows, the more neighbours it takes for chance clumps not to be clusters."""
+        rows = points.survey.weighted_rows
+        usual = float(Cover(draw(points, 1, chance).distinct_rows()).weighed(points).mass[0]) / rows
+        enough = self.min_samples or usual * max(5, round(rows ** (1 / 3) / 2))
+        if (k := max(2, round(enough / usual))) > _MOST_NEIGHBOURS:
+            raise InputError(
+                f"Give eps too: it is estimated for up to {_MOST_NEIGHBOURS:,} neighbours."
+            )
+        curve = k_distances(points, k, chance.of("curve"))
+        found = {"eps": eps_for(curve, points.survey.columns), "min_samples": enough}
+        return found | {"neighbours": k, "k_distances": np.percentile(curve, range(101)).tolist()}
 
 
 class _Parcel(NamedTuple):
@@ -144,7 +158,7 @@ class _Box(NamedTuple):
         if not parcels:
             return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool), {})
         rows, weights, positions, ring = map(np.concatenate, zip(*parcels, strict=True))
-        core, own = dense_rows(rows, weights, ring < 2, eps * eps, enough), ring == 0
+        core, own = dense_rows(rows, weights, ring < 2, eps * eps, enough * (1 - 1e-14)), ring == 0
         pieces, halo = np.full(len(rows), NOISE), {}
         if core.any():
             tree, others = Tree.of(rows[core]), own & ~core
@@ -189,7 +203,8 @@ class _Links:
     @classmethod
     def of(cls, parts: list[Array]) -> "_Links":
         pairs = np.unique(np.vstack(parts), axis=0)
-        require_few(len(pairs) // 20, _TOO_MANY)
+        if len(pairs) > _MOST_LINKS:
+            raise InputError(f"The clusters are in over {_MOST_LINKS:,} pieces. {_TOO_MANY}")
         return cls(pairs)
 
     def merge(self, other: "_Links") -> "_Links":

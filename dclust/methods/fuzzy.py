@@ -13,6 +13,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.kernels.distances import row_by_row
+from dclust.kernels.neighbours import nearest_others
 from dclust.methods import checks
 from dclust.methods.choosing_k import choose_k
 from dclust.methods.coreset import sample_of
@@ -21,6 +22,7 @@ from dclust.methods.kmeans import KMeansMethod
 from dclust.methods.soft import Pull, from_centers
 
 _SAMPLE_ROWS = 100_000
+_USUAL_M = (2.0, 1.5, 1.25, 1.1)
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,15 @@ class FuzzyMethod:
     """The fields are the parameters of `dclust.FuzzyCMeans`."""
 
     n_clusters: int | None = None
-    m: float = 2.0
+    m: float | None = None
     init: Any = checks.PARALLEL
     max_iter: int = 300
     tol: float = 1e-6
 
     def __post_init__(self) -> None:
         KMeansMethod(self.n_clusters, self.init, max_iter=self.max_iter, tol=self.tol)
-        checks.number("m", self.m, most=100)
-        if self.m <= 1:
+        checks.number("m", 2 if self.m is None else self.m, most=100)
+        if self.m is not None and self.m <= 1:
             raise InputError(f"m must be above 1, where fuzzy c-means is k-means; got {self.m}.")
 
     choose_k = staticmethod(choose_k)
@@ -62,15 +64,26 @@ class FuzzyMethod:
     def fit(self, points: Points, chance: Chance) -> Fit:
         seeds = KMeansMethod(self.n_clusters, self.init).start(points, chance)
         centers, size = seeds.centers, max(_SAMPLE_ROWS, 100 * seeds.k)
-        if isinstance(self.init, str) and points.survey.rows > size:
+        tried = (float(self.m),) if self.m else _USUAL_M
+        m = tried[0]
+        if isinstance(self.init, str) and (self.m is None or points.survey.rows > size):
             # The centres creep for hundreds of iterations, most of which a sample can take.
-            centers = self._settle(sample_of(points, size, seeds.k, chance.of("fuzzy")), centers)[0]
-        centers, history = self._settle(points, centers)
-        model = FuzzyCentroids(centers, float(self.m))
-        return Fit(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
+            sample = sample_of(points, size, seeds.k, chance.of("fuzzy"))
+            for m in tried:
+                if not _collapsed(
+                    centers := self._settle(sample, seeds.centers, m)[0], seeds.centers
+                ):
+                    break
+        centers, history = self._settle(points, centers, m)
+        findings: dict[str, Any] = {"m": m, "cost": history[-1].sse}
+        if _collapsed(centers, seeds.centers):
+            findings["note"] = "Some centres have run together. Try an m nearer to 1."
+        return Fit(FuzzyCentroids(centers, m), len(history), history, findings, seeds.k)
 
-    def _settle(self, points: Points, centers: Array) -> tuple[Array, tuple[Iteration, ...]]:
-        pull, history = Pull(centers, partial(_pulls, self.m)), []
+    def _settle(
+        self, points: Points, centers: Array, m: float
+    ) -> tuple[Array, tuple[Iteration, ...]]:
+        pull, history = Pull(centers, partial(_pulls, m)), []
         now = points.reduce(pull)
         for number in range(1, self.max_iter + 1):
             progress.report("Fuzzy c-means", number, note=f"iteration {number}")
@@ -81,6 +94,14 @@ class FuzzyMethod:
             if not shift or (self.tol and before - now.cost <= self.tol * now.cost):
                 break
         return pull.centers, tuple(history)
+
+
+def _collapsed(centers: Array, start: Array) -> bool:
+    """Whether two centres are under a quarter as far apart as any were at the start."""
+    if len(centers) < 2:
+        return False
+    now, before = (row_by_row(c, c[nearest_others(c, 1)[:, 0]]).min() for c in (centers, start))
+    return bool(16 * now < before)
 
 
 def _memberships(m: float, squared: Array) -> Array:

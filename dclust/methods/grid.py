@@ -78,6 +78,7 @@ def _cell_size(points: Points, chance: Chance) -> float:
     """The least at which a typical cell has enough rows of a sample to tell dense from sparse."""
     rows = draw(points, _SAMPLE_ROWS, chance).rows
     wanted = max(3, math.sqrt(len(rows)) / 6)
+    wanted *= 4 if rows.shape[1] == 1 else 1  # on a line, one sparse cell cuts a cluster in two
     low, high = np.quantile(rows, [0.01, 0.99], axis=0)
     size = float((high - low).max() or np.ptp(rows, axis=0).max() or np.abs(rows).max() or 1)
     for _ in range(50):

@@ -56,7 +56,8 @@ class IsodataMethod:
         widest, closest = self._thresholds(points, desired, chance)
         now, history, quiet = _Clusters.of(points, seeds.centers), list[Iteration](), 0
         smallest = float(now.mass.sum() / desired / 50 if self.min_size is None else self.min_size)
-        while quiet < 2 and (number := len(history) + 1) <= self.max_iter:
+        while quiet < 2 and (len(history) < self.max_iter or not least <= len(now.centers) <= most):
+            number = len(history) + 1
             progress.report("ISODATA", number, note=f"{len(now.centers)} clusters")
             # Splits and merges take turns, as each would undo the other before Lloyd had a say.
             centers = now.without_small(smallest, least)
@@ -67,8 +68,9 @@ class IsodataMethod:
                     if splitting
                     else now.merged(closest, least, most)
                 )
-            quiet = quiet + 1 if len(centers) == len(now.centers) else 0
-            now = now if quiet else _Clusters.of(points, centers)
+            before = len(now.centers)
+            now = now if len(centers) == before else _Clusters.of(points, centers)
+            quiet = quiet + 1 if len(now.centers) == before else 0
             history.append(Iteration(number, now.sse, None, 0))
         findings = {"min_size": smallest, "max_std": widest, "min_distance": closest}
         return Fit(Centroids(now.centers), len(history), tuple(history), findings)

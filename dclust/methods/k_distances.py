@@ -18,30 +18,20 @@ _MOST_DISTANCES = 2**21
 
 @dataclass(frozen=True)
 class _Nearest:
-    """For each sampled row, the nearest rows' squared distances, rising, and their weights."""
+    """For each sampled row, the squared distances of the nearest rows, rising."""
 
     squared: Array
-    weights: Array
 
     def merge(self, other: "_Nearest") -> "_Nearest":
-        squared, weights = (
-            np.hstack([self.squared, other.squared]),
-            np.hstack([self.weights, other.weights]),
-        )
-        order = np.argsort(squared, axis=1)[:, : self.squared.shape[1]]
-        return _Nearest(*(np.take_along_axis(each, order, axis=1) for each in (squared, weights)))
+        both = np.sort(np.hstack([self.squared, other.squared]), axis=1)
+        return _Nearest(both[:, : self.squared.shape[1]])
 
 
 def k_distances(points: Points, k: int, chance: Chance) -> Array:
-    """For a sample of rows, rising: how far it is to the k-th nearest of all rows, itself first.
-
-    Heavy rows count as several, and light ones as one.
-    """
+    """For a sample of rows, rising: how far it is to the k-th nearest of all rows, itself first."""
     k = min(k, points.survey.weighted_rows)
     sample = draw(points, max(20, min(_SAMPLE_ROWS, _MOST_DISTANCES // k)), chance).rows
-    found = points.reduce(partial(_nearest, sample, k))
-    enough = (found.weights.clip(1).cumsum(axis=1) >= k).argmax(axis=1)
-    return np.sort(np.sqrt(found.squared[np.arange(len(sample)), enough]))
+    return np.sort(np.sqrt(points.reduce(partial(_nearest, sample, k)).squared[:, -1]))
 
 
 def knee(curve: Array) -> float:
@@ -61,8 +51,7 @@ def eps_for(curve: Array, columns: int) -> float:
 
 
 def _nearest(sample: Array, k: int, block: Block) -> _Nearest:
-    weights = block.weighted(np.ones(len(block.rows)))
-    if not weights.any():
-        return _Nearest(np.full((len(sample), k), np.inf), np.zeros((len(sample), k)))
-    squared, rows = nearest_rows(Tree.of(block.rows[weights > 0]), sample, k)
-    return _Nearest(squared, np.append(weights[weights > 0], 0)[rows])
+    rows = block.rows if block.weights is None else block.rows[block.weights > 0]
+    if not len(rows):
+        return _Nearest(np.full((len(sample), k), np.inf))
+    return _Nearest(nearest_rows(Tree.of(rows), sample, k)[0])

@@ -21,7 +21,12 @@ from dclust.methods.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.shapes import UNSET, Marks, Shapes
 from dclust.stats.picks import draw
 
-_KERNELS = ("rbf", "poly", "linear")
+_UNUSED = {
+    "rbf": ("degree", "coef0"),
+    "poly": (),
+    "linear": ("gamma", "degree", "coef0", "n_landmarks", "rank"),
+}
+"""By kernel."""
 _LEAST_RANK = 16
 
 
@@ -79,7 +84,7 @@ class KernelMethod:
 
     def __post_init__(self) -> None:
         checks.cluster_count(self.n_clusters)
-        checks.one_of("kernel", self.kernel, _KERNELS)
+        checks.one_of("kernel", self.kernel, _UNUSED)
         if self.gamma is not None:
             checks.number("gamma", self.gamma)
         if self.rank is not None:
@@ -87,6 +92,9 @@ class KernelMethod:
         checks.whole("degree", self.degree, 1, 20)
         checks.number("coef0", self.coef0, zero_allowed=True)
         checks.whole("n_landmarks", self.n_landmarks, 1, 5000)
+        for name in _UNUSED[self.kernel]:
+            if getattr(self, name) != getattr(KernelMethod, name):
+                raise InputError(f"The {self.kernel} kernel has no use for {name}. Leave it out.")
 
     def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
         if self.kernel == "linear":

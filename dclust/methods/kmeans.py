@@ -21,7 +21,7 @@ from dclust.methods.cover import Cells, Cover
 from dclust.methods.distances import DISTANCES, EUCLIDEAN, Cosine, distance_named
 from dclust.methods.fitted import Centroids, Fit, Iteration
 from dclust.methods.kmeans_parallel import oversample, recluster
-from dclust.methods.lloyd import Means, Rule, StopRule, lloyd, restart
+from dclust.methods.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
 from dclust.methods.rules import Directions, Divergence
 from dclust.methods.search import search, stand_in
 from dclust.methods.seeding import SEEDINGS
@@ -147,9 +147,8 @@ class KMeansMethod:
             return Seeds(distance_named(self.metric).embed(centers))
         if self.init in SEEDINGS:
             progress.report("Seeding", 0)
-            found = SEEDINGS[self.init](points, k, chance.of(self.init))
-            centers = np.vstack([found, np.zeros((k - len(found), found.shape[1]))])
-            return Seeds(centers[restart(points, centers, np.arange(k) >= len(found))])
+            points = without_outliers(points, self.outliers, chance) if self.outliers else points
+            return Seeds(topped_up(points, SEEDINGS[self.init](points, k, chance.of(self.init)), k))
         rounds = self.init_rounds or (2 if effort else 5)
         cells = oversample(points, k, math.ceil(self.oversampling * k), rounds, chance.of("draw"))
         return Seeds(recluster(cells, k, chance.of("recluster")), cells)

@@ -1,6 +1,6 @@
 """k-medians: Manhattan distance, and centres at their rows' exact medians."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dclust.engine.blocks import Block
+from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
@@ -18,14 +19,15 @@ from dclust.methods.cover import Cover
 from dclust.methods.distances import Manhattan
 from dclust.methods.fitted import Centroids, Fit
 from dclust.methods.kmeans import KMeansMethod
-from dclust.methods.lloyd import Assigned, Errors, StopRule, converge, iterate
+from dclust.methods.lloyd import Assigned, Errors, StopRule, converge, iterate, topped_up
 from dclust.stats.quantiles import weighted_quantile
 
 _SAMPLE_ROWS = 50_000
+_WILD = 10
 
 
 class Medians:
-    """The rule for Lloyd. Each move takes five to eleven passes, which settle the medians' bits."""
+    """The rule for Lloyd. Each move takes 4 to 11 passes, which settle the medians' bits."""
 
     def assign(self, points: Points, centers: Array) -> Assigned:
         cover = Cover(centers, Manhattan())
@@ -62,11 +64,15 @@ class KMediansMethod:
     def fit(self, points: Points, chance: Chance) -> Fit:
         seeds, stop = self._seeding().start(points, chance), StopRule(self.max_iter, self.tol)
         centers = seeds.centers
-        if isinstance(self.init, str) and points.survey.rows > (
-            size := max(_SAMPLE_ROWS, 100 * seeds.k)
-        ):
-            sample = plain_sample(points, size, seeds.k, chance.of("medians"))
-            centers = converge(sample, centers, stop, Medians()).centers
+        if isinstance(self.init, str):
+            sample = plain_sample(
+                points, max(_SAMPLE_ROWS, 100 * seeds.k), seeds.k, chance.of("medians")
+            )
+            starts = [centers]
+            if self.init_trim:
+                starts.append(replace(self._seeding(), outliers=0).start(points, chance).centers)
+            settled = [converge(sample, start, stop, Medians()).centers for start in starts]
+            centers = topped_up(points, _sturdiest(sample, settled), seeds.k, Medians())
         centers, history = iterate(points, centers, stop, Medians())
         model = Centroids(centers, metric="manhattan")
         return Fit(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
@@ -80,6 +86,16 @@ class KMediansMethod:
             tol=self.tol,
             outliers=self.init_trim,
         )
+
+
+def _sturdiest(sample: LocalPoints, solutions: list[Array]) -> Array:
+    """The cheapest when no row costs over ten usual ones.
+
+    A centre then gains much on a small, far cluster, and nothing among scattered wild rows.
+    """
+    costs = [np.sqrt(Manhattan().nearest(sample.rows, centers)[1]) for centers in solutions]
+    cap = _WILD * np.quantile(costs[0], 0.5, weights=sample.masses, method="inverted_cdf")
+    return solutions[int(np.argmin([(each.clip(0, cap) * sample.masses).sum() for each in costs]))]
 
 
 def _grouped(cover: Cover, block: Block) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ that pays. Distances are computed a few candidates at a time, so no square matri
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from dclust.methods.cover import Cover
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
 from dclust.methods.fitted import Centroids, Fit, Iteration
 from dclust.methods.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.maxmin import farthest_first
 
 _CANDIDATES = 32
 _MOST_MEDOIDS = 2000
@@ -67,6 +69,10 @@ class KMedoidsMethod:
             rows = np.vstack([best, sample.rows[order]])
             swaps = _Swaps(distance, rows, np.append(np.zeros(len(best)), sample.masses[order]))
             found = rows[swaps.search(list(range(len(best))), k, self.max_iter, chance)]
+            # The sample may lack rare rows that the last medoids need.
+            found = np.array(
+                [row for row, _ in islice(farthest_first(points, chance, distance, found), k)]
+            )
             if (own := float(Cover(found, distance).spread(points).sums().sum())) < cost:
                 best, cost = found, own
             history.append(Iteration(number + 1, cost, None, 0))

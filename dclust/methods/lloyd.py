@@ -131,6 +131,12 @@ def restart(points: Points, centers: Array, empty: Array, rule: Rule | None = No
     return placed
 
 
+def topped_up(points: Points, centers: Array, k: int, rule: Rule | None = None) -> Array:
+    """With more centres, up to k, on the worst-served rows: a sample may have lacked rare ones."""
+    padded = np.vstack([centers, np.zeros((k - len(centers), centers.shape[1]))])
+    return padded[restart(points, padded, np.arange(k) >= len(centers), rule)]
+
+
 def _squared(centers: Array, block: Block) -> Array:
     return label(block, centers)[1]
 

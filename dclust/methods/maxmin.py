@@ -55,11 +55,12 @@ class MaxMinMethod:
 
 
 def farthest_first(
-    points: Points, chance: Chance, distance: Distance | None = None
+    points: Points, chance: Chance, distance: Distance | None = None, start: Array | None = None
 ) -> Iterator[tuple[Array, float]]:
-    """A random row, and then each row that is farthest from all before, with that distance."""
-    cover = Cover(draw(points, 1, chance.of("first")).distinct_rows(), distance or Euclidean())
-    yield cover.centers[0], math.inf
+    """`start` or a random row; then each row that is farthest from all before, and how far."""
+    first = draw(points, 1, chance.of("first")).distinct_rows() if start is None else start
+    cover = Cover(first, distance or Euclidean())
+    yield from ((row, math.inf) for row in first)
     while len((found := points.reduce(partial(_farthest, cover))).rows):
         cover = cover.extended(found.distinct_rows())
         yield cover.centers[-1], math.sqrt(-found.keys[0])

@@ -17,7 +17,7 @@ from dclust.kernels.density import Balls
 from dclust.kernels.distances import Targets, row_by_row
 from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
-from dclust.methods.coreset import plain_sample
+from dclust.methods.coreset import plain_sample, sample_of
 from dclust.methods.fitted import Centroids, Fit
 from dclust.methods.independent_set import take_in_order
 from dclust.methods.soft import Pull
@@ -59,7 +59,7 @@ class MeanShiftMethod:
         width = float(self.bandwidth or self._estimate(points, chance))
         by_tree = self.kernel == "flat" and points.survey.columns <= _FEW_COLUMNS
         size = _TREE_ROWS if by_tree else _SAMPLE_ROWS
-        sample = plain_sample(points, size, 100, chance.of("sample"))
+        sample = sample_of(points, size, 100, chance.of("sample"))
         strength = partial(_flat if self.kernel == "flat" else _gaussian, width * width)
         step = _tree_step(sample, width) if by_tree else partial(_step, sample, strength)
         peaks, mass, iterations = self._climb(step, self._seeds(points, sample, width), width)
@@ -95,7 +95,12 @@ class MeanShiftMethod:
             firsts, codes = distinct(cells_of(rows, width, centred=True))
             seeds, weights = rows[firsts].astype(np.float64), np.bincount(codes, mass)
         most = min(_MOST_SEEDS, 2**14 // points.survey.columns + 500)
-        fullest = np.argsort(-weights, kind="stable")[:most]
+        fullest = np.argsort(-weights, kind="stable")
+        if len(fullest) > most:  # of the rest, those that no fuller bin is near enough to stand for
+            rest = fullest[most:][
+                Centroids(seeds[fullest[:most]]).assign(seeds[fullest[most:]])[1] > 4 * width**2
+            ]
+            fullest = np.append(fullest[:most], rest[:most])
         if self.min_bin_freq > 1:
             fullest = fullest[weights[fullest] >= self.min_bin_freq]
         if not len(fullest):

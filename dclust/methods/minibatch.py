@@ -27,7 +27,7 @@ from dclust.methods.cover import Cells, Cover
 from dclust.methods.fitted import Centroids, Fit, Iteration
 from dclust.methods.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.kmeans_plus_plus import kmeans_plus_plus
-from dclust.methods.lloyd import restart
+from dclust.methods.lloyd import restart, topped_up
 from dclust.stats.picks import draw, rows_that_fit
 
 _SEEDING_EFFORT = 0.25
@@ -109,9 +109,7 @@ class MiniBatchMethod:
             before, cells = cells, Cover(found).weighed(points)
             if not 0 < cells.sse < before.sse / 3 or len(sample.rows) == points.survey.rows:
                 break
-        # The sample may lack rare rows that the last clusters need.
-        centers = np.vstack([found, np.zeros((k - len(found), found.shape[1]))])
-        return k, cells, centers[restart(points, centers, np.arange(k) >= len(found))]
+        return k, cells, topped_up(points, found, k)
 
     def _run_batches(
         self, sample: LocalPoints, centers: Array, counts: Array

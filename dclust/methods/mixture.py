@@ -27,6 +27,7 @@ from dclust.methods.sweep import Ladder, smoothed
 
 _KINDS = ("full", "tied", "diag", "spherical")
 _MOST_PRODUCTS = 2**24
+_AUTO_CAP = 32
 _EMPTY = 10 * np.finfo(float).eps
 
 
@@ -111,11 +112,16 @@ class MixtureMethod:
 
     def fit(self, points: Points, chance: Chance) -> Fit:
         floor = self._floor(points, chance)
-        tries = [partial(self._fit_once, floor, chance.of(n)) for n in range(self.n_init)]
+        tries = [
+            partial(self._fit_once, floor, chance.of(n))
+            for n in range(1 if self.finds_k else self.n_init)
+        ]
         return max(together(points, tries), key=lambda fit: fit.findings["lower_bound"])
 
     def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
-        """By the lowest BIC on a sample."""
+        """By the lowest BIC on a sample. Where clusters are not Gaussian, it falls for ever."""
+        wanted = replace(wanted, most=_AUTO_CAP) if wanted.widens else wanted
+        brief = replace(self, max_iter=min(self.max_iter, 20))
         size = max(1000, 10 * wanted.most, min(10_000, 2**24 // points.survey.columns**2))
         drawn = smoothed(plain_sample(points, size, 8, chance.of("sample")), chance.of("steps"))
         sample = LocalPoints(drawn.rows, drawn.masses / drawn.masses.mean(), 64)
@@ -125,7 +131,7 @@ class MixtureMethod:
             if len(centers := ladder.climb(k, breaths=1).centers) < k:
                 return None
             with progress.listening(None):
-                model, history = self._em(sample, self._start(sample, centers, floor), floor)
+                model, history = brief._em(sample, self._start(sample, centers, floor), floor)
             return {
                 "k": k,
                 "bic": 2 * rows * (history[-1].sse or 0) + model.parameters * math.log(rows),
@@ -153,7 +159,9 @@ class MixtureMethod:
         model, history = self._em(points, self._as_given(start), floor)
         costs = [line.sse or 0 for line in history]
         converged = len(costs) > 1 and abs(costs[-1] - costs[-2]) < self.tol
-        findings = {"lower_bound": -costs[-1], "converged": converged}
+        findings: dict[str, Any] = {"lower_bound": -costs[-1], "converged": converged}
+        if not converged and self.tol:
+            findings["note"] = f"EM had not converged after max_iter={self.max_iter} iterations."
         return Fit(model, len(history), tuple(history), findings, seeds.k)
 
     def _em(self, points: Points, model: Mixture, floor: float) -> tuple[Mixture, list[Iteration]]:
@@ -200,8 +208,9 @@ class MixtureMethod:
         """scikit-learn's 1e-6, unless the data is so small that this would swamp it."""
         if self.reg_covar is not None:
             return float(self.reg_covar)
-        variances = plain_sample(points, 2000, 1, chance.of("floor")).rows.var(axis=0, dtype=float)
-        return float((1e-4 * variances[variances > 0]).min(initial=1e-6))
+        rows = plain_sample(points, 2000, 1, chance.of("floor")).rows
+        variances = rows.var(axis=0, dtype=float)[np.ptp(rows, axis=0) > 0]
+        return float((1e-4 * variances).min(initial=1e-6))
 
 
 @dataclass(frozen=True)

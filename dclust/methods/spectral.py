@@ -48,16 +48,24 @@ class SpectralMethod:
         """Where the Laplacian's eigenvalues rise by the largest factor."""
         sites, mass = self._landmarks(points, chance)
         most = wanted.tops(len(sites))[-1]
-        values = 1 - self._spectrum(sites, mass, most + 1)[0] + _FLOOR
+        values, vectors = self._spectrum(sites, mass, most + 1)
+        values = 1 - values + _FLOOR
         gaps = dict(enumerate((values[1:] / values[:-1]).tolist(), 1))
         trials = [{"k": k, "eigengap": gap} for k, gap in gaps.items() if k >= wanted.least]
         if not trials:
             return Choice(
                 min(most, len(sites)), "There are too few distinct rows.", False, {}, [], len(sites)
             )
-        k = int(max(trials, key=lambda trial: trial["eigengap"])["k"])
+
+        def is_sound(k: int) -> bool:
+            """A few stray rows are as far apart in the graph as a cluster is."""
+            sizes = np.bincount(_grouped(vectors[:, :k], mass, k, chance), mass)
+            return bool(sizes.min() > 0.05 * mass.sum() / k)
+
+        likely = sorted((int(trial["k"]) for trial in trials), key=lambda k: -gaps[k])[:2]
+        k = next(filter(is_sound, likely), likely[0])
         clustered = gaps[k] > 1.5 and gaps[k] >= gaps[1] / 2
-        reason = "The graph's eigenvalues rise most after it."
+        reason = "The graph's eigenvalues rise steeply after it."
         reason += " The rise is slight, so the data may have no separate clusters." * (
             not clustered
         )
@@ -67,20 +75,10 @@ class SpectralMethod:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
         sites, mass = self._landmarks(points, chance)
-        vectors = self._spectrum(sites, mass, k)[1]
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-300)
-        embedded = LocalPoints(vectors, mass, k)
-        found = KMeansMethod(min(k, len(sites))).fit(embedded, chance)
-        model = Exemplars(UNSET, sites, found.model.place(vectors).labels)
+        labels = _grouped(self._spectrum(sites, mass, k)[1], mass, k, chance)
+        model = Exemplars(UNSET, sites, labels)
         noted, findings = model.noted(points), {"landmarks": len(sites)}
-        return Fit(
-            model.with_means(noted, len(found.model.centers)),
-            found.iterations,
-            (),
-            findings,
-            k,
-            noted,
-        )
+        return Fit(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted)
 
     def _landmarks(self, points: Points, chance: Chance) -> tuple[Array, Array]:
         if points.survey.rows > self.n_landmarks:
@@ -112,3 +110,10 @@ class SpectralMethod:
         top = (max(0, len(sites) - count), len(sites) - 1)
         values, vectors = eigh(graph * np.outer(roots, roots), subset_by_index=top)
         return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
+
+
+def _grouped(vectors: Array, mass: Array, k: int, chance: Chance) -> Array:
+    """k-means on the landmarks' directions among the eigenvectors."""
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-300)
+    found = KMeansMethod(min(k, len(units))).fit(LocalPoints(units, mass, k), chance)
+    return found.model.place(units).labels

@@ -30,7 +30,8 @@ def imbalance(model: Model, sizes: Array, outline: Outline) -> list[str]:
     feature = preparation.features[
         np.searchsorted(starts(preparation.features), column, "right") - 1
     ]
-    if (outline.least[column], outline.most[column]) == (0, 1):
+    at_an_end = abs(model.centers[shares.argmin(), column] - 0.5) > 0.49
+    if (outline.least[column], outline.most[column]) == (0, 1) and at_an_end:
         remedy = "is a rare flag. Leave it out with --exclude, or try --scale minmax"
     elif feature.kind == "number" and (
         preparation.logged is None or not preparation.logged[column]

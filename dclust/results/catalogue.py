@@ -110,6 +110,8 @@ class Plan:
         choice = None
         if self.wanted:
             choice = self.method.choose_k(points, self.wanted, Chance(seed).of("k"))
+            if "elbow" in choice.best and self.name != "kmeans":
+                choice = replace(choice, reason=f"{choice.reason} The scores are those of k-means.")
         plan = self.with_k(choice.k) if choice else self
         found = plan.method.fit(points, Chance(seed))
         found.warn_if_short()

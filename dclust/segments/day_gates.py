@@ -98,8 +98,12 @@ def _unlike(gates: Gates, day: date, line: pd.Series, history: pd.DataFrame) -> 
             )
     if line["rows"] * factor**2 < (few := history["rows"].quantile(0.05)):
         yield "day_factor", f"{day} has only {line['rows']:,.0f} rows; a quiet day has {few:,.0f}."
-    low, middle, high = busy["average"].quantile([0.05, 0.5, 1])
-    if judged and not min(low, low / factor**2) <= line["average"] <= high * factor:
+    low, middle, high = busy["average"].abs().quantile([0.05, 0.5, 1])
+    # Fees and returns can take a real day a little below zero, but not to minus a usual one.
+    usual = (
+        low / factor**2 <= abs(line["average"]) <= high * factor and line["average"] > -middle / 2
+    )
+    if judged and not usual:
         yield (
             "day_factor",
             f"Rows of {day} average {line['average']:,.2f}, not the usual {middle:,.2f}.",

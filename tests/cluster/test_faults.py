@@ -46,7 +46,7 @@ def test_the_same_command_resumes_from_its_checkpoint(cluster, expected, out, vi
     assert victim == "the client" or "Lost the scheduler" in failure(first)
     assert "Resuming from a checkpoint: iteration 5" in second.stderr
     assert outcome(out) == expected
-    assert not [name for name in s3.find(out) if "checkpoint" in name]
+    assert not [name for name in s3.find(out) if ".dclust-checkpoint" in name]
 
 
 @pytest.mark.parametrize("change", ["seed", "input"])

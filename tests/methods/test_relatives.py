@@ -65,7 +65,7 @@ def test_bic_finds_long_gaussians_and_says_when_there_is_one():
 def test_fuzzy_c_means_equals_scikit_fuzzy_from_the_same_start(m):
     start, repeated = ROWS[:4] + 0.1, ROWS.repeat(WEIGHTS, axis=0)
     odds = cdist(start, repeated) ** (-2 / (m - 1))
-    centers, memberships, *_ = skfuzzy.cmeans(repeated.T, 4, m, 0, 11, init=odds / odds.sum(axis=0))
+    centers, memberships, *_ = skfuzzy.cmeans(repeated.T, 4, m, 0, 10, init=odds / odds.sum(axis=0))
     ours = dclust.FuzzyCMeans(m=m, init=start, max_iter=10, tol=0).fit(ROWS, sample_weight=WEIGHTS)
     np.testing.assert_allclose(ours.cluster_centers_, centers, 1e-8)
     np.testing.assert_allclose(ours.predict_proba(repeated), memberships.T, 1e-7)
@@ -107,12 +107,13 @@ def test_k_medians_equals_its_twin(dtype):
     assert ours.inertia_ == pytest.approx(cdist(repeated, centers, "cityblock").min(axis=1).sum())
 
 
-@pytest.mark.parametrize("rows", [4000, 60_000])
-def test_k_medians_is_unmoved_by_a_twentieth_of_wild_rows(rows):
+@pytest.mark.parametrize(("rows", "init"), [(4000, "farthest"), (60_000, "k-means||")])
+def test_k_medians_is_unmoved_by_a_twentieth_of_wild_rows(rows, init):
     clean, truth = blobs(rows, 3, 5, spread=0.5)
     wild = np.random.default_rng(1).normal(0, 1e4, (rows // 19, 3))
     before, after = (
-        dclust.KMedians(5).fit(each).cluster_centers_ for each in (clean, np.vstack([clean, wild]))
+        dclust.KMedians(5, init=init).fit(each).cluster_centers_
+        for each in (clean, np.vstack([clean, wild]))
     )
     assert missed_clusters(after, clean, truth) == 0
     assert cdist(before, after).min(axis=1).max() < 0.25
@@ -164,3 +165,27 @@ def test_max_min_equals_the_sequential_loop(metric, name):
     np.testing.assert_array_equal(found, centers)
     with pytest.raises(ValueError, match="over 2 clusters"):
         dclust.MaxMin(0.1, max_clusters=2).fit(ROWS)
+
+
+@pytest.mark.parametrize("kind", [dclust.KMedians, dclust.KMedoids])
+def test_rare_rows_that_a_sample_lacks_still_get_centres(kind):
+    rows = np.zeros((100_000, 3))
+    rows[:8] = ROWS[:8]
+    assert len(np.unique(kind(5).fit(rows).cluster_centers_, axis=0)) == 5
+
+
+def test_k_medians_keeps_small_far_clusters(public):
+    rows, truth = public("unbalance")
+    assert missed_clusters(dclust.KMedians(8).fit(rows).cluster_centers_, rows, truth) == 0
+
+
+def test_the_default_fuzziness_keeps_centres_apart_among_many_columns():
+    rows = blobs(2000, 30, 4, spread=25)[0]
+    assert "run together" in dclust.FuzzyCMeans(4, m=2).fit(rows).note_
+    model = dclust.FuzzyCMeans(4).fit(rows)
+    assert (model.m_ < 2, hasattr(model, "note_")) == (True, False)
+
+
+def test_a_constant_column_leaves_a_mixture_its_usual_floor():
+    model = dclust.GaussianMixture(4).fit(np.column_stack([ROWS, np.full(1500, 0.1)]))
+    np.testing.assert_allclose(model.covariances_[:, 3, 3], 1e-6)

@@ -134,3 +134,15 @@ def test_spectral_finds_the_standard_shapes(public, name):
 def test_spectral_parts_a_million_rows_of_two_rings():
     rows, truth = make_circles(10**6, factor=0.5, noise=0.06, random_state=0)
     assert adjusted_rand_score(truth, dclust.SpectralClustering(2).fit_predict(rows)) >= 0.95
+
+
+def test_single_linkage_chooses_its_own_k_and_refuses_a_threshold_that_it_cannot_see(public, here):
+    data = write("t.parquet", frame(public("spiral")[0]))
+    assert dclust.fit(data, "out", method="agglomerative", settings={"linkage": "single"})["k"] == 3
+    with pytest.raises(ValueError, match="too coarse"):
+        dclust.AgglomerativeClustering(distance_threshold=0.1, exact_rows=0, n_micro=100).fit(ROWS)
+
+
+def test_mean_shift_keeps_a_few_far_rows_among_many_columns():
+    rows = np.vstack([blobs(60_000, 5, 1)[0], np.full((6, 5), 90), np.full((6, 5), -60)])
+    assert len(dclust.MeanShift(4).fit(rows).cluster_centers_) == 3

@@ -57,6 +57,19 @@ def test_postgresql_gives_the_labels_of_predict(here, postgres, options):
         assert sorted(cursor.execute(query).fetchall()) == expected
 
 
+def test_spark_gives_the_labels_of_predict(here):
+    builder = pytest.importorskip("pyspark.sql").SparkSession.builder.master("local[1]")
+    quiet = {"driver.bindAddress": "127.0.0.1", "driver.host": "127.0.0.1", "ui.enabled": "false"}
+    with builder.config(
+        map={f"spark.{key}": value for key, value in quiet.items()}
+    ).getOrCreate() as spark:
+        for options in FITS:
+            expected, query = expected_and_query("spark", **options)
+            spark.read.parquet(str(here / "t.parquet")).createOrReplaceGlobalTempView("`my table`")
+            found = spark.sql(query.replace("`shop`", "global_temp")).collect()
+            assert sorted(map(tuple, found)) == expected
+
+
 @pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
 def test_the_other_dialects_parse_as_one_select_with_the_names_intact(here, dialect):
     (query,) = sqlglot.parse(expected_and_query(dialect, **FITS[2])[1], dialect)

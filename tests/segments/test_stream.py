@@ -15,7 +15,6 @@ import pytest
 import dclust
 from dclust.results import model_file
 from dclust.segments import ledger
-from dclust.storage.location import Location
 from tests.command import dclust as command
 from tests.command import python, summary_of
 from tests.samples import blobs, frame, labels_in, same_grouping, snapshot, write, write_parts
@@ -197,7 +196,7 @@ def test_a_stop_at_any_write_ends_in_the_state_of_an_unbroken_run(here, monkeypa
     Path("in/part.2.txt").write_text("bad")
     drain("unbroken")
     for fatal in itertools.count():
-        steps, move = itertools.count(), Location.move
+        steps, move = itertools.count(), os.replace
 
         def mortal(*arguments, steps=steps, fatal=fatal, move=move):
             if next(steps) >= fatal:
@@ -205,7 +204,7 @@ def test_a_stop_at_any_write_ends_in_the_state_of_an_unbroken_run(here, monkeypa
             move(*arguments)
 
         with monkeypatch.context() as patch:
-            patch.setattr(Location, "move", mortal)
+            patch.setattr(os, "replace", mortal)
             try:
                 with dclust.Stream("in", "state", 4) as stream:
                     stream.drain()

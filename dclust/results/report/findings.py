@@ -9,7 +9,7 @@ from dclust.results.report.page import GREY, Section, Text, colour, figure
 
 def method_sections(summary: Mapping[str, Any]) -> Iterator[Section]:
     if distances := summary.get("k_distances"):
-        eps, k = summary["eps"], max(2, summary["settings"]["min_samples"])
+        eps, k = summary["eps"], summary["neighbours"]
         # The last percentile may be an outlier's, which would flatten the rest.
         shown = [distance for distance in distances if distance <= max(distances[99], 3 * eps)]
         chart = curve(
