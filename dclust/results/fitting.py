@@ -8,11 +8,10 @@ from typing import Any, cast
 
 from dclust.engine import checkpoints
 from dclust.engine.dask_points import DaskPoints
-from dclust.engine.points import Points
 from dclust.methods import checks
 from dclust.methods.choosing_k import Choice
 from dclust.methods.fitted import Fit, Fitted, spread_of
-from dclust.metrics.spread import radii
+from dclust.metrics.spread import Spread, radii
 from dclust.results import folder
 from dclust.results.advice import imbalance
 from dclust.results.catalogue import Plan
@@ -63,9 +62,12 @@ def fit(
         roles, pieces, points = learned.roles, *learned.prepared(table)
         plan, found, chosen = plan.run(points, seed)
         held = cast(DaskPoints, found.points or points)
-        model = new_model(method, roles, learned.preparation, found.model, held)
+        spread = spread_of(held, found.model)
+        model = new_model(method, roles, learned.preparation, found.model, spread)
         files = folder.label_files(stage, len(pieces))
-        labelled = label_pieces(model, pieces, roles.ids, files, held, gaps=learned.gaps)
+        labelled = label_pieces(
+            model, pieces, roles.ids, files, held, gaps=learned.gaps, spread=spread
+        )
         profile = Profile.of(model, labelled)
         model = replace(model, descriptions=tuple(profile.names))
         advice = imbalance(model, labelled.tally.sizes, learned.outline)
@@ -86,10 +88,9 @@ def fit(
 
 
 def new_model(
-    method: str, roles: Roles, preparation: Preparation, fitted: Fitted, points: Points
+    method: str, roles: Roles, preparation: Preparation, fitted: Fitted, spread: Spread
 ) -> Model:
-    """With ids from 0, and the radii that one more pass over `points` gives."""
-    spread = spread_of(points, fitted)
+    """With ids from 0."""
     return Model(
         method, preparation, fitted, tuple(range(len(fitted.centers))), roles.ids.column,
         roles.weight.name if roles.weight else None, radii(spread.sums(), spread.mass()),

@@ -14,6 +14,7 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods.fitted import NOISE, Placed
+from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
 from dclust.results.model import Model
 from dclust.stats.strata import Strata
@@ -54,18 +55,23 @@ class Labelled:
 def label_pieces(
     model: Model, pieces: Sequence[FeaturePiece], ids: Ids, files: Sequence[Location],
     held: DaskPoints | None = None, *, gaps: bool = True, sampled: bool = True,
-    carried: Sequence[str] = (),
+    carried: Sequence[str] = (), spread: Spread | None = None,
 ) -> Labelled:  # fmt: skip
     """`held` are the pieces as fitted. If they had no `gaps`, that spares a read of the files.
 
-    The `carried` columns of the input are copied into the labels.
+    The `carried` columns of the input are copied into the labels. The `spread` of these very rows
+    makes their sample quicker to draw.
     """
     rows, k = sum(piece.span.rows for piece in pieces), len(model.cluster_ids)
     budget = min(_MOST_SAMPLED, max(2000, _SAMPLE_VALUES // model.preparation.width))
     least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
     quota = (rows if rows <= budget else max(least, budget // k)) if sampled else 1
+    bars = None
+    if spread:  # a key above its cluster's bar is all but sure not to be among the lowest
+        bars = (quota + 8 * quota**0.5 + 30) / np.roll(spread.counts, -1).clip(1)
     writers = [
-        _Writer(model, p, ids, file, quota, carried) for p, file in zip(pieces, files, strict=True)
+        _Writer(model, p, ids, file, quota, bars, carried)
+        for p, file in zip(pieces, files, strict=True)
     ]
     if not held:
         return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)
@@ -83,6 +89,7 @@ class _Writer:
     ids: Ids
     file: Location
     quota: int
+    bars: Array | None
     carried: Sequence[str]
 
     def from_block(self, reread: bool, block: Block) -> Labelled:
@@ -139,6 +146,8 @@ class _Writer:
             return {"raw": raw(chosen), "ids": np.array(names, object)}
 
         positions = span.start + places
+        if self.bars is not None:
+            keys[keys > self.bars.take(strata)] = np.inf
         return (
             Strata.of(keys, positions, strata, k + 1, self.quota, sample),
             Strata.of(placed.squared, positions, strata, k + 1, _TYPICAL_ROWS, typical),

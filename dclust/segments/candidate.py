@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dclust.engine.dask_points import DaskPoints
-from dclust.methods.fitted import Centroids
+from dclust.methods.fitted import Centroids, spread_of
 from dclust.results import folder
 from dclust.results.fitting import new_model
 from dclust.results.labelling import Labelled, label_pieces
@@ -79,7 +79,8 @@ class Segmenter:
         guide, table, centers = self._guide, self._customers.table, self._centers()
         for place in (self._work, self._place / folder.LABELS):
             place.make_folder()
-        model = new_model("kmeans", self._roles, self._preparation, centers.fitted, self._points)
+        spread = spread_of(self._points, centers.fitted)
+        model = new_model("kmeans", self._roles, self._preparation, centers.fitted, spread)
         model = replace(model, id_column=self._customers.keys.name)
         if guide and centers.action == policy.REFIT:
             model = self._matched(model, [guide, sibling] if sibling else [guide], next_id)
