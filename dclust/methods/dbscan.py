@@ -92,7 +92,7 @@ class DbscanMethod:
         eps, enough, survey = float(findings["eps"]), findings["min_samples"], points.survey
         wanted = block_count(survey.rows, 8 * survey.columns + 100)
         sample = first_in_order(points, min(100_000, 200 * wanted), chance.of("regions")).rows
-        regions = Regions.of(sample, wanted, 2 * eps)
+        regions = Regions.of(sample, 1.4 * len(sample) / wanted, 2 * eps)
         boxes = points.per_block(partial(_send_rows, regions, eps)).send(dict, regions.count)
         boxes = boxes.map(partial(_Box.of, regions, eps, enough)).kept("Clustering")
         halos = boxes.send(_Box.send_halo, regions.count)

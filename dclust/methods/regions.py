@@ -7,6 +7,9 @@ import numpy as np
 
 from dclust.kernels.buffers import Array
 
+_WORTHWHILE = 0.9
+"""For the larger side's share of the rows, plus half the share that both sides get."""
+
 
 @dataclass(frozen=True)
 class Regions:
@@ -19,27 +22,21 @@ class Regions:
     sides: tuple["Regions", ...] = ()
 
     @classmethod
-    def of(cls, sample: Array, wanted: int, halo: float, first: int = 0) -> "Regions":
-        """No cut is made where the halo would copy most rows to both sides."""
-        if wanted < 2 or len(sample) < 2:
+    def of(cls, sample: Array, most: float, halo: float, first: int = 0) -> "Regions":
+        """Cut until a box and its halo have `most` sampled rows, or a cut gains too little."""
+        if len(sample) <= max(1, most):
             return cls(first)
-        below = wanted // 2
-        values = np.quantile(sample, below / wanted, axis=0, method="higher").astype(np.float64)
-        # Equal rows at the quantile stay together, so a cut clear of them on either side is tried.
-        cuts = values + halo * np.array([0, 1.01, -1.01])[:, None]
-        lower, upper = (
-            (sample < cuts[:, None] + halo).mean(axis=1),
-            (sample >= cuts[:, None] - halo).mean(axis=1),
-        )
-        loads = np.maximum(lower, upper) + (lower + upper - 1)
+        # Equal rows at the median stay together, so a cut clear of them on either side is tried.
+        middle = np.quantile(sample, 0.5, axis=0, method="higher").astype(np.float64)
+        cuts = (middle + halo * np.array([0, 1.01, -1.01])[:, None])[:, None]
+        lower, upper = (sample < cuts + halo).mean(axis=1), (sample >= cuts - halo).mean(axis=1)
+        loads = np.maximum(lower, upper) + (lower + upper - 1) / 2
         way, column = np.unravel_index(loads.argmin(), loads.shape)
-        if loads[way, column] >= 1:
+        if loads[way, column] >= _WORTHWHILE:
             return cls(first)
-        value = float(cuts[way, column])
-        is_left = sample[:, column] < value
-        below = min(wanted - 1, max(1, round(wanted * is_left.mean())))
-        left = cls.of(sample[is_left], below, halo, first)
-        right = cls.of(sample[~is_left], wanted - below, halo, first + left.count)
+        value, along = float(cuts[way, 0, column]), sample[:, column].astype(np.float64)
+        left = cls.of(sample[along < value + halo], most, halo, first)
+        right = cls.of(sample[along >= value - halo], most, halo, first + left.count)
         return cls(first, left.count + right.count, int(column), value, (left, right))
 
     def route(self, rows: Array, halo: float) -> Iterator[tuple[int, Array, Array]]:
