@@ -102,7 +102,7 @@ def _flows(
     lines.append(["New customers", *(cell(None, target) for target in now), ""])
     text = (
         f"Since {before.as_of}, {changes['moved']:,} customers ({share(changes['moved_share'])}) "
-        f"changed segment. {changes['new']:,} are new, and {changes['gone']:,} are gone."
+        f"changed segment. New: {changes['new']:,}. Gone: {changes['gone']:,}."
     )
     return Section("Flows", [Text(text), Grid(["From", *(f"To {c}" for c in now), "Gone"], lines)])
 
