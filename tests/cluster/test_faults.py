@@ -1,5 +1,6 @@
 """Real processes, with all data on S3."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -158,6 +159,8 @@ def test_an_input_object_replaced_mid_run_is_an_error(cluster, out, s3):
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_cancels_the_work_and_frees_the_cluster(cluster, expected, out, sent):
+    with Client(cluster.address) as client:
+        client.run(gc.collect)  # a task that failed in an earlier test leaves its block as garbage
     done = cluster.dclust(
         "fit", DATA, *OPTIONS, "--out", out, sabotage=(("Lloyd", 2, 0.01), int(sent), [0])
     )
