@@ -16,7 +16,7 @@ from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator, checked
 from dclust.kernels.buffers import Array
 from dclust.methods.fitted import Fit
-from dclust.methods.mixture import Mixture, MixtureMethod
+from dclust.methods.mixture import SQUARE_KINDS, Mixture, MixtureMethod
 from dclust.metrics.tally import Tally
 from dclust.stats.moments import Moments
 
@@ -67,7 +67,7 @@ class GaussianMixture(ClusterEstimator):
         tally, model = super()._adopt(fit, X, points), cast(Mixture, fit.model)
         self.weights_, self.covariances_ = model.shares, model.covariances
         self.means_ = self.cluster_centers_
-        square = model.kind in ("full", "tied")
+        square = model.kind in SQUARE_KINDS
         self.precisions_ = np.linalg.inv(model.covariances) if square else 1 / model.covariances
         if note := fit.findings.get("note"):
             warnings.warn(note, ConvergenceWarning, stacklevel=3)

@@ -25,7 +25,8 @@ from dclust.methods.fitted import Centroids, Fit, Fitted, Iteration, Placed
 from dclust.methods.kmeans import KMeansMethod
 from dclust.methods.sweep import Ladder, smoothed
 
-_KINDS = ("full", "tied", "diag", "spherical")
+SQUARE_KINDS = ("full", "tied")
+_KINDS = (*SQUARE_KINDS, "diag", "spherical")
 _MOST_PRODUCTS = 2**24
 _AUTO_CAP = 32
 _EMPTY = 10 * np.finfo(float).eps
@@ -51,8 +52,8 @@ class Mixture(Fitted):
 
     def expect(self, rows: Array) -> Iterator[tuple[slice, Array, Array]]:
         """For each batch of rows: the probabilities, components by rows, and log-likelihoods."""
-        (factors, constants), step = self._factors, max(128, 2**16 // len(self.shares))
-        for batch in (slice(at, at + step) for at in range(0, len(rows), step)):
+        factors, constants = self._factors
+        for batch in _batches(len(rows), len(self.shares)):
             logs = mahalanobis(rows[batch], self.centers, factors)
             logs *= -0.5
             logs += constants[:, None]
@@ -73,7 +74,7 @@ class Mixture(Fitted):
     def _factors(self) -> tuple[Array, Array]:
         """Lower triangular roots of the precisions, and each component's constant term."""
         k, d = self.centers.shape
-        if self.kind in _KINDS[:2]:
+        if self.kind in SQUARE_KINDS:
             roots = np.linalg.inv(np.linalg.cholesky(self.covariances))
             factors = np.broadcast_to(roots, (k, d, d)).copy()
             diagonals = factors.diagonal(axis1=1, axis2=2)
@@ -183,7 +184,7 @@ class MixtureMethod:
 
     def _start(self, points: Points, centers: Array, floor: float) -> Mixture:
         k, d = centers.shape
-        if self.covariance_type in _KINDS[:2] and k * d * d > _MOST_PRODUCTS:
+        if self.covariance_type in SQUARE_KINDS and k * d * d > _MOST_PRODUCTS:
             raise InputError(
                 f"{k:,} full covariances of {d:,} columns are too large. Use covariance_type=diag."
             )
@@ -199,7 +200,7 @@ class MixtureMethod:
         if self.precisions_init is None:
             return model
         precisions = checks.array("precisions_init", self.precisions_init, model.covariances.shape)
-        square = model.kind in _KINDS[:2]
+        square = model.kind in SQUARE_KINDS
         if (np.linalg.eigvalsh(precisions) if square else precisions).min() <= 0:
             raise InputError("precisions_init must be positive definite.")
         return replace(model, covariances=np.linalg.inv(precisions) if square else 1 / precisions)
@@ -225,7 +226,9 @@ class _Statistics:
     @classmethod
     def zeros(cls, centers: Array, kind: str) -> "_Statistics":
         k, d = centers.shape
-        return cls(np.zeros(k), np.zeros((k, d)), np.zeros((k, d if kind in _KINDS[:2] else 1, d)))
+        return cls(
+            np.zeros(k), np.zeros((k, d)), np.zeros((k, d if kind in SQUARE_KINDS else 1, d))
+        )
 
     def add(self, block: Block, batch: slice, shares: Array, centers: Array) -> None:
         if block.weights is not None:
@@ -244,7 +247,7 @@ class _Statistics:
         mass = self.mass + _EMPTY * min(1, self.mass.max())
         shares, steps = mass / mass.sum(), self.sums / mass[:, None]
         scatter = self.products / mass[:, None, None]
-        if kind not in _KINDS[:2]:
+        if kind not in SQUARE_KINDS:
             variances = (scatter[:, 0] - steps**2).clip(0) + (floor or 1e-300)
             return Mixture(
                 centers + steps,
@@ -274,10 +277,14 @@ def _expect(model: Mixture, block: Block) -> _Statistics:
 
 def _by_nearest(centers: Array, kind: str, block: Block) -> _Statistics:
     found, labels = _Statistics.zeros(centers, kind), Centroids(centers).place_block(block).labels
-    step = max(128, 2**16 // len(centers))
-    for batch in (slice(at, at + step) for at in range(0, len(labels), step)):
+    for batch in _batches(len(labels), len(centers)):
         found.add(block, batch, 1.0 * (labels[batch] == np.arange(len(centers))[:, None]), centers)
     return found
+
+
+def _batches(rows: int, k: int) -> Iterator[slice]:
+    step = max(128, 2**16 // k)
+    return (slice(at, at + step) for at in range(0, rows, step))
 
 
 def _shape(kind: str, k: int, d: int) -> tuple[int, ...]:
