@@ -1,5 +1,6 @@
 """The `dclust` command. Each command imports what it needs, so that `--help` answers at once."""
 
+import gc
 import os
 import shlex
 import shutil
@@ -109,10 +110,11 @@ def fit(
     """Cluster a table, and write its labels, the model, a summary and a report."""
     from dclust.cli.display import show
     from dclust.cli.session import session
+    from dclust.results import fitting
 
     with session(workers, scheduler, memory_limit):
         given = o.table_options(context.params) | {"settings": o.settings(settings)}
-        summary = dclust.fit(
+        summary = fitting.fit(
             inputs, out, k, method=method, outliers=outliers, seed=seed, report=report, **given
         )
     show(summary, out, as_json)
@@ -143,9 +145,10 @@ def predict(
     """Label a table with a stored model."""
     from dclust.cli.display import show
     from dclust.cli.session import session
+    from dclust.results import predicting
 
     with session(workers, scheduler, memory_limit):
-        summary = dclust.predict(
+        summary = predicting.predict(
             model, inputs, out, report=report, **o.table_options(context.params)
         )
     show(summary, out, as_json)
@@ -177,10 +180,11 @@ def evaluate(
     """Score a stored model on a table."""
     from dclust.cli.display import show_scores
     from dclust.cli.session import session
+    from dclust.results import evaluating
 
     with session(workers, scheduler, memory_limit):
         given = o.table_options(context.params)
-        scores = dclust.evaluate(model, inputs, truth=truth, seed=seed, **given)
+        scores = evaluating.evaluate(model, inputs, truth=truth, seed=seed, **given)
     show_scores(scores, as_json)
 
 
@@ -229,10 +233,11 @@ def stream(
     """Watch a folder: learn from each new file, once, and write its labels."""
     from dclust.cli.display import show, show_line
     from dclust.cli.session import session
+    from dclust.segments.stream import Stream
 
     with (
         session(workers, scheduler, memory_limit, bars=once),
-        dclust.Stream(
+        Stream(
             folder, state, k, half_life=half_life, seed=seed, **o.table_options(context.params)
         ) as files,
     ):
@@ -261,10 +266,11 @@ def run(
     """Segment tonight's customers, and publish the result if it passes the gates."""
     from dclust.cli.nightly_display import show_night
     from dclust.cli.session import session
+    from dclust.segments import nightly
 
     with session(workers, scheduler, memory_limit):
         try:
-            summary = dclust.run(job, as_of=as_of, refit=refit, force=force)
+            summary = nightly.run(job, as_of=as_of, refit=refit, force=force)
         except dclust.GateError as refusal:
             if as_json:
                 show_night(refusal.summary, as_json)
@@ -296,4 +302,5 @@ def _program() -> list[str]:
 
 
 def main() -> None:
+    gc.disable()  # until `session` begins: imports make little garbage, and seeking it takes 0.3 s
     app(prog_name="dclust")

@@ -7,6 +7,7 @@ from typing import Any
 
 import dask
 import numpy as np
+import pandas as pd
 from dask.delayed import Delayed
 
 from dclust.engine import tasks
@@ -165,8 +166,6 @@ def on_floats(function: Callable[[Array], Any], dtype: str, part: Any) -> Any:
 
 
 def _pairs(function: Callable[[Any], Any], name: str, start: int, part: Any) -> Any:
-    import pandas as pd
-
     rows, values = function(part) if len(part) else np.empty((2, 0), np.int64)
     return pd.DataFrame({"row": start + rows, name: values.astype(np.int32)})
 
@@ -180,8 +179,6 @@ def _parts_in_memory(X: Any) -> list[Any]:
 
 
 def _indexed(apply: Callable[[Any], Array], name: str, part: Any) -> Any:
-    import pandas as pd
-
     values = apply(part)
     if values.ndim == 1:
         return pd.Series(values, part.index, name=name)

@@ -13,6 +13,7 @@ from typing import Any
 
 import dask
 import numpy as np
+import pandas as pd
 from dask.delayed import Delayed
 
 from dclust.engine import tasks
@@ -65,8 +66,6 @@ def _fetch(group: int, shelves: list[Mapping[int, ScratchArray]]) -> list[Any]:
 
 
 def _packed(sender: int, parcels: Mapping[int, Any]) -> Any:
-    import pandas as pd
-
     blobs = pd.Series(
         [pickle.dumps(parcel, protocol=5) for parcel in parcels.values()], dtype=object
     )

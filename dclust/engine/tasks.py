@@ -15,7 +15,7 @@ from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
-from dclust.engine import progress
+from dclust.engine import preload, progress  # noqa: F401
 from dclust.errors import ClusterError
 from dclust.storage.retry import with_retries
 from dclust.version import __version__

@@ -1,11 +1,14 @@
 """Compile options, and what the target CPU offers."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import codegen, config
+from numba.core.compiler_lock import global_compiler_lock
 
 from dclust.kernels.cache import KernelCache
 
@@ -32,7 +35,21 @@ def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
     compiled = numba.njit(**_OPTIONS, **options)(function)
     compiled._cache = KernelCache(function.__name__)
+    compiled.compile = partial(_compile_apart, compiled.compile)
     return cast(Function, compiled)
+
+
+def _compile_apart(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """Load or compile a kernel on a thread of its own, while the task that needs it waits.
+
+    Numba imports some 200 modules when it first compiles. Its lock lets one thread at a time do
+    that, and tasks import nothing, so no two imports meet. Importing them all at the start would
+    add 0.3 s to every run, though most runs compile nothing.
+    """
+    if global_compiler_lock.is_locked():  # by this thread: one kernel calls another
+        return compile_for(signature)
+    with ThreadPoolExecutor(1, "dclust-compiler") as pool:
+        return pool.submit(compile_for, signature).result()
 
 
 def soft_kernel(function: Function) -> Function:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dclust.engine.survey import Survey
 from dclust.errors import InputError
@@ -90,8 +91,6 @@ class Contingency:
 
 def coded(labels: Any) -> tuple[Array, list[Any]]:
     """Labels of any kind as numbers from 0, and the label of each number."""
-    import pandas as pd
-
     codes, values = pd.factorize(np.asarray(labels))
     if (codes < 0).any():
         raise InputError("A label is missing (None or NaN). Drop such rows, or give them a label.")

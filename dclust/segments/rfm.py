@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.acero  # which `group_by` would first import inside a task
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 

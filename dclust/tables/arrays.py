@@ -1,4 +1,4 @@
-"""Between Arrow and NumPy, without pandas, which is slow to import."""
+"""Between Arrow and NumPy, without a copy where the layout allows."""
 
 import numpy as np
 import pyarrow as pa

@@ -27,9 +27,7 @@ from dclust.errors import InputError
 from dclust.limits import LONGEST_LINE
 from dclust.tables.csv_dialect import Dialect, decoded, not_in_encoding, too_long
 from dclust.tables.listing import InputFile
-from dclust.tables.options import Reading
 
-_HEAD_BYTES = 2**18
 _CHUNK_BYTES = 4 * 2**20
 _MARKER = "\x02\x03\x02"
 _TOTAL = re.compile(r"(grand |sub)?totals?:?( \(.*\))?|sum|summe|gesamt", re.IGNORECASE)
@@ -47,18 +45,6 @@ class CsvSource:
     dialect: Dialect
     chunks: int
     group_rows: tuple[int, ...] = ()
-
-    @classmethod
-    def inspect(cls, file: InputFile, options: Reading) -> "CsvSource":
-        with _opened(file) as stream:
-            head = stream.read(_HEAD_BYTES)
-            if head.count(b"\n") < 20:
-                head += stream.read(LONGEST_LINE)
-            whole = not stream.read(1)
-        dialect = Dialect.of(head, whole, options, str(file))
-        plain = b"\n" in head and b"\0" not in head and not _compression(file)
-        size = file.location.fs.size(file.location.path) if plain and not whole else 0
-        return cls(file, dialect, -(-size // _CHUNK_BYTES))
 
     @property
     def schema(self) -> pa.Schema:
@@ -102,7 +88,7 @@ class CsvSource:
 
     def _read(self, group: int) -> Iterator[pa.RecordBatch]:
         file, encoding = str(self.file), self.dialect.encoding
-        with _opened(self.file) as stream:
+        with opened(self.file) as stream:
             if self.chunks:
                 start = group * _CHUNK_BYTES
                 if start:  # a line belongs to the chunk in which it starts
@@ -199,17 +185,21 @@ class CsvSource:
             )
 
 
+def chunks_in(size: int) -> int:
+    return -(-size // _CHUNK_BYTES)
+
+
 def _blank(column: pa.Array) -> pa.Array:
     """Empty, or only dashes, as in a rule under the header."""
     return pc.equal(pc.utf8_trim(column, " \t\xa0-"), "")
 
 
 @contextmanager
-def _opened(file: InputFile) -> Iterator[IO[bytes]]:
+def opened(file: InputFile) -> Iterator[IO[bytes]]:
     file.check_unchanged()
     try:
         with file.location.open() as raw:
-            kind = _compression(file)
+            kind = compression_of(file)
             if kind == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
                 raise InputError(f"{file} must hold exactly one file.")
             if kind == "zstd":
@@ -223,6 +213,6 @@ def _opened(file: InputFile) -> Iterator[IO[bytes]]:
         raise InputError(f"Cannot read {file}: {error}") from None
 
 
-def _compression(file: InputFile) -> str | None:
+def compression_of(file: InputFile) -> str | None:
     name = file.location.name
     return "zstd" if name.endswith(".zst") else infer_compression(name)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.util import hash_array
 
 from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
@@ -70,8 +71,6 @@ class Keys:
 
 def hashes(column: pa.Array | pa.ChunkedArray) -> Array:
     """64 bits for each value, the same in every process. Nulls share one."""
-    from pandas.util import hash_array
-
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return hash_array(np.asarray(column.fill_null(0)))
     coded = pa.chunked_array([column]) if isinstance(column, pa.Array) else column

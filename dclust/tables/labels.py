@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dclust.errors import InputError
@@ -61,8 +62,6 @@ class Ids:
     def _cast(self, batch: Batch) -> pa.Array:
         ids = batch.columns.column(self.column)
         if is_text(ids.type) and is_number(self.type):
-            import pyarrow.compute as pc
-
             ids = pc.if_else(pc.equal(ids, ""), None, ids)
         try:
             return ids if ids.type == self.type else ids.cast(self.type)

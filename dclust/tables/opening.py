@@ -91,8 +91,12 @@ def _sources(files: Sequence[InputFile], options: Reading) -> list[Source]:
 
 
 def _text_sources(files: Sequence[InputFile], options: Reading) -> list[CsvSource]:
+    if not files:
+        return []
+    from dclust.tables import csv_sniffing
+
     done: list[CsvSource] = []
-    sources = map_in_shares("sniff", partial(CsvSource.inspect, options=options), files)
+    sources = map_in_shares("sniff", partial(csv_sniffing.inspect, options=options), files)
     while sources:
         counts = _by_group(sources, [max(1, source.chunks) for source in sources], CsvSource.count)
         counted = [source.counted(rows) for source, rows in zip(sources, counts, strict=True)]

@@ -1,7 +1,7 @@
 """What the user may say of a table: how to read it, what its columns are for, how to prepare it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 from dclust.errors import InputError
@@ -43,6 +43,10 @@ class Reading:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise InputError(f"--encoding {self.encoding!r} is not a known encoding.") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the checks again, which import the codec on a worker before a task needs it.
+        return Reading, astuple(self)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from pandas.util import hash_array
 
 from dclust.engine.tasks import map_in_shares
 from dclust.kernels.buffers import Array
@@ -37,8 +38,6 @@ def _ends_if_rising(ids: Ids, span: Span) -> tuple[int, ...]:
 
 
 def _hashes(ids: Ids, share: float, span: Span) -> Array:
-    from pandas.util import hash_array
-
     column = ids.read(span).combine_chunks().drop_null()
     hashes = hash_array(column.to_numpy(zero_copy_only=False), categorize=False)
     return hashes if share == 1 else hashes[hashes < share * 2**64]

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dclust
-from dclust.tables import csv_file
+from dclust.tables import csv_file, csv_sniffing
 from tests.command import dclust as command
 from tests.command import python, summary_of
 from tests.samples import labels_in
@@ -96,7 +96,7 @@ def test_a_folder_is_one_table_with_one_reading_for_each_column(here):
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz"])
 def test_a_large_file_is_read_in_chunks_and_loses_no_row(here, monkeypatch, note, name):
     monkeypatch.setattr(csv_file, "_CHUNK_BYTES", 997)
-    monkeypatch.setattr(csv_file, "_HEAD_BYTES", 2000)
+    monkeypatch.setattr(csv_sniffing, "_HEAD_BYTES", 2000)
     text = "id,x,note\n" + "".join(f"{n},{n % 2}.5,{note}\r\n" for n in range(3000))
     with dask.config.set({"dclust.memory-limit": "1MB"}, num_workers=3):
         _, centers, labels = fit(gzip.compress(text.encode()) if "gz" in name else text, name)
