@@ -1,10 +1,12 @@
 """The `dclust` command. Each command imports what it needs, so that `--help` answers at once."""
 
 import gc
+import io
 import os
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -201,7 +203,7 @@ def export(
     from dclust.cli.session import messages
 
     with messages():
-        print(dclust.export_sql(model, sql, table, id=id))
+        typer.echo(dclust.export_sql(model, sql, table, id=id).encode())  # UTF-8 in any locale
 
 
 @app.command()
@@ -303,4 +305,19 @@ def _program() -> list[str]:
 
 def main() -> None:
     gc.disable()  # until `session` begins: imports make little garbage, and seeking it takes 0.3 s
-    app(prog_name="dclust")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a name's letters
+    try:
+        app(prog_name="dclust")
+    except SystemExit as stop:
+        if isinstance(stop.code, int) and stop.code:
+            _exit_at_once(stop.code)
+        raise
+
+
+def _exit_at_once(code: int) -> None:
+    """Python would wait for the tasks that are still running, and one may be stuck on storage."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):  # closed by the caller
+            stream.flush()
+    os._exit(code)

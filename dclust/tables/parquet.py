@@ -109,7 +109,7 @@ def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
     file.check_unchanged()
     place = file.location
     try:
-        with pa.OSFile(place.path) if place.is_local else place.open() as stream:
+        with pa.OSFile(os.fsencode(place.path)) if place.is_local else place.open() as stream:
             yield stream
     except MemoryError:
         raise

@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 from tests.command import dclust, python, summary_of
+from tests.nights import write_job
 from tests.samples import blobs, frame, labels_in, snapshot, write, write_parts
 
 TABLE = frame(blobs()[0]).assign(key=np.arange(600), city="Ghent")
@@ -171,3 +173,57 @@ def test_ctrl_c_on_workers_is_one_message_and_leaves_nothing(here):
         os.killpg(process.pid, signal.SIGINT)
         assert process.stderr.read() == "Interrupted.\n"
     assert (process.returncode, Path("out").exists()) == (130, False)
+
+
+STUCK = """
+import threading
+from dclust.cli.main import main
+from dclust.engine import tasks
+
+stuck = threading.Event()
+
+def fail_beside_a_stuck_task(*_):
+    def stay():
+        stuck.set()
+        threading.Event().wait()
+
+    def fail():
+        stuck.wait()
+        raise OSError("the storage is gone")
+
+    import dask
+    with dask.config.set(num_workers=2):
+        tasks.compute([tasks.task("stay", stay), tasks.task("fail", fail)])
+
+tasks.persist = fail_beside_a_stuck_task
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "demo --rows 100",
+        "fit data -k 2 --out out",
+        "predict good data --out out",
+        "evaluate good data",
+        "stream data --state out -k 2 --once",
+        "run job.toml",
+    ],
+    ids=lambda call: call.split()[0],
+)
+def test_a_command_exits_after_an_error_though_a_task_never_ends(bad_inputs, here, call):
+    for name in ("data", "good"):
+        shutil.copytree(bad_inputs / name, name)
+    write_job("data", id="key", rfm=None)
+    done = python("-c", STUCK, *call.split(), check=False)
+    assert (done.returncode, done.stderr) == (1, "Failed: the storage is gone\n")
+
+
+def test_names_outside_the_locale_are_read_shown_and_exported(here):
+    data = write("größe.parquet", {"客": [1, 2, 9]})
+    ascii_only = {"env": os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}, "encoding": "utf-8"}
+    shown = python("-m", "dclust", "fit", data, "-k", 2, "--out", "ö", **ascii_only).stdout
+    assert r"\u5ba2" in shown
+    export = "export", "ö", "--sql", "duckdb", "--table", "t"
+    assert '"客"' in python("-m", "dclust", *export, **ascii_only).stdout
