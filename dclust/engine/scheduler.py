@@ -90,6 +90,6 @@ def _local_cluster(workers: int, limit: int | None) -> Any:
         host=_LOOPBACK,
         dashboard_address=f"{_LOOPBACK}:0",
         worker_dashboard_address=f"{_LOOPBACK}:0",
-        preload=["dclust.engine.worker_setup"],
+        preload=[*dask.config.get("distributed.worker.preload"), "dclust.engine.worker_setup"],
         silence_logs=logging.CRITICAL,  # a task's error comes back to the caller
     )

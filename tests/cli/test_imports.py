@@ -11,7 +11,6 @@ import pytest
 
 import dclust
 from dclust.cli.main import app
-from dclust.results.catalogue import METHODS
 from tests.clusters import ROOT
 from tests.command import python
 from tests.nights import SHOP, job_text, shop_orders
@@ -27,12 +26,16 @@ COMMANDS = {
 }
 WITHOUT_TASKS = {"export", "runs"}
 
-EVERY_METHOD = f"""
+EVERY_METHOD = """
 import tests.import_watch
 import dclust
-with dclust.open_scheduler({{workers}}):
-    for method in {list(METHODS)}:
-        dclust.fit("plain", "methods", method=method, report=False)
+from dclust.engine import shuffle
+from dclust.results.catalogue import METHODS, k_setting
+
+shuffle._FEW_PAIRS = 0  # as for a large table
+with dclust.open_scheduler({workers}):
+    for name in METHODS:
+        dclust.fit("plain", "methods", 3 if k_setting(name) else None, method=name, report=False)
 """
 CONTROL = """
 import tests.import_watch, importlib, dask, dclust
