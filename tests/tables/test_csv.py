@@ -242,7 +242,7 @@ def test_the_flags_reach_the_reader(here):
         ("t.csv", "1,5;2,5\n3,5;4,1\n", "--delimiter"),
         ("t.csv", ",".join(f"c{n}" for n in range(20_001)) + "\n", "20,000"),
         ("t.csv", "a,b\n1," + "x" * 2**24, "past the limit"),
-        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-20], "t.csv.gz"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-20], "t.csv.gz"),
         ("t.xlsx", b"PK\3\4\0\0" + np.random.default_rng(0).bytes(900), "t.xlsx"),
     ],
     ids=lambda value: str(value)[:20],
