@@ -11,6 +11,10 @@ class NoRowsError(InputError):
     """There is nothing to cluster."""
 
 
+class AccessError(InputError):
+    """A file may not be read. That can pass without any change to it."""
+
+
 class InputChangedError(RuntimeError):
     """Rows read a second time were not the rows read at first."""
 

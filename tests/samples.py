@@ -10,6 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from hypothesis import strategies as st
 
+from dclust.tables.listing import list_files
+from dclust.tables.opening import open_table
+from dclust.tables.options import ColumnChoice, Reading
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.roles import Roles
+
 
 def blobs(rows=600, columns=3, k=4, spread=1.0, seed=0):
     """Rows, and which of `k` Gaussians each came from."""
@@ -50,6 +56,21 @@ def write_parts(folder, table, parts):
         rows = table.iloc[len(table) * part // parts : len(table) * (part + 1) // parts]
         write(Path(folder, f"part.{part}.parquet"), rows.reset_index(drop=True))
     return folder
+
+
+def roles_in(*inputs, filters=(), **choice):
+    table = open_table(list_files(inputs), Reading(filters))
+    return table, Roles.assign(table, ColumnChoice(**choice), Reading())
+
+
+def pieces_of(*inputs, **options):
+    return feature_pieces(*roles_in(*inputs, columns=["x"], **options), "error")
+
+
+def values(*inputs, **options):
+    return np.concatenate(
+        [piece.read()[0][:, 0] for piece in pieces_of(*inputs, **options)]
+    ).tolist()
 
 
 def labels_in(folder):

@@ -66,6 +66,6 @@ def roles_in(table: Table, model: Model, id: str | None, reading: Reading) -> Ro
 
 
 def _holds_a_fit(out: Location) -> bool:
-    with suppress(OSError, ValueError, TypeError):
+    with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, TypeError):
         return "seed" in (out / folder.SUMMARY_FILE).read_json()
     return False

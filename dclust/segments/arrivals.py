@@ -4,15 +4,15 @@ import hashlib
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 
+from dclust.errors import AccessError
 from dclust.segments.ledger import Entry
 from dclust.storage.location import Location
-from dclust.tables.listing import InputFile, each_once, walk
+from dclust.storage.retry import retried
+from dclust.tables.listing import InputFile, files_in
 from dclust.tables.parquet import lacks_footer
 
-_DRAFTS = (".tmp", ".temp", ".part", ".partial", ".inprogress", ".crdownload", "._copying_")
 _SIDE_FILES = (".md", ".md5", ".sha256", ".crc", ".done")
 _PATIENCE_SECONDS = 600
 _DIGESTED_BYTES = 2**20
@@ -20,18 +20,20 @@ _DIGESTED_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Arrivals:
-    """`new` is in natural order, and has the files set aside that have changed since."""
+    """`new` is in natural order, and has the files set aside that have changed since.
+
+    A file that is `unreadable` for now could be a consumed one under another name, so it must wait.
+    """
 
     moved: list[Entry]
+    unreadable: list[str]
     new: dict[str, InputFile] = field(default_factory=dict)
     changed: list[str] = field(default_factory=list)
     set_aside: dict[str, str] = field(default_factory=dict)
 
 
 def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arrivals:
-    found = {
-        file.location.path[len(folder.path) :].lstrip("/"): file for file in each_once(walk(folder))
-    }
+    found = {file.location.path[len(folder.path) :].lstrip("/"): file for file in files_in(folder)}
     in_place = {
         n for n, file in found.items() if n in known and known[n].fingerprint == file.fingerprint
     }
@@ -39,12 +41,14 @@ def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arriv
         name: file
         for name, file in found.items()
         if name not in in_place
-        and not name.lower().endswith(_DRAFTS + _SIDE_FILES)
+        and not file.unfinished
+        and not name.lower().endswith(_SIDE_FILES)
         and not state.contains(file.location)
     }
     gone = [entry for name, entry in known.items() if name not in in_place and entry.digest]
-    arrivals = Arrivals(_moves(unknown, gone))
-    settled = {entry.name for entry in arrivals.moved}
+    moved, unreadable = _moves(unknown, gone)
+    arrivals = Arrivals(moved, unreadable)
+    settled = {*unreadable, *(entry.name for entry in moved)}
     vacated = {entry.moved_from for entry in arrivals.moved}
     for name, file in found.items():
         entry = None if name in vacated else known.get(name)
@@ -58,23 +62,33 @@ def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arriv
     return arrivals
 
 
-def _moves(unknown: Mapping[str, InputFile], gone: list[Entry]) -> list[Entry]:
-    """A consumed file that has left its name, and turns up under any, was only moved or touched."""
+def _moves(unknown: Mapping[str, InputFile], gone: list[Entry]) -> tuple[list[Entry], list[str]]:
+    """The files that were only moved or touched, and the names of those that could not be read.
+
+    A consumed file was moved if it has left its name, and turns up under any.
+    """
     by_digest: dict[str | None, list[str]] = {}
     for entry in gone:
         by_digest.setdefault(entry.digest, []).append(entry.name)
-    moves = []
-    for name, file in unknown.items() if gone else ():
-        with suppress(OSError):
-            if sources := by_digest.get(content := digest(file)):
-                source = sources.pop(sources.index(name) if name in sources else 0)
-                moves.append(Entry(name, file.fingerprint, content, moved_from=source))
-    return moves
+    moves, unreadable = [], []
+    for name, file in unknown.items():
+        if not gone or file.refusal:
+            continue
+        try:
+            content = digest(file)
+        except (FileNotFoundError, AccessError):
+            unreadable.append(name)
+            continue
+        if sources := by_digest.get(content):
+            source = sources.pop(sources.index(name) if name in sources else 0)
+            moves.append(Entry(name, file.fingerprint, content, moved_from=source))
+    return moves, unreadable
 
 
+@retried
 def digest(file: InputFile) -> str:
     """Of the size and both ends, which hold Parquet's first rows and its statistics."""
-    with file.location.open() as stream:
+    with file.access(), file.location.open() as stream:
         content = hashlib.sha256(stream.read(_DIGESTED_BYTES))
         size = stream.seek(0, os.SEEK_END)
         stream.seek(max(0, size - _DIGESTED_BYTES))
@@ -82,11 +96,10 @@ def digest(file: InputFile) -> str:
     return f"{size}-{content.hexdigest()[:32]}"
 
 
+@retried
 def not_ready(file: InputFile) -> bool:
     """Parquet's footer comes last. A file that has lacked it for ten minutes is a bad one."""
-    place = file.location
-    if place.is_local and not os.access(place.path, os.R_OK):
-        return True  # mending its mode will not show as a change
     if not lacks_footer(file):
         return False
-    return bool(time.time() - place.modified().timestamp() < _PATIENCE_SECONDS)
+    with file.access():
+        return bool(time.time() - file.location.modified().timestamp() < _PATIENCE_SECONDS)

@@ -11,18 +11,18 @@ from typing import Any, Self
 
 from dclust.engine import progress
 from dclust.engine.cluster import require_shared
-from dclust.errors import InputChangedError, InputError
+from dclust.errors import AccessError, InputChangedError, InputError, StorageError
 from dclust.methods import checks
 from dclust.methods.online import OnlineMethod
-from dclust.segments.arrivals import digest, look, not_ready
+from dclust.segments.arrivals import Arrivals, digest, look, not_ready
 from dclust.segments.ledger import Entry
 from dclust.segments.stream_learning import ROWS_TO_SCALE, Learner, TooFewRowsError
 from dclust.segments.stream_state import Learned, StreamState
 from dclust.storage.commit import created
 from dclust.storage.location import Location, PathLike
 from dclust.storage.lock import locked
+from dclust.storage.retry import with_retries
 from dclust.tables.listing import InputFile
-from dclust.tables.lookalikes import refuse_logged_tables
 from dclust.tables.options import ColumnChoice, Recipe, sort_options
 from dclust.tables.parquet import ParquetSource
 from dclust.tables.table import Table
@@ -72,7 +72,7 @@ class Stream:
 
     def drain(self) -> dict[str, Any]:
         """Consume every file that is ready, and return the summary."""
-        summary = self._look()
+        summary = self._consume(self._look())
         if not summary["rows"] and summary["set_aside"] and not summary["waiting"]:
             # The options are as likely to be wrong as every file is.
             raise InputError(next(iter(summary["set_aside"].values())))
@@ -84,18 +84,26 @@ class Stream:
         checks.number("interval", interval)
         rows = 0
         while True:
-            summary = self._look()
-            self._tell_problems(summary)
-            if summary["rows"] > rows:
-                rows = summary["rows"]
-                yield summary
+            try:
+                arrivals = self._look()
+            except (PermissionError, StorageError) as error:
+                self._tell(f"Nothing is consumed until the folder can be listed: {error}")
+            else:
+                summary = self._consume(arrivals)
+                self._tell_problems(summary)
+                if summary["rows"] > rows:
+                    rows = summary["rows"]
+                    yield summary
             time.sleep(interval)
 
-    def _look(self) -> dict[str, Any]:
+    def _look(self) -> Arrivals:
         if not self._held:
             raise InputError("Open the stream first: with dclust.Stream(...) as stream: ...")
+        return look(self._folder, self._home, self._state.known)
+
+    def _consume(self, arrivals: Arrivals) -> dict[str, Any]:
         started, state = time.perf_counter(), self._state
-        arrivals, waiting = look(self._folder, self._home, state.known), []
+        waiting = list(arrivals.unreadable)
         set_aside, files = dict(arrivals.set_aside), list(arrivals.new.values())
         try:
             if arrivals.moved:
@@ -125,12 +133,11 @@ class Stream:
         """What to commit for a file, consumed or set aside. None if it must wait."""
         learned, rows, labels = self._state.learned, 0, tuple[str, ...]()
         try:
-            file.require_target()
+            file.require_readable()
             if not_ready(file):
-                self._tell(f"{name} is unfinished or unreadable, and is left for the next look.")
+                self._tell(f"{name} is unfinished, and is left for the next look.")
                 return None
-            refuse_logged_tables([file.location])
-            if not (source := ParquetSource.inspect(file)):
+            if not (source := with_retries(ParquetSource.inspect, file)):
                 raise InputError(f"{file} is not Parquet, and only Parquet shows when it is whole.")
             content = digest(file)
             if rows := sum(source.group_rows):
@@ -143,6 +150,9 @@ class Stream:
             self._tell(f"The stream starts once there are {ROWS_TO_SCALE} rows to scale by.")
             return None
         except (InputChangedError, FileNotFoundError):
+            return None
+        except AccessError as error:
+            self._tell(f"{name} is left for the next look: {error}")
             return None
         except InputError as error:
             return Entry(name, file.fingerprint, problem=str(error)), self._state.learned

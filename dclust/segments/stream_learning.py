@@ -2,13 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dclust.engine.dask_points import DaskPoints
-from dclust.errors import InputChangedError, InputError
+from dclust.errors import AccessError, InputChangedError, InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
@@ -82,11 +81,16 @@ class Learner:
         while table.rows < ROWS_TO_SCALE and self.recipe.scale != "none":
             if not (file := next(files, None)):
                 raise TooFewRowsError
-            with suppress(InputError, InputChangedError):  # it is set aside in its turn
+            try:
+                file.require_readable()
                 more = open_table([replace(file, named=False)], Reading())
                 own = self._roles(more, roles.features, roles.ids.column)
                 DaskPoints(feature_pieces(more, own, self.recipe.missing), gaps_allowed=True)
                 table = Table.of([*table.views, *more.views])
+            except AccessError:
+                raise  # or the scaling would depend on which files could be read just now
+            except (InputError, InputChangedError):
+                continue  # it is set aside in its turn
         learned = learn(table, roles, self.recipe, keep_constants=True)
 
         roles, flat = learned.roles, learned.outline.least == learned.outline.most

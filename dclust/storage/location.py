@@ -100,17 +100,19 @@ class Location:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except PermissionError as error:
-            who = socket.gethostname()
-            raise PermissionError(
-                f"{who} may not read {self} ({error}). Check its keys or rights."
-            ) from None
+            raise self.denied(error) from None
+
+    def denied(self, error: PermissionError) -> PermissionError:
+        """The error, with the machine and the place."""
+        reason = f"{socket.gethostname()} may not read {self}"
+        if str(error).startswith(reason):
+            return error
+        return PermissionError(f"{reason} ({error.strerror or error}). Check its keys or rights.")
 
     def exists(self) -> bool:
-        return os.path.exists(self.path) if self.is_local else self.info() is not None
+        return self.info() is not None
 
     def is_folder(self) -> bool:
-        if self.is_local:
-            return os.path.isdir(self.path)
         return (self.info() or {}).get("type") == "directory"
 
     @retried
@@ -125,6 +127,21 @@ class Location:
         except FileNotFoundError:
             return []
         return [posixpath.basename(p.rstrip("/")) for p in paths if p.rstrip("/") != self.path]
+
+    @retried
+    def entries(self) -> dict[str, dict[str, Any]]:
+        """The details of what a folder holds, by path; nothing if the folder has gone."""
+        try:
+            listed = self.fs.ls(self.path, detail=True)
+        except FileNotFoundError:
+            if self.exists():
+                raise
+            return {}
+        except PermissionError as error:
+            raise self.denied(error) from None
+        by_path = {details["name"].rstrip("/"): details for details in listed}
+        by_path.pop(self.path, None)  # some servers list a folder among its own contents
+        return by_path
 
     @retried
     def make_folder(self) -> None:

@@ -29,6 +29,12 @@ def with_retries(function: Callable[..., Any], *arguments: Any) -> Any:
             time.sleep(pause)
 
 
+def is_failure_of_storage(error: Exception) -> bool:
+    """And not of the file: Arrow and the archives report damage as an OSError without a number."""
+    numbered = isinstance(error, OSError) and error.errno is not None
+    return numbered or isinstance(error, StorageError) or _may_pass(error)
+
+
 def _may_pass(error: Exception) -> bool:
     # By name, as botocore has a ConnectionError of its own, and may not be installed.
     kinds = {kind.__name__ for kind in type(error).__mro__}

@@ -25,6 +25,7 @@ from pyarrow import csv
 
 from dclust.errors import InputError
 from dclust.limits import LONGEST_LINE
+from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.csv_dialect import Dialect, decoded, not_in_encoding, too_long
 from dclust.tables.listing import InputFile
 
@@ -198,7 +199,7 @@ def _blank(column: pa.Array) -> pa.Array:
 def opened(file: InputFile) -> Iterator[IO[bytes]]:
     file.check_unchanged()
     try:
-        with file.location.open() as raw:
+        with file.access(), file.location.open() as raw:
             kind = compression_of(file)
             if kind == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
                 raise InputError(f"{file} must hold exactly one file.")
@@ -208,7 +209,7 @@ def opened(file: InputFile) -> Iterator[IO[bytes]]:
                 yield compr[kind](raw, mode="rb") if kind else raw
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         file.check_unchanged()
-        if getattr(error, "errno", None) and not isinstance(error, PermissionError):
+        if is_failure_of_storage(error):
             raise
         raise InputError(f"Cannot read {file}: {error}") from None
 

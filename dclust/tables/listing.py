@@ -1,39 +1,57 @@
 """Which files an input names, and in what order."""
 
 import glob
+import logging
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dclust.errors import InputChangedError, InputError
+from dclust.errors import AccessError, InputChangedError, InputError
+from dclust.storage import tree
 from dclust.storage.location import Location, PathLike
-from dclust.storage.retry import with_retries
-from dclust.tables.lookalikes import ResultFiles, refuse_logged_tables
+from dclust.tables.result_files import ResultFiles
+from dclust.tables.table_logs import TableLogs
 
-_DANGLING = "a dangling link"
+_DRAFTS = (".tmp", ".temp", ".part", ".partial", ".inprogress", ".crdownload", "._copying_")
 _VERSION_KEYS = ("size", "mtime", "ETag", "etag", "generation", "last_modified")
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """`named` tells a file that the user gave from one found in a folder or by a pattern."""
+    """A file as it was when listed."""
 
     location: Location
     fingerprint: str
-    named: bool
+    root: str
+    """The folder that was searched. Any `name=value` folder below it is a partition."""
+    named: bool = False
+    """Whether the user gave this very file, and not a folder or a pattern."""
+    unfinished: bool = False
+    """Whether its name, or the log of its table, says that it is still being written."""
+    refusal: str | None = None
 
     def __str__(self) -> str:
         return str(self.location)
 
-    def require_target(self) -> None:
-        if self.fingerprint == _DANGLING:
-            raise InputError(f"{self} is a link to a file that does not exist.")
+    def require_readable(self) -> None:
+        if self.refusal:
+            raise InputError(self.refusal)
+
+    @contextmanager
+    def access(self) -> Iterator[None]:
+        """Around a read, to tell a lack of rights to this file from any other."""
+        try:
+            yield
+        except PermissionError as error:
+            raise AccessError(str(self.location.denied(error))) from None
 
     def check_unchanged(self) -> None:
-        if (info := self.location.info()) is None or _fingerprint(info) != self.fingerprint:
+        with self.access():
+            info = self.location.info()
+        if info is None or _fingerprint(info) != self.fingerprint:
             raise InputChangedError(
                 f"{self} changed or vanished during the run, or a worker cannot see it."
             )
@@ -42,18 +60,37 @@ class InputFile:
 def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
     """Every file once, in natural order (`part.2` before `part.10`) however it was named."""
     found: list[InputFile] = []
+    logs = TableLogs()
     for given in map(Location.of, inputs):
-        if not (files := list(_expand(given))):
-            raise InputError(f"There are no data files in {given}.")
+        files = list(_expand(given, logs))
+        if len(inputs) > 1 or not all(file.named for file in files):
+            files = [_by_its_log(file, logs) for file in files]
+        report_left_out([file for file in files if file.unfinished], "unfinished")
         found += files
-    for file in found:
-        file.require_target()
-    if len(found) > 1 or not all(file.named for file in found):
-        refuse_logged_tables(file.location for file in found)
-    return each_once(found)
+        if not files:
+            raise InputError(f"There are no data files in {given}.")
+    finished = [file for file in found if not file.unfinished]
+    if found and not finished:
+        raise InputError(f"The input has only unfinished files, such as {found[0]}.")
+    for file in finished:
+        file.require_readable()
+    root = _common_folder({file.root for file in finished})
+    return _each_once(replace(file, root=root) for file in finished)
 
 
-def each_once(files: Iterable[InputFile]) -> list[InputFile]:
+def files_in(folder: Location) -> list[InputFile]:
+    """As `list_files` of one folder, but with the files that are unfinished or refused."""
+    logs = TableLogs()
+    return _each_once([_by_its_log(file, logs) for file in _walk(folder, logs)])
+
+
+def report_left_out(files: Sequence[InputFile], reason: str) -> None:
+    if files:
+        more = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+        logging.getLogger("dclust").warning("Left out, as %s: %s%s", reason, files[0], more)
+
+
+def _each_once(files: Iterable[InputFile]) -> list[InputFile]:
     """In natural order. A file reached by several paths keeps the one without links."""
     by_target: dict[str, InputFile] = {}
     for file in sorted(files, key=lambda file: natural_order(str(file))):
@@ -68,51 +105,84 @@ def natural_order(name: str) -> tuple[list[Any], str]:
     return [int(run) if index % 2 else run for index, run in enumerate(runs)], name
 
 
-def _expand(given: Location) -> Iterator[InputFile]:
-    if given.is_folder():
-        yield from walk(given)
-    elif given.exists():
-        yield InputFile(given, _fingerprint(given.info() or {}), named=True)
-    elif glob.has_magic(given.path):
-        fixed = posixpath.dirname(re.split(r"[*?\[]", given.path)[0])
-        matches = with_retries(partial(given.fs.glob, given.path, detail=True))
-        yield from _data_files(Location(given.fs, fixed), matches, frozenset())
-    else:
-        raise InputError(f"{given} does not exist.")
+def _common_folder(folders: set[str]) -> str:
+    shared = posixpath.commonprefix([f"{folder}/" for folder in folders])
+    return shared.rpartition("/")[0]
 
 
-def walk(folder: Location, entered: frozenset[str] = frozenset()) -> Iterator[InputFile]:
-    """The files under a folder, less those that are hidden and the results of other runs."""
-    if (target := folder.real_path()) not in entered:  # else a link leads in a circle
-        entries = with_retries(partial(folder.fs.find, folder.path, detail=True))
-        yield from _data_files(folder, entries, entered | {target})
+def _by_its_log(file: InputFile, logs: TableLogs) -> InputFile:
+    return replace(
+        file,
+        refusal=logs.refusal(file.location) or file.refusal,
+        unfinished=file.unfinished or logs.is_uncommitted(file.location),
+    )
 
 
-def _data_files(
-    searched: Location, entries: Mapping[str, Any], entered: frozenset[str]
-) -> Iterator[InputFile]:
+def _expand(given: Location, logs: TableLogs) -> Iterable[InputFile]:
+    info = given.info()
+    if info and info["type"] == "directory":
+        return _walk(given, logs)
+    if info:
+        return [InputFile(given, _fingerprint(info), given.parent.path, named=True)]
+    if glob.has_magic(given.path):
+        return _glob(given, logs)
+    raise InputError(f"{given} does not exist.")
+
+
+def _walk(folder: Location, logs: TableLogs) -> Iterator[InputFile]:
+    entries = tree.entries_under(folder, _is_visible)
+    logs.note_listing(folder, entries)
+    return _data_files(folder, entries)
+
+
+def _glob(pattern: Location, logs: TableLogs) -> Iterator[InputFile]:
+    """A folder that matches stands for all under it."""
+    searched = tree.fixed_part(pattern)
+    entries = tree.matches(pattern, _is_visible)
+    folders = {path for path, info in entries.items() if info["type"] == "directory"}
+    for path in folders:
+        if _is_visible(path) and posixpath.dirname(path) not in folders:
+            folder = Location(pattern.fs, path)
+            inside = tree.entries_under(folder, _is_visible)
+            logs.note_listing(folder, inside)
+            entries |= inside
+    for file in _data_files(searched, entries):
+        yield replace(file, unfinished=False) if _is_draft(pattern.name) else file
+
+
+def _data_files(searched: Location, entries: tree.Entries) -> Iterator[InputFile]:
+    """All files but those that are hidden, and the results of other runs."""
     results = ResultFiles(searched)
     for path, info in entries.items():
         place = Location(searched.fs, path)
-        if _hidden(path[len(searched.path) :]) or path in results:
+        names = path[len(searched.path) :].split("/")
+        # An object store marks a folder by an empty file whose name ends in a slash.
+        if not names[-1] or not all(map(_is_visible, names)) or path in results:
             continue
-        if path.endswith("/"):  # the marker of a folder in an object store
-            continue
-        if info["type"] != "file" and place.is_folder():
-            yield from (file for file in walk(place, entered) if file.location.path not in results)
-        elif info.get("islink") and not place.exists():
-            yield InputFile(place, _DANGLING, named=False)
-        else:
-            current = place.fs.info(path) if info.get("islink") else info
-            yield InputFile(place, _fingerprint(current), named=False)
+        dangling = info["type"] == tree.DANGLING
+        if info["type"] == "file" or dangling:
+            yield InputFile(
+                place,
+                tree.DANGLING if dangling else _fingerprint(info),
+                searched.path,
+                unfinished=any(map(_is_draft, names)),
+                refusal=f"{place} is a link to a file that does not exist." if dangling else None,
+            )
 
 
-def _hidden(relative: str) -> bool:
+def _is_visible(path: str) -> bool:
     """Spark's rule: `_temporary` is hidden, but the partition `_day=3` is not."""
-    return any(
-        part.startswith(".") or (part.startswith("_") and "=" not in part)
-        for part in relative.split("/")
-    )
+    name = posixpath.basename(path)
+    if name == "lost+found":  # at the top of a disk, where only root may list it
+        return False
+    return not name.startswith(".") and (not name.startswith("_") or "=" in name)
+
+
+def _is_draft(name: str) -> bool:
+    """`a.parquet.tmp` is, but the partition `kind=spare.part` is not."""
+    if "=" in name and name.count(".") == 1:
+        return False
+    return name.lower().endswith(_DRAFTS)
 
 
 def _fingerprint(info: Mapping[str, Any]) -> str:

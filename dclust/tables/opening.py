@@ -16,7 +16,7 @@ from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.tables.csv_file import CsvSource
 from dclust.tables.filters import Filter
-from dclust.tables.listing import InputFile
+from dclust.tables.listing import InputFile, report_left_out
 from dclust.tables.names import Names
 from dclust.tables.options import Reading
 from dclust.tables.parquet import ParquetSource
@@ -82,11 +82,7 @@ def _sources(files: Sequence[InputFile], options: Reading) -> list[Source]:
     skipped = [file for file in files if not sources[file]]
     if len(skipped) == len(files):
         raise InputError(f"The input has no Parquet or CSV files; {skipped[0]} is neither.")
-    if skipped:
-        more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-        logging.getLogger("dclust").warning(
-            "Left out, as empty or of another kind: %s%s", skipped[0], more
-        )
+    report_left_out(skipped, "empty or of another kind")
     return [source for source in sources.values() if source]
 
 

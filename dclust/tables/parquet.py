@@ -11,7 +11,8 @@ from itertools import accumulate
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dclust.errors import InputError, StorageError
+from dclust.errors import InputError
+from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.arrays import is_date
 from dclust.tables.listing import InputFile
 
@@ -109,15 +110,16 @@ def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
     file.check_unchanged()
     place = file.location
     try:
-        with pa.OSFile(os.fsencode(place.path)) if place.is_local else place.open() as stream:
+        with (
+            file.access(),
+            pa.OSFile(os.fsencode(place.path)) if place.is_local else place.open() as stream,
+        ):
             yield stream
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         file.check_unchanged()
-        # Arrow reports damage as an OSError without a number; one with a number is the storage's.
-        lost = isinstance(error, ConnectionError | TimeoutError | StorageError)
-        if lost or (getattr(error, "errno", None) and not isinstance(error, PermissionError)):
+        if is_failure_of_storage(error):
             raise
         reason = " ".join(str(error).split())
         raise InputError(f"Cannot read {file} as Parquet: {reason}") from None

@@ -24,8 +24,14 @@ _BATCH_ROWS = 2**16
 
 
 def partition_of(file: InputFile) -> dict[str, str | None]:
-    """The values in hive folders, such as `year=2026`, as text."""
-    folders = takewhile(lambda name: "=" in name, file.location.path.split("/")[-2::-1])
+    """The values in hive folders, such as `year=2026`, as text.
+
+    Above the folder that was searched, they count only up to the first plain folder. Farther up, a
+    name such as `run_id=7` is no part of the table.
+    """
+    below = file.location.parent.path[len(file.root) :].split("/")
+    above = takewhile(lambda name: "=" in name, reversed(file.root.split("/")))
+    folders = [name for name in (*reversed(below), *above) if "=" in name]
     pairs = (map(unquote, folder.split("=", 1)) for folder in folders)
     return {name: None if value == _NULL_PARTITION else value for name, value in pairs if name}
 

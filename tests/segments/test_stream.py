@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
 import dclust
 from dclust.results import model_file
@@ -276,3 +277,45 @@ def test_a_state_of_format_1_goes_on(here):
 def test_a_folder_that_cannot_be_watched_is_refused(here, folder):
     Path("state/in").mkdir(parents=True)
     assert command("stream", folder, "-k", 2, "--once", "--state", "state").exit_code == 2
+
+
+def deny_once(monkeypatch, method, ending, after):
+    """Refuse one call for a file, as S3 does while keys are being renewed."""
+    real, calls = getattr(MemoryFileSystem, method), itertools.count()
+
+    def call(files, path, *arguments, **options):
+        if path.endswith(ending) and next(calls) == after:
+            raise PermissionError("Access Denied")
+        return real(files, path, *arguments, **options)
+
+    monkeypatch.setattr(MemoryFileSystem, method, call)
+    return calls
+
+
+@pytest.mark.parametrize(("method", "moved"), [("info", False), ("_open", False), ("_open", True)])
+def test_a_file_that_is_denied_once_waits_and_then_counts_once(here, monkeypatch, method, moved):
+    for after in itertools.count():
+        folder = f"memory://{here.name}/{after}"
+        TABLE[:100].to_parquet(f"{folder}/a.parquet")
+        with dclust.Stream(folder, f"state{after}", 4) as stream, monkeypatch.context() as patch:
+            stream.drain()
+            if moved:
+                MemoryFileSystem().mv(f"{folder}/a.parquet", f"{folder}/b.parquet")
+            else:
+                TABLE[100:150].to_parquet(f"{folder}/b.parquet")
+            calls = deny_once(patch, method, "b.parquet", after)
+            summary = stream.drain()
+            if next(calls) <= after:
+                break
+            assert (summary["waiting"], summary["set_aside"]) == (["b.parquet"], {})
+            assert stream.drain()["rows"] == (100 if moved else 150)
+    assert after
+
+
+def test_a_watch_outlasts_a_folder_that_cannot_be_listed(here, monkeypatch, caplog):
+    folder = f"memory://{here.name}"
+    TABLE[:100].to_parquet(f"{folder}/day=1/a.parquet")
+    deny_once(monkeypatch, "ls", "day=1", 0)
+    with dclust.Stream(folder, "state", 4) as stream:
+        assert next(stream.watch(0.01))["rows"] == 100
+    assert "day=1" in caplog.text

@@ -9,27 +9,8 @@ import pytest
 
 import dclust
 from dclust.tables.listing import list_files
-from dclust.tables.opening import open_table
-from dclust.tables.options import ColumnChoice, Reading
 from dclust.tables.parquet import ParquetSource
-from dclust.tables.pieces import feature_pieces
-from dclust.tables.roles import Roles
-from tests.samples import labels_in, same_grouping, write
-
-
-def roles_in(*inputs, filters=(), **choice):
-    table = open_table(list_files(inputs), Reading(filters))
-    return table, Roles.assign(table, ColumnChoice(**choice), Reading())
-
-
-def pieces_of(*inputs, **options):
-    return feature_pieces(*roles_in(*inputs, columns=["x"], **options), "error")
-
-
-def values(*inputs, **options):
-    return np.concatenate(
-        [piece.read()[0][:, 0] for piece in pieces_of(*inputs, **options)]
-    ).tolist()
+from tests.samples import labels_in, pieces_of, roles_in, same_grouping, values, write
 
 
 def test_files_are_read_once_and_in_natural_order_however_they_are_named(here):
@@ -71,17 +52,6 @@ def test_a_path_with_pattern_characters_is_taken_as_it_is(here):
     write("sales [2024]/a*.parquet", {"x": [1]})
     write("sales 2/a.parquet", {"x": [2]})
     assert values("sales [2024]") == [1]
-
-
-@pytest.mark.parametrize("given", ["t", "t/*/*/*.parquet"])
-@pytest.mark.parametrize(
-    ("log", "kind"), [("data/_delta_log/0.json", "Delta"), ("metadata/1.metadata.json", "Iceberg")]
-)
-def test_a_table_with_a_log_is_refused_since_its_files_hold_deleted_rows(here, given, log, kind):
-    write("t/data/day=1/a.parquet", {"x": [1]})
-    write(f"t/{log}", {"x": [1]})
-    with pytest.raises(dclust.InputError, match=kind):
-        values(given)
 
 
 @pytest.mark.parametrize("group_rows", [7_000, 10**6])
