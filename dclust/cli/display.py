@@ -58,7 +58,9 @@ def show(summary: Mapping[str, Any], out: str, as_json: bool) -> None:
         return
     console = Console(highlight=False)
     rows, k, features = summary["rows"], summary["k"], summary["features"]
-    print(f"{rows:,} rows in {k:,} cluster{'s' * (k != 1)}, {summary['seconds']:.1f} s.")
+    unit = "customers" if "orders" in summary else "rows"
+    print(f"{rows:,} {unit} in {k:,} cluster{'s' * (k != 1)}, {summary['seconds']:.1f} s.")
+    _show_row_counts(summary)
     if "columns" not in summary:
         print(f"Features: {_listed(features)}")
     by_reason: dict[str, list[str]] = {}
@@ -102,6 +104,7 @@ def show_scores(scores: Mapping[str, Any], as_json: bool) -> None:
         print(json.dumps(scores, indent=2))
         return
     print(f"{scores['rows']:,} rows in {scores['k']:,} clusters.")
+    _show_row_counts(scores)
     for name, text in (
         ("noise", "are noise: a class of their own against the truth, and left out otherwise"),
         ("dropped", "lack a value, and are left out"),
@@ -119,6 +122,20 @@ def show_scores(scores: Mapping[str, Any], as_json: bool) -> None:
     largest = sorted(lines, key=lambda line: -line[1])[:_MOST_CLUSTERS]
     cells = [(str(i), f"{n:,}", "" if s is None else f"{s:.3f}") for i, n, s in largest]
     Console(highlight=False).print(grid(["cluster", "rows", "silhouette"], cells))
+
+
+def _show_row_counts(summary: Mapping[str, Any]) -> None:
+    counts, filtered = summary["row_counts"], summary["filtered"]
+    heading, last = ("Rows of orders", "used") if "orders" in summary else ("Rows", "labelled")
+    print(
+        f"{heading}: {counts['read']:,} read = {counts['labelled']:,} {last} + "
+        f"{counts['filtered_out']:,} filtered out + {counts['skipped']:,} skipped + "
+        f"{counts['dropped']:,} dropped."
+    )
+    if filtered["rows_without_value"]:
+        print(f"Filtered out for lack of a value: {filtered['rows_without_value']:,}.")
+    if filtered["files_not_opened"]:
+        print(f"Files ruled out by their folders, and not read: {filtered['files_not_opened']:,}.")
 
 
 def grid(headings: Sequence[str], lines: Iterable[Sequence[str]], caption: str = "") -> Padding:

@@ -7,6 +7,14 @@ from typing import Any
 
 from dclust.cli.display import printable, show
 
+_DROPPED = {
+    "later": "after the as-of day",
+    "before_window": "before the window",
+    "without_date": "without a date",
+    "without_id": "without an id",
+    "without_amount": "without an amount",
+}
+
 
 def show_night(summary: Mapping[str, Any], as_json: bool) -> None:
     status, name = summary["status"], summary["run"]
@@ -19,10 +27,11 @@ def show_night(summary: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         return
     if orders := summary.get("orders"):
-        counts = (
-            f"{n:,} {why.replace('_', ' ')}" for why, n in orders.items() if n and why != "rows"
-        )
-        print(f"Orders: {orders['rows']:,} rows. Left out: {', '.join(counts) or 'none'}.")
+        dropped = {words: orders[key] for key, words in _DROPPED.items()}
+        others = summary["row_counts"]["dropped"] - sum(dropped.values())
+        dropped["of ids with no order above 0"] = others
+        if reasons := [f"{count:,} {words}" for words, count in dropped.items() if count]:
+            print(f"Rows of orders that were dropped: {', '.join(reasons)}.")
     if changes := summary["changes"]:
         print(
             f"Since {summary['previous'][:10]}: {changes['moved']:,} moved "

@@ -64,13 +64,15 @@ def evaluate(
     silhouette = silhouette_of(points, labeller, k, Chance(seed))
     by_cluster = silhouette.by_cluster.tolist() if silhouette else [math.nan] * k
     sse = math.fsum(spread.sums())
+    dropped = table.rows - points.survey.rows
     return {
         "rows": points.survey.rows,
         "k": k,
         "cluster_ids": list(stored.cluster_ids),
         "sizes": spread.counts[1:].tolist(),
         "noise": int(spread.counts[0]),
-        "dropped": table.rows - points.survey.rows,
+        "dropped": dropped,
+        **table.counts.described(labelled=points.survey.rows, dropped=dropped),
         "weight": roles.weight and roles.weight.name,
         "sse": sse,
         "mean_distortion": sse / (math.fsum(spread.mass()) or 1),

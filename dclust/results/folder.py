@@ -82,13 +82,15 @@ def describe(model: Model, sizes: Sequence[int] | Array, sse: float) -> dict[str
 def describe_table(model: Model, table: Table, roles: Roles, labelled: Labelled) -> dict[str, Any]:
     summary = describe(model, labelled.tally.sizes, labelled.tally.sse)
     missing = zip(model.features, labelled.missing.tolist(), strict=True)
+    rows = summary["rows"] + labelled.noise
     return summary | {
-        "rows": summary["rows"] + labelled.noise,
+        "rows": rows,
         "noise": labelled.noise,
         "id": roles.ids.column,
         "weight": roles.weight and roles.weight.name,
         "missing": {name: count for name, count in missing if count},
-        "dropped": table.rows - summary["rows"] - labelled.noise,
+        "dropped": table.rows - rows,
+        **table.counts.described(labelled=rows, dropped=table.rows - rows),
         "repeated_ids": repeated_ids(table, roles.ids),
     }
 

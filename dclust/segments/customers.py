@@ -18,10 +18,9 @@ from dclust.tables.opening import open_table
 from dclust.tables.options import ColumnChoice, Reading, Recipe
 from dclust.tables.table import Table
 
-_COUNTS = (
-    "rows", "later", "before_window", "without_date", "without_id", "without_amount",
-    "ids_without_orders",
-)  # fmt: skip
+_UNUSABLE = ("later", "before_window", "without_date", "without_id", "without_amount")
+"""Why a row of orders is dropped, other than that its id has no order. Each has one reason."""
+_COUNTS = ("rows", *_UNUSABLE, "ids_without_orders")
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,15 @@ class Customers:
             found = ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items() if n)
             raise NoRowsError(f"No customer has an order as of {as_of} ({found}).")
         days = totals.days()
+        dropped = sum(totals.counts[reason] for reason in (*_UNUSABLE, "of_ids_without_orders"))
+        row_counts = table.counts.described(labelled=totals.counts["used"], dropped=dropped)
         return cls(
             open_table(list_files([work]), Reading()),
             ColumnChoice(rfm.ID, rfm.FEATURES),
             replace(recipe, log=rfm.FEATURES[1:]),
             Reading(),
             replace(reader.ids, nulls=(), untyped=False),
-            {"orders": counts, "newest": str(days.index[-1])},
+            {"orders": counts, **row_counts, "newest": str(days.index[-1])},
             days,
             rfm.FEATURES,
             rfm.FEATURES[2:],

@@ -102,6 +102,7 @@ def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) ->
     # A return under an order's own number must not make the order look more recent.
     bought = pa.array(days, mask=amounts <= 0)
     columns = {ID: lines[ID], "order": lines["order"], "day": bought, **_exact(amounts)}
+    columns["lines"] = np.ones(len(lines), np.int64)
     orders = _summed(pa.table(columns), [ID, "order"])
     counts = pa.array(_money(orders) > 0)
     orders = (
@@ -122,7 +123,13 @@ def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) ->
         pq.write_table(pa.table([buyers[ID], *values], [ID, *FEATURES]), stream)
     recent = np.flatnonzero(prints)
     repeats = pd.DataFrame({"day": days[recent], "print": prints[recent]}).duplicated()
-    counted = Counter(customers=len(buyers), ids_without_orders=len(everyone) - len(buyers))
+    used = int(np.sum(buyers["lines"]))
+    counted = Counter(
+        customers=len(buyers),
+        ids_without_orders=len(everyone) - len(buyers),
+        of_ids_without_orders=len(lines) - used,
+        used=used,
+    )
     return tasks.merged(Totals(counted, _by_day(days[recent], duplicates=repeats)), *totals)
 
 

@@ -70,7 +70,8 @@ class Learner:
         files, ids = [pending / name for name in names], replace(ids, column=id_column)
         tally = label_pieces(model, pieces, ids, files, sampled=False).tally
         rows, sse = ids.first_row + table.rows, tally.sse + (last.sse if last else 0)
-        return Learned(model, online, ids.type, rows, sizes, sse, points.passes + 1), names
+        dropped = table.rows - points.survey.rows + (last.dropped if last else 0)
+        return Learned(model, online, ids.type, rows, sizes, sse, points.passes + 1, dropped), names
 
     def _roles(self, table: Table, features: Sequence[Feature], id_column: str | None) -> Roles:
         return Roles.of_model(table, features, id_column, self.choice.weight, Reading())

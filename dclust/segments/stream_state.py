@@ -10,8 +10,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from dclust.errors import InputError
+from dclust.methods.fitted import NOISE
 from dclust.methods.online import Online
 from dclust.methods.sketch import Sketch
 from dclust.results import model_file
@@ -21,6 +23,7 @@ from dclust.results.model_file import MODEL_FILE, ArrayStore
 from dclust.segments import ledger
 from dclust.segments.ledger import Entry, Ledger
 from dclust.storage.location import Location
+from dclust.tables.row_counts import RowCounts
 from dclust.version import __version__
 
 FORMAT_VERSION = 1
@@ -38,6 +41,8 @@ class Learned:
     sizes: tuple[int, ...]
     sse: float
     passes: int
+    dropped: int
+    """Those of `rows` that lacked a value, and were left out for it."""
 
 
 class StreamState:
@@ -82,6 +87,8 @@ class StreamState:
             summary |= {"id": learned.model.id_column, "weight": learned.model.weight_column}
             summary |= {"rows": learned.rows, "passes": learned.passes}
             summary["iterations"] = learned.online.batches
+        dropped = learned.dropped if learned else 0
+        summary |= RowCounts(summary["rows"]).described(summary["rows"] - dropped, dropped)
         summary |= {"settings": self._settings, "consumed": self._consumed, **news}
         summary |= {"seconds": round(seconds, 3), "dclust_version": __version__}
         if learned and (self._ledger, news) != self._summarised:
@@ -117,6 +124,7 @@ class StreamState:
             "settings": self._settings,
             "id_schema": pa.schema([("id", learned.id_type)]).serialize().to_pybytes().hex(),
             "rows": learned.rows,
+            "dropped": learned.dropped,
             "sizes": learned.sizes,
             "sse": learned.sse,
             "passes": learned.passes,
@@ -152,7 +160,20 @@ class StreamState:
             )  # fmt: skip
             id_type = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(saved["id_schema"]))).types[0]
             totals = saved["rows"], tuple(saved["sizes"]), saved["sse"], saved["passes"]
-            self.learned = Learned(model, online, id_type, *totals)
+            dropped = saved["dropped"] if "dropped" in saved else self._count_dropped(model)
+            self.learned = Learned(model, online, id_type, *totals, dropped)
             self._ledger = Ledger.of(saved["ledger"])
             for entry in self._ledger.entries(folder):
                 self._note(entry)
+
+    def _count_dropped(self, model: Model) -> int:
+        """From the labels that are still there, since release 0.1.0 did not store the count."""
+        if model.preparation.missing != "drop":
+            return 0
+        dropped, labels = 0, self._folder / LABELS
+        for name in labels.names():
+            if name.endswith(".parquet"):
+                with (labels / name).open() as stream:
+                    clusters = pq.ParquetFile(stream).read(["cluster"])["cluster"].to_numpy()
+                dropped += int((clusters == NOISE).sum())
+        return dropped

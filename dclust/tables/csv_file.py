@@ -6,17 +6,17 @@ marker does not come out as a row, the file is read from end to end instead.
 """
 
 import io
+import itertools
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import accumulate
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from fsspec.compression import compr
@@ -24,18 +24,29 @@ from fsspec.utils import infer_compression
 from pyarrow import csv
 
 from dclust.errors import InputError
+from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE
 from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.csv_dialect import Dialect, decoded, not_in_encoding, too_long
 from dclust.tables.listing import InputFile
+from dclust.tables.row_counts import NONE_SKIPPED, SkippedRows
 
 _CHUNK_BYTES = 4 * 2**20
 _MARKER = "\x02\x03\x02"
-_TOTAL = re.compile(r"(grand |sub)?totals?:?( \(.*\))?|sum|summe|gesamt", re.IGNORECASE)
 
 
 class _OpenQuoteError(InputError):
     """The text ends inside a quoted cell."""
+
+
+@dataclass(frozen=True)
+class GroupCount:
+    """A group's rows, and its runs of empty ones: the rows before each run, and its length."""
+
+    rows: int
+    kept_before: Array
+    run_lengths: Array
+    last_row: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,39 +57,54 @@ class CsvSource:
     dialect: Dialect
     chunks: int
     group_rows: tuple[int, ...] = ()
+    skipped: SkippedRows = NONE_SKIPPED
+    last_row: tuple[str, ...] = ()
 
     @property
     def schema(self) -> pa.Schema:
         return pa.schema([(name, pa.string()) for name in self.dialect.names])
 
-    def count(self, group: int) -> int | InputError:
+    def count(self, group: int) -> GroupCount | InputError:
         """A group's rows, or its error, which means nothing if the one before was cut badly."""
-        rows, last = 0, None
+        rows, last_row = 0, []
+        kept_before = [np.empty(0, np.int64)]
         try:
-            for batch in self._read(group):
-                rows, last = rows + len(batch), batch if len(batch) else last
-            if last and group >= self.chunks - 1:
-                self._refuse_total(last)
+            for batch, empty_rows in self._read(group):
+                kept_before.append(rows + empty_rows)
+                rows += len(batch)
+                if len(batch):
+                    last_row = [column[-1].as_py() for column in batch.columns]
         except InputError as error:
             return error
-        return rows
+        runs, lengths = np.unique(np.concatenate(kept_before), return_counts=True)
+        return GroupCount(rows, runs, lengths, last_row)
 
-    def counted(self, counts: Sequence[int | InputError]) -> "CsvSource | None":
+    def counted(self, counts: Sequence[GroupCount | InputError]) -> "CsvSource | None":
         """None if the file must be read whole."""
+        group_rows, kept_before, lengths = [], [], []
+        rows, last_row = 0, list[str]()
         for count in counts:
             if isinstance(count, _OpenQuoteError) and self.chunks:
                 return None
             if isinstance(count, InputError):
                 raise count
-        return replace(self, group_rows=tuple(n for n in counts if isinstance(n, int)))
+            group_rows.append(count.rows)
+            kept_before.append(rows + count.kept_before)
+            lengths.append(count.run_lengths)
+            rows += count.rows
+            last_row = count.last_row or last_row
+        skipped = SkippedRows.of(np.concatenate(kept_before), np.concatenate(lengths))
+        return replace(
+            self, group_rows=tuple(group_rows), skipped=skipped, last_row=tuple(last_row)
+        )
 
     def batches(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         """Rows start..stop, a few at a time, each with its first row."""
-        for group, at in enumerate(accumulate(self.group_rows[:-1], initial=0)):
+        for group, at in enumerate(itertools.accumulate(self.group_rows[:-1], initial=0)):
             if at < stop and at + self.group_rows[group] > start:
-                for batch in self._read(group):
+                for batch, _ in self._read(group):
                     if at + len(batch) > start:
                         part = batch.slice(0, stop - at).slice(max(0, start - at))
                         yield max(at, start), part.select(columns)
@@ -87,7 +113,7 @@ class CsvSource:
                         break
         self.file.check_unchanged()
 
-    def _read(self, group: int) -> Iterator[pa.RecordBatch]:
+    def _read(self, group: int) -> Iterator[tuple[pa.RecordBatch, Array]]:
         file, encoding = str(self.file), self.dialect.encoding
         with opened(self.file) as stream:
             if self.chunks:
@@ -119,8 +145,11 @@ class CsvSource:
             raise too_long(str(self.file))
         return rest
 
-    def _parse(self, text: str, first: bool) -> pa.RecordBatch:
+    def _parse(self, text: str, first: bool) -> tuple[pa.RecordBatch, Array]:
+        """The rows that are not empty; and for each that is, how many of those come before it."""
         dialect, odd = self.dialect, []
+        ragged_empty: list[int] = []
+        set_aside = itertools.count()
         if first:
             lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
             for _ in range(dialect.skip):
@@ -129,8 +158,11 @@ class CsvSource:
         data = f"{text}\n{_MARKER}{dialect.delimiter * (len(dialect.names) - 1)}\n".encode()
 
         def note(row: Any) -> str:
+            whole_rows_before = row.number - 1 - next(set_aside)
             if row.text.strip(f'{dialect.delimiter}" \t\x1a'):
                 odd.append(row)
+            elif row.text.strip(" \t\x1a") or dialect.delimiter in row.text:  # else a blank line
+                ragged_empty.append(whole_rows_before)
             return "skip"
 
         names = [str(index) for index in range(len(dialect.names))]
@@ -159,9 +191,7 @@ class CsvSource:
         batch = pa.RecordBatch.from_arrays(columns, list(dialect.names))
         if not dialect.quote_given and text.count("\n") > len(table):
             self._refuse_swallowed_rows(columns)
-        if pc.any(_blank(columns[0])).as_py():
-            return batch.filter(pc.invert(reduce(pc.and_, map(_blank, columns))))
-        return batch
+        return _without_empty_rows(batch, np.array(ragged_empty, np.int64))
 
     def _refuse_swallowed_rows(self, columns: Sequence[pa.Array]) -> None:
         """Between two stray quotes, whole rows look like one cell."""
@@ -177,17 +207,18 @@ class CsvSource:
                         "or --quote '\"' if it is one cell."
                     )
 
-    def _refuse_total(self, last: pa.RecordBatch) -> None:
-        label = next(cell for column in last.columns if (cell := column[-1].as_py().strip()))
-        if _TOTAL.fullmatch(label):
-            raise InputError(
-                f"The last row of {self.file} starts with {label!r}, so it seems to add up the "
-                "others. Remove it."
-            )
-
 
 def chunks_in(size: int) -> int:
     return -(-size // _CHUNK_BYTES)
+
+
+def _without_empty_rows(batch: pa.RecordBatch, ragged: Array) -> tuple[pa.RecordBatch, Array]:
+    """`ragged` gives the places in the batch of empty rows that are not in it."""
+    if not pc.any(_blank(batch.column(0))).as_py():
+        return batch, ragged
+    empty = np.asarray(reduce(pc.and_, map(_blank, batch.columns)))
+    kept_before = np.concatenate([[0], np.cumsum(~empty)])
+    return batch.filter(~empty), kept_before[np.concatenate([np.flatnonzero(empty), ragged])]
 
 
 def _blank(column: pa.Array) -> pa.Array:

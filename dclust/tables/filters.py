@@ -37,12 +37,12 @@ class Filter:
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
         return cls(match[1].strip(), _TESTS[match[2]], value[1:-1] if quoted else value, options)
 
-    def passes(self, column: pa.Array, test: str | None = None) -> pa.Array:
-        """A null passes no test."""
+    def verdicts(self, column: pa.Array, test: str | None = None) -> pa.Array:
+        """Whether each value passes. A missing one gives null."""
         if pa.types.is_null(column.type):
-            return pa.repeat(False, len(column))
+            return pa.nulls(len(column), pa.bool_())
         try:
-            return pc.fill_null(pc.call_function(test or self.test, self._operands(column)), False)
+            return pc.call_function(test or self.test, self._operands(column))
         except pa.ArrowException:
             raise InputError(
                 f"--filter cannot compare column {self.column!r}, which holds {column.type}, "
@@ -52,9 +52,9 @@ class Filter:
     def may_pass(self, ends: pa.Array) -> bool:
         """Whether any value between the two `ends` could pass."""
         if self.test == "equal":
-            tests = self.passes(ends[:1], "less_equal"), self.passes(ends[1:], "greater_equal")
+            tests = self.verdicts(ends[:1], "less_equal"), self.verdicts(ends[1:], "greater_equal")
             return all(passed[0].as_py() for passed in tests)
-        return self.test == "not_equal" or bool(pc.any(self.passes(ends)).as_py())
+        return self.test == "not_equal" or bool(pc.any(self.verdicts(ends)).as_py())
 
     def _operands(self, column: pa.Array) -> list[pa.Array]:
         kind, value = plain(column.type), pa.scalar(self.value)

@@ -55,8 +55,7 @@ class Ids:
 
     def read(self, span: Span) -> pa.ChunkedArray:
         if self.column is None:
-            start = self.first_row + span.start
-            return pa.chunked_array([arrow(np.arange(start, start + span.rows))])
+            return pa.chunked_array([arrow(self.first_row + span.row_numbers())])
         return pa.chunked_array(map(self._cast, span.batches([self.column])), self.type)
 
     def _cast(self, batch: Batch) -> pa.Array:

@@ -21,6 +21,7 @@ from dclust.tables.names import Names
 from dclust.tables.options import Reading
 from dclust.tables.parquet import ParquetSource
 from dclust.tables.table import Table
+from dclust.tables.total_row import refuse_totals
 from dclust.tables.view import FileView, Source, partition_of
 
 _COMPRESSED = r"(\.(gz|bz2|xz|zst|zip))?"
@@ -41,7 +42,9 @@ def open_table(files: Sequence[InputFile], options: Reading) -> Table:
         raise no_match
     sources = _sources(list(undecided), options)
     views = [FileView(source, source.group_rows, undecided[source.file]) for source in sources]
-    table = Table.of(views)
+    ruled_out = len(files) - len(undecided)
+    table = Table.of(views, ruled_out)
+    refuse_totals([source for source in sources if isinstance(source, CsvSource)])
     if not any(view.filters for view in views):
         return table
     for rule in filters:
@@ -52,16 +55,18 @@ def open_table(files: Sequence[InputFile], options: Reading) -> Table:
     views = [counted.get(view.file, view) for view in views]
     if not any(any(view.group_rows) for view in views):
         raise no_match
-    return Table.of(views)
+    return Table.of(views, ruled_out)
 
 
 def _beyond_folders(file: InputFile, filters: Sequence[Filter]) -> tuple[Filter, ...] | None:
     """The filters that the file's folders do not settle, or None if they rule it out."""
     partition, rest = partition_of(file) if filters else {}, []
     for rule in filters:
-        if (name := Names(partition).find(rule.column)) is None:
+        name = Names(partition).find(rule.column)
+        verdict = rule.verdicts(pa.array([partition.get(name or "")]))[0].as_py()
+        if verdict is None:  # no folder has a value, so rows without one can be counted
             rest.append(rule)
-        elif not rule.passes(pa.array([partition[name]]))[0].as_py():
+        elif not verdict:
             return None
     return tuple(rest)
 

@@ -15,6 +15,7 @@ from dclust.errors import InputError
 from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.arrays import is_date
 from dclust.tables.listing import InputFile
+from dclust.tables.row_counts import NONE_SKIPPED
 
 _MAGIC = b"PAR1"
 _SUFFIXES = (".parquet", ".parq", ".pq")
@@ -29,6 +30,7 @@ class ParquetSource:
     file: InputFile
     schema: pa.Schema
     group_rows: tuple[int, ...]
+    skipped = NONE_SKIPPED
 
     @classmethod
     def inspect(cls, file: InputFile) -> "ParquetSource | None":
@@ -42,7 +44,7 @@ class ParquetSource:
             return cls(file, footer.schema_arrow, tuple(group.num_rows for group in groups))
 
     def ends(self, column: str | None, group: int) -> pa.Array | None:
-        """The least and greatest value in a row group, if the footer has them and they are sure."""
+        """The least and greatest value of a group without nulls, if the footer is sure of them."""
         if column is None or column not in self.schema.names:
             return None
         kind = self.schema.field(column).type
@@ -52,16 +54,18 @@ class ParquetSource:
             or is_date(kind)
         ):
             return None
-        chunks = _footer(self.file).row_group(group)
-        for chunk in map(chunks.column, range(chunks.num_columns)):
-            if (
-                chunk.path_in_schema == column
-                and chunk.is_stats_set
-                and chunk.statistics.has_min_max
-            ):
-                ends = [chunk.statistics.min, chunk.statistics.max]
-                return pa.array(ends, kind) if ends[0] <= ends[1] else None  # not if one is NaN
-        return None
+        row_group = _footer(self.file).row_group(group)
+        chunks = map(row_group.column, range(row_group.num_columns))
+        # The column `a.b` has the same path as the field `b` of a struct `a`.
+        chunk, *namesakes = [each for each in chunks if each.path_in_schema == column]
+        statistics = chunk.statistics
+        if namesakes or not (statistics and statistics.has_min_max and statistics.null_count == 0):
+            return None
+        try:
+            least, most = statistics.min, statistics.max
+        except (OverflowError, ValueError):  # a date such as `infinity`, which Python lacks
+            return None
+        return pa.array([least, most], kind) if least <= most else None  # not if one is NaN
 
     def batches(
         self, columns: Sequence[str], start: int, stop: int

@@ -1,14 +1,17 @@
 """Many files as one table, cut into spans of rows that tasks can read."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, compress, pairwise
 
+import numpy as np
 import pyarrow as pa
 
 from dclust.engine.sizing import block_count
 from dclust.errors import NoRowsError
+from dclust.kernels.buffers import Array
+from dclust.tables.row_counts import RowCounts
 from dclust.tables.schema import Schema
 from dclust.tables.view import FileView
 
@@ -18,9 +21,10 @@ _MOST_CUTS = 8
 
 @dataclass(frozen=True)
 class Run:
-    """Rows start..stop of one file."""
+    """Rows start..stop of one file, before which `rows_before` were read from other files."""
 
     view: FileView
+    rows_before: int
     start: int
     stop: int
 
@@ -53,22 +57,41 @@ class Span:
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         offset = 0
         for run in self.runs:
-            for first, batch in run.view.batches(columns, run.start, run.stop):
-                yield Batch(batch, partial(_place, run.view, first), offset + first - run.start)
+            for first, batch, place in run.view.batches(columns, run.start, run.stop):
+                yield Batch(batch, place, offset + first - run.start)
             offset += run.stop - run.start
+
+    def row_numbers(self) -> Array:
+        """Where the rows stand among all that were read."""
+        return np.concatenate(
+            [run.rows_before + run.view.row_numbers(run.start, run.stop) for run in self.runs]
+        )
 
 
 @dataclass(frozen=True)
 class Table:
+    """`views` have rows. `rows_before` counts, for each, those read from the files before it."""
+
     views: tuple[FileView, ...]
+    rows_before: tuple[int, ...]
     schema: Schema
+    counts: RowCounts
 
     @classmethod
-    def of(cls, views: Sequence[FileView]) -> "Table":
-        filled = tuple(view for view in views if any(view.group_rows))
+    def of(cls, views: Sequence[FileView], files_ruled_out: int = 0) -> "Table":
+        has_rows = [any(view.group_rows) for view in views]
+        filled = tuple(compress(views, has_rows))
         if not filled:
             raise NoRowsError(f"The input has no rows: {views[0].file} is empty.")
-        return cls(filled, Schema.of(filled))
+        rows_before = accumulate((view.rows_read for view in views), initial=0)
+        counts = RowCounts(
+            read=sum(view.rows_read for view in views),
+            filtered_out=sum(sum(v.source.group_rows) - sum(v.group_rows) for v in views),
+            skipped=sum(view.source.skipped.count for view in views),
+            without_filter_value=sum(view.without_filter_value for view in views),
+            files_ruled_out=files_ruled_out,
+        )
+        return cls(filled, tuple(compress(rows_before, has_rows)), Schema.of(filled), counts)
 
     @cached_property
     def rows(self) -> int:
@@ -84,20 +107,16 @@ class Table:
             size = run.stop - run.start
             _, runs = dealt.setdefault((2 * position + size) * count // (2 * total), (position, []))
             if runs and runs[-1].view is run.view:
-                run = Run(run.view, runs.pop().start, run.stop)
+                run = replace(run, start=runs.pop().start)
             runs.append(run)
             position += size
         return [Span(n, start, tuple(runs)) for n, (start, runs) in enumerate(dealt.values())]
 
     def _atoms(self, span_rows: float) -> Iterator[Run]:
-        for view in self.views:
+        for view, rows_before in zip(self.views, self.rows_before, strict=True):
             start = 0
             for rows in filter(None, view.group_rows):
                 cuts = min(_MOST_CUTS, rows, max(1, round(rows / span_rows + 0.3)))
                 for a, b in pairwise(rows * cut // cuts for cut in range(cuts + 1)):
-                    yield Run(view, start + a, start + b)
+                    yield Run(view, rows_before, start + a, start + b)
                 start += rows
-
-
-def _place(view: FileView, first: int, row: int) -> str:
-    return view.place(first + row)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, takewhile
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 from dclust.kernels.buffers import Array
 from dclust.tables.arrays import arrow
 from dclust.tables.csv_file import CsvSource
+from dclust.tables.features import Place
 from dclust.tables.filters import Filter
 from dclust.tables.listing import InputFile
 from dclust.tables.names import Names
@@ -36,6 +38,13 @@ def partition_of(file: InputFile) -> dict[str, str | None]:
     return {name: None if value == _NULL_PARTITION else value for name, value in pairs if name}
 
 
+class FilterCount(NamedTuple):
+    """Of a group's rows. Those `without_value` fail no filter, but lack the value for one."""
+
+    passing: int
+    without_value: int
+
+
 @dataclass(frozen=True)
 class FileView:
     """`group_rows` counts the rows that pass `filters`. A column that the file lacks is null."""
@@ -43,6 +52,7 @@ class FileView:
     source: Source
     group_rows: tuple[int, ...]
     filters: tuple[Filter, ...] = ()
+    without_filter_value: int = 0
 
     @property
     def file(self) -> InputFile:
@@ -67,36 +77,55 @@ class FileView:
             name: span for name, span in found.items() if len(span) == rows and name not in stored
         }
 
-    def place(self, row: int) -> str:
-        return f"in row {row + 1:,} of {self.file}{' after filtering' * bool(self.filters)}"
+    @property
+    def rows_read(self) -> int:
+        return sum(self.source.group_rows) + self.source.skipped.count
 
-    def count(self, group: int) -> int:
-        """The rows of a group that pass the filters. It is not read if its statistics say none."""
+    def count(self, group: int) -> FilterCount:
+        """A group is not read if its statistics say that every row fails."""
         if isinstance(self.source, ParquetSource):
             for rule in self.filters:
                 ends = self.source.ends(self._names.find(rule.column), group)
                 if ends is not None and not rule.may_pass(ends):
-                    return 0
-        return int(self._passing(group).sum()) if self.source.group_rows[group] else 0
+                    return FilterCount(0, 0)
+        if not self.source.group_rows[group]:
+            return FilterCount(0, 0)
+        failing, lacking = self._verdicts(group)
+        return FilterCount(int((~failing & ~lacking).sum()), int((~failing & lacking).sum()))
 
-    def counted(self, counts: Sequence[int]) -> "FileView":
-        return replace(self, group_rows=tuple(counts))
+    def counted(self, counts: Sequence[FilterCount]) -> "FileView":
+        return replace(
+            self,
+            group_rows=tuple(count.passing for count in counts),
+            without_filter_value=sum(count.without_value for count in counts),
+        )
 
     def batches(
         self, columns: Sequence[str], start: int, stop: int
-    ) -> Iterator[tuple[int, pa.RecordBatch]]:
+    ) -> Iterator[tuple[int, pa.RecordBatch, Place]]:
         """Rows start..stop, some rows of some columns at a time, each with its first row."""
         if not self.filters:
-            yield from self._unfiltered(columns, start, stop)
+            for at, batch in self._unfiltered(columns, start, stop):
+                yield at, batch, partial(self._place, range(at, at + len(batch)))
             return
-        for group, first in enumerate(accumulate(self.group_rows[:-1], initial=0)):
-            if self.group_rows[group] and first < stop and first + self.group_rows[group] > start:
-                passing, (low, high) = self._passing(group), self._bounds(group)
-                positions = first + np.cumsum(passing) - passing
-                wanted = passing & (positions >= start) & (positions < stop)
-                for at, batch in self._unfiltered(columns, low, high):
-                    if len(kept := batch.filter(wanted[at - low : at - low + len(batch)])):
-                        yield max(start, int(positions[at - low])), kept
+        for group, first, stored in self._passing_rows(start, stop):
+            for at, batch in self._unfiltered(columns, *self._bounds(group)):
+                begin, end = np.searchsorted(stored, [at, at + len(batch)]).tolist()
+                if begin < end:
+                    rows = stored[begin:end]
+                    yield first + begin, batch.take(arrow(rows - at)), partial(self._place, rows)
+
+    def row_numbers(self, start: int, stop: int) -> Array:
+        """Where rows start..stop stand in the file, counting those filtered out or skipped."""
+        if self.filters:
+            stored = np.concatenate([rows for *_, rows in self._passing_rows(start, stop)])
+        else:
+            stored = np.arange(start, stop)
+        return self.source.skipped.row_numbers(stored)
+
+    def _place(self, stored: range | Array, row: int) -> str:
+        (number,) = self.source.skipped.row_numbers(np.array([stored[row]]))
+        return f"in row {number + 1:,} of {self.file}"
 
     @cached_property
     def _names(self) -> Names:
@@ -106,14 +135,25 @@ class FileView:
         low = sum(self.source.group_rows[:group])
         return low, low + self.source.group_rows[group]
 
-    def _passing(self, group: int) -> Array:
+    def _passing_rows(self, start: int, stop: int) -> Iterator[tuple[int, int, Array]]:
+        """For each group with some of rows start..stop: it, their first, and their source rows."""
+        for group, first in enumerate(accumulate(self.group_rows[:-1], initial=0)):
+            if self.group_rows[group] and first < stop and first + self.group_rows[group] > start:
+                failing, lacking = self._verdicts(group)
+                stored = self._bounds(group)[0] + np.flatnonzero(~failing & ~lacking)
+                yield group, max(start, first), stored[max(0, start - first) : stop - first]
+
+    def _verdicts(self, group: int) -> tuple[Array, Array]:
+        """Which rows fail a filter, and which lack the value for one."""
         low, high = self._bounds(group)
-        passing = np.ones(high - low, bool)
+        failing, lacking = np.zeros((2, high - low), bool)
         for rule in self.filters:
             for at, batch in self._unfiltered([rule.column], low, high):
-                passed = rule.passes(batch.column(0)).to_numpy(zero_copy_only=False)
-                passing[at - low : at - low + len(batch)] &= passed
-        return passing
+                here = slice(at - low, at - low + len(batch))
+                verdicts = rule.verdicts(batch.column(0))
+                failing[here] |= ~np.asarray(verdicts.fill_null(True))
+                lacking[here] |= np.asarray(verdicts.is_null())
+        return failing, lacking
 
     def _unfiltered(
         self, columns: Sequence[str], start: int, stop: int

@@ -92,3 +92,4 @@ def test_a_stream_takes_only_the_new_files_and_ends_as_it_would_have(release, he
     for key in ("rows", "consumed", "cluster_ids", "sizes", "centers"):
         assert summary[key] == expected[key], key
     assert_same_labels(labels_in("state"), labels_in("expected"))
+    assert summary["row_counts"]["dropped"] == pd.read_parquet("incoming")["patchy"].isna().sum()

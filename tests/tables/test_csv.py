@@ -253,3 +253,12 @@ def test_a_bad_file_is_exit_2_with_one_message_and_no_output(here, name, content
     assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1), result.stderr
     assert message in result.stderr
     assert not Path("out").exists()
+
+
+def test_a_last_row_called_total_is_data_unless_it_adds_up(here):
+    assert fit("brand,x\nShell,1\nEsso,3\nTotal,11\n")[2]["row"] == [0, 1, 2]
+    shops = "".join(f"shop {n},{n % 5 + 1}\n" for n in range(20))
+    assert len(fit(f"brand,x\n{shops}Total,4\n")[2]["row"]) == 21
+    for last in ("Total,60", "Total,55", "Grand total,"):
+        with pytest.raises(dclust.InputError, match="add up"):
+            fit(f"brand,x\n{shops}{last}\n,\n")

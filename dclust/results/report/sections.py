@@ -48,6 +48,8 @@ def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = (
         lead += f" {noise:,} rows ({share(noise / rows)}) are noise, in no segment."
     if dropped := summary["dropped"]:
         lead += f" {dropped:,} more rows lack a value, and were left out."
+    if filtered_out := summary["row_counts"]["filtered_out"]:
+        lead += f" The filters left out {filtered_out:,} rows."
     if note := summary.get("note"):
         lead += f" {note}"
     if not rows:

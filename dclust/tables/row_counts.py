@@ -1,0 +1,65 @@
+"""What became of the rows of an input, and where each stands in its file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dclust.kernels.buffers import Array
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """The rows in the files that were opened, and those of them that never reach the table."""
+
+    read: int
+    filtered_out: int = 0
+    skipped: int = 0
+    """Rows of CSV with nothing in them."""
+    without_filter_value: int = 0
+    """Those of `filtered_out` that failed only for lack of a value."""
+    files_ruled_out: int = 0
+    """Files whose folders fail a filter. They are not opened, so their rows are not in `read`."""
+
+    def described(self, labelled: int, dropped: int) -> dict[str, Any]:
+        """For a summary. The first of the `row_counts` is the sum of the others."""
+        return {
+            "row_counts": {
+                "read": self.read,
+                "filtered_out": self.filtered_out,
+                "skipped": self.skipped,
+                "dropped": dropped,
+                "labelled": labelled,
+            },
+            "filtered": {
+                "rows_without_value": self.without_filter_value,
+                "files_not_opened": self.files_ruled_out,
+            },
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class SkippedRows:
+    """The empty rows of a file, by runs: a spreadsheet may end in a million of them."""
+
+    kept_before: Array
+    """For each run, how many rows that are not empty come before it."""
+    totals: Array
+    """How many rows were skipped before the first run, which is 0, and by the end of each."""
+
+    @classmethod
+    def of(cls, kept_before: Array, lengths: Array) -> "SkippedRows":
+        return cls(kept_before, np.concatenate([[0], np.cumsum(lengths)]))
+
+    @property
+    def count(self) -> int:
+        return int(self.totals[-1])
+
+    def row_numbers(self, kept: Array) -> Array:
+        """From positions among the rows that are kept, to positions among all."""
+        if not self.count:
+            return kept
+        return kept + self.totals[np.searchsorted(self.kept_before, kept, "right")]
+
+
+NONE_SKIPPED = SkippedRows.of(np.empty(0, np.int64), np.empty(0, np.int64))
