@@ -1,6 +1,8 @@
 """Each column's range and gaps, and whether it only counts the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +12,13 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.columns import ranges
 
 _LEAST_COUNTED_ROWS = 10
+_CALENDAR_CYCLES = (12, 24, 28, 29, 30, 31, 48, 52, 53, 60, 96, 365, 366, 1440)
+"""A file for each day or year has these many hours, days, weeks or the like."""
 
 
 @dataclass(frozen=True)
 class Outline:
-    """`counts_rows` is true of a count from 0 or 1, even one that starts again in each file."""
+    """`counts_rows` is true of a count from 0 or 1 that starts again only where a file does."""
 
     least: Array
     most: Array
@@ -22,24 +26,34 @@ class Outline:
     counts_rows: Array
 
     @classmethod
-    def of(cls, points: Points) -> "Outline":
-        least, most, missing, first, last, restarts = map(
-            np.array, zip(*points.collect(_outline), strict=True)
+    def of(cls, points: Points, file_starts: Sequence[int] = (0,)) -> "Outline":
+        """`file_starts` are the positions of the files' first rows."""
+        blocks = points.collect(partial(_outline, np.array(file_starts)))
+        least, most, missing, first, last, starts_file, restarts = map(
+            np.array, zip(*blocks, strict=True)
         )
-        joins = _restarts(last[:-1], first[1:]) + _restarts(last[:1] * np.nan, first[:1])
-        counter = (restarts.sum(axis=0) + joins) * _LEAST_COUNTED_ROWS <= points.survey.rows
-        return cls(least.min(axis=0) + 0.0, most.max(axis=0) + 0.0, missing.sum(axis=0), counter)
+        least, most = least.min(axis=0) + 0.0, most.max(axis=0) + 0.0
+        before_first = np.vstack([last[:1] * np.nan, last[:-1]])
+        runs = restarts.sum(axis=0) + _restarts(before_first, first, starts_file[:, None])
+        is_cycle = (runs > 1) & np.isin(most - least + 1, _CALENDAR_CYCLES)
+        counter = (runs * _LEAST_COUNTED_ROWS <= points.survey.rows) & ~is_cycle
+        return cls(least, most, missing.sum(axis=0), counter)
 
 
-def _restarts(before: Array, after: Array) -> Array:
-    """By column, how often counting starts again; infinity if the values do anything else."""
+def _restarts(before: Array, after: Array, allowed: Array) -> Array:
+    """By column, how often counting starts again where `allowed`; infinity on any other break."""
     breaks = after != before + 1
-    return np.where((breaks & (after != 0) & (after != 1)).any(axis=0), np.inf, breaks.sum(axis=0))
+    restarts = breaks & allowed & ((after == 0) | (after == 1))
+    return np.where((breaks != restarts).any(axis=0), np.inf, restarts.sum(axis=0))
 
 
-def _outline(block: Block) -> tuple[Array, ...]:
+def _outline(file_starts: Array, block: Block) -> tuple[Array, ...]:
     rows = block.rows
-    restarts = _restarts(rows[:32][:-1], rows[1:32])
-    likely = np.flatnonzero(np.isfinite(restarts))
-    restarts[likely] = [_restarts(rows[:-1, column], rows[1:, column]) for column in likely]
-    return *ranges(rows), rows[0].copy(), rows[-1].copy(), restarts
+    starts_file = np.zeros(len(rows), bool)
+    inside = (file_starts >= block.start) & (file_starts < block.start + len(rows))
+    starts_file[file_starts[inside] - block.start] = True
+    # The first few rows rule most columns out.
+    restarts = _restarts(rows[:32][:-1], rows[1:32], starts_file[1:32, None])
+    for column in np.flatnonzero(np.isfinite(restarts)):
+        restarts[column] = _restarts(rows[:-1, column], rows[1:, column], starts_file[1:])
+    return *ranges(rows), rows[0].copy(), rows[-1].copy(), starts_file[0], restarts

@@ -55,7 +55,7 @@ def learn(
 
     logged = [table.schema[name].name for name in recipe.log]
     raw = load("median")
-    outline, passes = Outline.of(raw), 0
+    outline, passes = Outline.of(raw, table.file_starts), 0
     useless = _useless(roles, outline, table.rows, keep_constants)
     kept = _by_column(roles.features, [feature.name not in useless for feature in roles.features])
     roles, gaps = roles.without(useless), bool(outline.missing[kept].any())

@@ -97,6 +97,11 @@ class Table:
     def rows(self) -> int:
         return sum(sum(view.group_rows) for view in self.views)
 
+    @property
+    def file_starts(self) -> list[int]:
+        """The position of each file's first row."""
+        return list(accumulate((sum(view.group_rows) for view in self.views[:-1]), initial=0))
+
     def spans(self, row_bytes: int) -> list[Span]:
         """Spans of about equal size: small files are joined, and large row groups cut."""
         total = self.rows

@@ -96,19 +96,31 @@ def test_a_column_may_be_null_or_absent_in_a_file_and_of_any_number_type(here):
 def test_each_column_gets_a_role_and_a_reason(here):
     table = {
         "Population": np.arange(40) ** 2, "flag": np.arange(40) % 2 == 0, "n": np.arange(1, 41),
-        "again": np.arange(40) % 20, "same": [3] * 40, "void": [np.nan] * 40,
+        "cycle": np.arange(40) % 20, "same": [3] * 40, "void": [np.nan] * 40,
         "cluster": [1, 5] * 20,
         "joined": [date(2026, 1, 1)] * 40, "city": ["a", "b"] * 20, "Unnamed: 0": [9, 4] * 20,
     }  # fmt: skip
     summary = dclust.fit(write("t.parquet", table), "out", 2)
     assert {name: column["reason"] for name, column in summary["columns"].items()} == {
         "Population": "numbers", "flag": "numbers", "cluster": "numbers", "n": "a row counter",
-        "again": "a row counter", "same": "constant", "void": "empty", "joined": "dates",
+        "cycle": "numbers", "same": "constant", "void": "empty", "joined": "dates",
         "city": "text", "Unnamed: 0": "a row index",
     }  # fmt: skip
     named = dclust.fit("t.parquet", "out", 1, columns=["n", "same", "joined"], id="cluster")
     assert named["centers"] == [[20.5, 3, "2026-01-01"]]
     assert list(labels_in("out"))[:2] == ["input_cluster", "cluster"]
+
+
+@pytest.mark.parametrize(
+    ("period", "files", "reason"),
+    [(24, 1, "numbers"), (24, 10, "numbers"), (500, 5, "numbers"), (500, 10, "a row counter")],
+)
+def test_a_count_that_starts_again_is_a_feature_unless_it_numbers_each_files_rows(
+    here, period, files, reason
+):
+    rows = np.arange(10 * period)
+    data = write_parts("data", pd.DataFrame({"n": rows % period, "x": rows**2}), files)
+    assert dclust.fit(data, "out", 2)["columns"]["n"]["reason"] == reason
 
 
 def test_named_text_is_one_hot_and_an_unseen_level_is_none_of_them(here):
