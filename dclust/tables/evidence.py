@@ -33,13 +33,15 @@ class Evidence:
     """What the cells of a column would fit. An example is the first such cell.
 
     `misfits` has one for each reading that fails, and `disputed` one for each pair of
-    readings that both fit a cell and differ on it.
+    readings that both fit a cell and differ on it. `ends` are the least and greatest value
+    under each reading.
     """
 
     filled: int = 0
     fits: Counter[str] = field(default_factory=Counter)
     misfits: dict[str, Example] = field(default_factory=dict)
     disputed: dict[tuple[str, str], Example] = field(default_factory=dict)
+    ends: dict[str, tuple[float, float]] = field(default_factory=dict)
     currencies: set[str] = field(default_factory=set)
     levels: set[str] = field(default_factory=set)
     lengths: set[int] = field(default_factory=set)
@@ -52,6 +54,9 @@ class Evidence:
         self.fits += later.fits
         self.misfits = later.misfits | self.misfits
         self.disputed = later.disputed | self.disputed
+        for reading, ends in later.ends.items():
+            both = *ends, *self.ends.get(reading, ())
+            self.ends[reading] = min(both), max(both)
         self.currencies |= later.currencies
         self.in_percent |= later.in_percent
         self.levels = set(sorted(self.levels | later.levels)[: MOST_LEVELS + 1])
@@ -119,6 +124,9 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
         tried = options.date_format or not numeric
         parsed[reading] = text.parse(cells, reading) if tried else pa.nulls(len(cells), "f8")
 
+    year_last = [parsed[order] for order in ("dmy", "mdy") if order in parsed]
+    if any(dates.null_count < len(dates) for dates in year_last):
+        parsed[text.SHORT_YEAR_FIRST] = text.parse(cells, text.SHORT_YEAR_FIRST)
     evidence = Evidence(
         filled=count(cells),
         levels=set(levels.drop_null().to_pylist()),
@@ -127,6 +135,8 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
     )
     for reading, values in parsed.items():
         evidence.fits[reading] = count(values)
+        if values.null_count < len(values):
+            evidence.ends[reading] = pc.min(values).as_py(), pc.max(values).as_py()
         if cell := example(pc.and_(cells.is_valid(), values.is_null())):
             evidence.misfits[reading] = cell
     for pair in combinations(parsed, 2):

@@ -14,7 +14,9 @@ from dclust.tables.features import Feature
 from dclust.tables.options import Reading
 from dclust.tables.schema import Column
 from dclust.tables.table import Table
-from dclust.tables.text import DATE_ORDERS, MARKS
+from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST
+
+_FEW_YEARS, _MANY_YEARS = 15, 25
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,8 @@ class Judge:
             ):
                 return feature
             reading = self._reading(feature, found, self._date_readings, "--date-format")
+            if reading and reading != feature.reading:
+                _require_year_last(feature.name, found, reading)
             return replace(feature, reading=reading)
         return feature
 
@@ -148,6 +152,22 @@ class Judge:
         if len(lengths) > 1:
             return "lists of different lengths"
         return replace(feature, kind="list", width=lengths[0]) if any(lengths) else "empty"
+
+
+def _require_year_last(name: str, found: Evidence, reading: str) -> None:
+    """26-06-29 may be of 2029 or of 2026. Days run through their range, and years stay close."""
+    doubt = found.disputed.get((reading, SHORT_YEAR_FIRST))
+    if not doubt or found.fits[SHORT_YEAR_FIRST] < found.filled:
+        return
+    years, years_otherwise = (
+        (found.ends[each][1] - found.ends[each][0]) / 365 for each in (reading, SHORT_YEAR_FIRST)
+    )
+    if years < _FEW_YEARS and years_otherwise > _MANY_YEARS:
+        return
+    raise InputError(
+        f"Column {name!r} may have the year first or last: it has {doubt}. "
+        "Settle it with --date-format, such as '%y-%m-%d' or '%d-%m-%y'."
+    )
 
 
 def _mostly(found: Evidence, readings: Iterable[str]) -> bool:

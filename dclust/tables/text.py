@@ -10,8 +10,12 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dclust.tables.arrays import as_text
+
 MARKS = (".", ",")
 DATE_ORDERS = ("ymd", "dmy", "mdy")
+SHORT_YEAR_FIRST = "short ymd"
+"""As in 26-06-29. It is never taken unasked, but it casts doubt on the other orders."""
 
 _NULLS = (
     "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-",
@@ -29,7 +33,7 @@ _DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})([ T]\d\d?:.*)?$"
 
 def cells(column: pa.Array, nulls: Sequence[str], *, usual_nulls: bool = True) -> pa.Array:
     """Text without its padding, and null where it spells a missing value."""
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    text = pc.utf8_trim_whitespace(as_text(column))
     spellings = [*(_NULLS if usual_nulls else [""]), *(null.strip().lower() for null in nulls)]
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(spellings)), None, text)
 
@@ -38,9 +42,10 @@ def parse(text: pa.Array, reading: str) -> pa.Array:
     """float64, and null where a cell does not fit the reading."""
     if reading in MARKS:
         return _numbers(text, reading)
-    if reading not in DATE_ORDERS:
+    if reading not in (*DATE_ORDERS, SHORT_YEAR_FIRST):
         return days(pc.strptime(text, reading, "s", error_is_null=True))
-    year, month, day = (f"\\{reading.index(part) + 1}" for part in "ymd")
+    order = reading.removeprefix("short ")
+    year, month, day = (f"\\{order.index(part) + 1}" for part in "ymd")
     iso = pc.replace_substring_regex(_only(text, _DATE), _DATE, f"{year}-{month}-{day}")
     if reading != "ymd":  # two digits mean 1969 to 2068, as for strptime
         iso = _rewritten(iso, (r"^(69|[7-9]\d)-", r"19\1-"), (r"^(\d\d)-", r"20\1-"))
