@@ -89,8 +89,6 @@ def table_options(given: dict[str, Any]) -> dict[str, Any]:
     options |= {
         name: names(options[name]) for name in ("columns", "exclude", "log") if name in given
     }
-    if options.get("delimiter") in ("tab", "\\t"):
-        options["delimiter"] = "\t"
     return options
 
 

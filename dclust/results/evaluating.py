@@ -26,6 +26,7 @@ from dclust.results.model_file import load
 from dclust.results.predicting import roles_in
 from dclust.storage.location import Location, PathLike
 from dclust.tables import text
+from dclust.tables.arrays import is_nested
 from dclust.tables.listing import list_files
 from dclust.tables.opening import open_table
 from dclust.tables.options import Reading, sort_options
@@ -41,7 +42,7 @@ def evaluate(
     stored, (reading,) = load(model), sort_options(options, Reading)
     table = open_table(list_files(given_inputs(inputs)), reading)
     classes = table.schema[truth] if truth else None
-    if classes and classes.has(pa.types.is_nested):
+    if classes and classes.has(is_nested):
         raise InputError(f"Column {classes.name!r} holds lists or records, not classes.")
     roles, fitted, k = (
         roles_in(table, stored, None, reading),

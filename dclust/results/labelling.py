@@ -19,7 +19,7 @@ from dclust.metrics.tally import Tally
 from dclust.results.model import Model
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
-from dclust.tables.arrays import arrow
+from dclust.tables.arrays import arrow, as_text
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.pieces import FeaturePiece, Rows
 
@@ -142,7 +142,8 @@ class _Writer:
             return {"raw": raw(chosen), "rows": rows.values[chosen], "weights": weights}
 
         def typical(chosen: Array) -> dict[str, Array]:
-            names = [str(ids[place].as_py())[:200] for place in places[chosen].tolist()]
+            cells = as_text(ids.take(places[chosen]).combine_chunks()).to_pylist()
+            names = [str(cell)[:200] for cell in cells]
             return {"raw": raw(chosen), "ids": np.array(names, object)}
 
         positions = span.start + places

@@ -95,7 +95,10 @@ class Segmenter:
         names = {cluster: self._job.names.get(str(cluster), name) for cluster, name in pairs}
         model = replace(model, names=tuple(names.values()), descriptions=tuple(generated))
         compared = bool(guide and guide.is_night_before)
-        publication = Publication(self._place, self._customers.keys.name, names, as_of, compared)
+        keys = self._customers.keys
+        publication = Publication(
+            self._place, keys.name, keys.published_type, names, as_of, compared
+        )
         joined = self._join(guide if compared else None, publication)
         summary = {
             **folder.describe_table(model, table, self._roles, labelled),

@@ -91,7 +91,6 @@ class Job(_Table):
     def options(self) -> tuple[ColumnChoice, Recipe, Reading]:
         given = self.input.model_dump(exclude={"path"})
         given |= self.model.model_dump(include={"scale", "missing", "log", "clip", "pca"})
-        given["delimiter"] = "\t" if given["delimiter"] == "tab" else given["delimiter"]
         choice, recipe, reading = sort_options(given, ColumnChoice, Recipe, Reading)
         return choice, recipe, reading
 

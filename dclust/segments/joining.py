@@ -20,6 +20,7 @@ from dclust.kernels.totals import exact_total
 from dclust.results.folder import label_file
 from dclust.storage.location import Location
 from dclust.storage.retry import retried
+from dclust.tables.arrays import as_text, workable
 from dclust.tables.keys import Keys, hashes, shares_of
 from dclust.tables.labels import Ids, write_labels
 
@@ -54,18 +55,20 @@ class Publication:
 
     folder: Location
     id_name: str
+    id_type: pa.DataType
     names: Mapping[int, str]
     as_of: date
     has_night_before: bool
 
     def write(self, group: int, labels: pa.Table) -> None:
-        name = Ids(self.id_name, labels.schema.types[0]).name
+        name = Ids(self.id_name, self.id_type).name
         places = pc.index_in(labels["cluster"], pa.array(self.names, pa.int32()))
         before = (
             labels["previous_cluster"] if self.has_night_before else pa.nulls(len(labels), "i4")
         )
+        ids = labels["id"].cast(self.id_type)
         columns = {
-            f"input_{name}" if name.lower() in _OWN_COLUMNS else name: labels["id"],
+            f"input_{name}" if name.lower() in _OWN_COLUMNS else name: ids,
             "cluster": labels["cluster"],
             "segment": pa.array(list(self.names.values()), pa.string()).take(places),
             "previous_cluster": before,
@@ -85,7 +88,8 @@ def join(
     publication: Publication | None = None,
 ) -> Joined:  # fmt: skip
     """Where the type of the ids has changed, they are compared as text."""
-    kind = keys.type if not earlier or _schema(earlier[0]).types[0] == keys.type else pa.string()
+    same_type = not earlier or workable(_schema(earlier[0]).types[0]) == keys.type
+    kind = keys.type if same_type else pa.string()
     senders = [
         tasks.task("labels", partial(_send, file, own, kind, groups))
         for files, own in ((tonight, keys), (earlier, None))
@@ -108,7 +112,11 @@ def _schema(file: Location) -> pa.Schema:
 
 def _keyed(table: pa.Table, keys: Callable[[Any], Any], kind: pa.DataType) -> pa.Table:
     ids = keys(table.column(0).combine_chunks())
-    return table.set_column(0, "id", ids).append_column("key", ids.cast(kind))
+    return table.set_column(0, "id", ids).append_column("key", _as_key(ids, kind))
+
+
+def _as_key(ids: pa.Array, kind: pa.DataType) -> pa.Array:
+    return as_text(ids) if kind == pa.string() else ids.cast(kind)
 
 
 def _send(file: Location, keys: Keys | None, kind: pa.DataType, groups: int) -> dict[int, pa.Table]:
@@ -120,7 +128,8 @@ def _send(file: Location, keys: Keys | None, kind: pa.DataType, groups: int) -> 
     if keys:
         table = _keyed(table, keys, kind)
     else:
-        table = pa.table({"key": table[0].cast(kind), "previous_cluster": table[1]}).drop_null()
+        ids = _as_key(table[0].combine_chunks(), kind)
+        table = pa.table({"key": ids, "previous_cluster": table[1]}).drop_null()
     shares = shares_of(hashes(table["key"]), groups)
     return {group: table.take(members) for group, members in by_group(shares)}
 

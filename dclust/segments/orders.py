@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.segments.job import Rfm
-from dclust.tables.arrays import is_text
+from dclust.tables.arrays import is_nested, is_text
 from dclust.tables.evidence import gather
 from dclust.tables.features import Feature, Place, check_values
 from dclust.tables.judging import Judge
@@ -71,7 +71,7 @@ class OrderReader:
         compared = tuple(
             name
             for name, column in schema.columns.items()
-            if not (column.in_folders or name in schema.indexes or column.has(pa.types.is_nested))
+            if not (column.in_folders or name in schema.indexes or column.has(is_nested))
         )
         ids, last_day = Keys.of(table, id, reading), (as_of - EPOCH).days
         return cls(ids, orders, day, tuple(factors), rfm.timezone, last_day, compared)
@@ -112,6 +112,7 @@ class OrderReader:
                 except pa.ArrowInvalid as error:
                     raise InputError(f"Column {self.day.name!r} has a bad time: {error}") from None
                 days[zoned] = _numbers(self.day, moments, place)
+        days[days < (date.min - EPOCH).days] = np.nan  # year 0 and -infinity stand for no date
         return days
 
     def _prints(self, span: Span, recent: Array) -> Array:

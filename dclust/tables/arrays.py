@@ -1,5 +1,7 @@
 """Between Arrow and NumPy, without a copy where the layout allows."""
 
+import uuid
+
 import numpy as np
 import pyarrow as pa
 
@@ -29,6 +31,41 @@ def plain(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
+def is_nested(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(workable(kind)))
+
+
+def workable(kind: pa.DataType) -> pa.DataType:
+    """A type for the same values that Arrow can compare, sort and hash, as it cannot a UUID."""
+    kind = plain(kind)
+    if isinstance(kind, pa.BaseExtensionType):
+        return workable(kind.storage_type)
+    if pa.types.is_decimal32(kind) or pa.types.is_decimal64(kind):
+        return pa.decimal128(kind.precision, kind.scale)
+    return kind
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Values of any type as people write them. Bytes that are not UTF-8 come as hex."""
+    kind = workable(column.type)
+    if kind == pa.binary(16):
+        cells = column.cast(kind).to_pylist()
+        return pa.array([cell and str(uuid.UUID(bytes=cell)) for cell in cells], pa.string())
+    try:
+        return column.cast(kind).cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.array(map(_spelled_out, column.to_pylist()), pa.string())
+
+
+def _spelled_out(cell: object) -> str | None:
+    if not isinstance(cell, bytes):
+        return None if cell is None else str(cell)
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        return cell.hex()
+
+
 def numbers(column: pa.Array) -> Array:
     """A column of numbers, with NaN for null."""
     kind = plain(column.type)
@@ -44,5 +81,8 @@ def numbers(column: pa.Array) -> Array:
 
 
 def arrow(values: Array) -> pa.Array:
+    """Numbers or booleans, row after row."""
+    if values.dtype == bool:  # Arrow packs these eight to a byte
+        return pa.array(values.ravel())
     kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, values.size, [None, pa.py_buffer(values.ravel())])

@@ -12,7 +12,7 @@ from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.tables import text
-from dclust.tables.arrays import is_number, is_text, plain
+from dclust.tables.arrays import is_nested, is_number, is_text, plain, workable
 from dclust.tables.options import Reading
 from dclust.tables.table import Span, Table
 
@@ -27,22 +27,28 @@ class Keys:
     type: pa.DataType
     nulls: tuple[str, ...]
     untyped: bool
+    is_uuid: bool = False
 
     @classmethod
     def of(cls, table: Table, name: str, reading: Reading) -> "Keys":
         """Integers if every id is a whole number, even one written as 17850.0 in CSV."""
         column = table.schema[name]
         keys = partial(cls, column.name, nulls=tuple(reading.nulls), untyped=column.untyped)
-        if column.has(pa.types.is_nested):
+        if column.has(is_nested):
             raise InputError(f"Column {column.name!r} holds lists or records, so it is no id.")
         if not column.has(is_text):
             numeric = all(map(is_number, column.types))
-            return keys(pa.int64() if numeric else plain(column.common_type()))
+            kind = pa.int64() if numeric else column.common_type()
+            return keys(workable(kind), is_uuid=kind == pa.uuid())
         as_text = keys(pa.string())
         if not column.untyped and not column.has(is_number):
             return as_text
         whole = all(map_in_shares("ids", as_text._are_whole, table.spans(16)))
         return keys(pa.int64()) if whole else as_text
+
+    @property
+    def published_type(self) -> pa.DataType:
+        return pa.uuid() if self.is_uuid else self.type
 
     def __call__(self, column: pa.Array) -> pa.Array:
         if is_text(column.type):
@@ -55,11 +61,11 @@ class Keys:
                 if (pc.max(pc.abs(column)).as_py() or 0) > 2**53:
                     raise pa.ArrowInvalid("floats past 2^53 have lost their last digits")
                 column = pc.if_else(pc.is_nan(column), None, column).cast(pa.int64())
-            return column.cast(self.type)
+            return column.cast(workable(column.type)).cast(self.type)
         except pa.ArrowInvalid as error:
             raise InputError(
-                f"Column {self.name!r} has an id that is not a whole number of 64 bits ({error}). "
-                "Store such ids as text."
+                f"Column {self.name!r} has an id that is not a whole number below 2^63 "
+                f"({error}). Store such ids as text."
             ) from None
 
     def _are_whole(self, span: Span) -> bool:
@@ -74,6 +80,7 @@ def hashes(column: pa.Array | pa.ChunkedArray) -> Array:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return hash_array(np.asarray(column.fill_null(0)))
     coded = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    coded = coded.cast(workable(column.type))
     coded = coded.combine_chunks().dictionary_encode()
     known = hash_array(coded.dictionary.to_numpy(zero_copy_only=False), categorize=False)
     return np.append(known, np.uint64(0))[np.asarray(coded.indices.cast("i8").fill_null(-1))]

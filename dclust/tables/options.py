@@ -27,6 +27,8 @@ class Reading:
     date_format: str | None = None
 
     def __post_init__(self) -> None:
+        if self.delimiter in ("tab", "\\t"):
+            object.__setattr__(self, "delimiter", "\t")
         if self.delimiter is not None and not (
             len(self.delimiter) == 1 and self.delimiter.isascii()
         ):
@@ -75,7 +77,7 @@ class Recipe:
             if value not in known:
                 raise InputError(f"--{flag} must be one of {', '.join(known)}; got {value!r}.")
         if self.clip is not None:
-            checks.number("--clip", self.clip, most=0.49)
+            checks.number("--clip", self.clip, zero_allowed=True, most=0.49)
         if self.pca is not None:
             checks.number("--pca", self.pca)
             if self.pca > 1 and self.pca % 1:

@@ -23,6 +23,8 @@ _BATCH_VALUES = 2**18
 _LIST_ROWS = 2048
 _COLUMNS_AT_ONCE = 16
 """The reader holds a page and a dictionary for each, which take megabytes."""
+_INT96_UNIT = "us"
+"""INT96 times are instants in UTC. As nanoseconds, Arrow's default, they wrap round after 2262."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ class ParquetSource:
             suffix = posixpath.splitext(file.location.name)[1].lower()
             if suffix not in _SUFFIXES and stream.read(4) != _MAGIC:
                 return None
-            footer = pq.ParquetFile(stream)
+            footer = pq.ParquetFile(stream, coerce_int96_timestamp_unit=_INT96_UNIT)
             groups = map(footer.metadata.row_group, range(footer.num_row_groups))
-            return cls(file, footer.schema_arrow, tuple(group.num_rows for group in groups))
+            return cls(file, _schema(footer), tuple(group.num_rows for group in groups))
 
     def ends(self, column: str | None, group: int) -> pa.Array | None:
         """The least and greatest value of a group without nulls, if the footer is sure of them."""
@@ -77,7 +79,11 @@ class ParquetSource:
             # From afar, a column's chunk comes in one request; from a disk, a page at a time.
             buffer = 2**16 if self.file.location.is_local else 0
             reader = pq.ParquetFile(
-                stream, buffer_size=buffer, pre_buffer=False, page_checksum_verification=True
+                stream,
+                buffer_size=buffer,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit=_INT96_UNIT,
+                page_checksum_verification=True,
             )
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
                 names, at = list(columns[first : first + _COLUMNS_AT_ONCE]), edges[groups[0]]
@@ -85,13 +91,34 @@ class ParquetSource:
                 size = _LIST_ROWS if lists else _BATCH_VALUES // len(names)
                 for batch in reader.iter_batches(size, groups, names, use_threads=False):
                     if at + len(batch) > start:
-                        yield max(at, start), batch.slice(0, stop - at).slice(max(0, start - at))
+                        part = batch.slice(0, stop - at).slice(max(0, start - at))
+                        yield max(at, start), self._as_in_schema(part.select(names))
                     at += len(batch)
                     if at >= stop:
                         break
                 else:
                     raise InputError(f"{self.file} has fewer rows than its footer says.")
         self.file.check_unchanged()
+
+    def _as_in_schema(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        wanted = pa.schema(map(self.schema.field, batch.schema.names))
+        return batch if batch.schema.types == wanted.types else batch.cast(wanted)
+
+
+def _schema(footer: pq.ParquetFile) -> pa.Schema:
+    """Arrow's, but for the times of Spark and Hive, and the types that Arrow can do little with."""
+    schema = footer.schema_arrow
+    int96 = set()
+    if any(map(pa.types.is_timestamp, schema.types)):
+        int96 = {column.path for column in footer.schema if column.physical_type == "INT96"}
+    for index, field in enumerate(schema):
+        if field.name in int96 and pa.types.is_timestamp(field.type) and not field.type.tz:
+            schema = schema.set(index, field.with_type(pa.timestamp(_INT96_UNIT, "UTC")))
+        elif pa.types.is_string_view(field.type):
+            schema = schema.set(index, field.with_type(pa.string()))
+        elif pa.types.is_binary_view(field.type):
+            schema = schema.set(index, field.with_type(pa.binary()))
+    return schema
 
 
 @lru_cache(maxsize=4)

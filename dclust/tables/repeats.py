@@ -8,7 +8,7 @@ from pandas.util import hash_array
 
 from dclust.engine.tasks import map_in_shares
 from dclust.kernels.buffers import Array
-from dclust.tables.arrays import numbers
+from dclust.tables.arrays import is_nested, numbers, workable
 from dclust.tables.labels import Ids
 from dclust.tables.table import Span, Table
 
@@ -17,7 +17,7 @@ MOST_COMPARED = 10_000_000
 
 def repeated_ids(table: Table, ids: Ids) -> int:
     """Exact up to `MOST_COMPARED` rows. Above, that many ids are sampled by hash, and scaled up."""
-    if ids.column is None or pa.types.is_nested(ids.type):
+    if ids.column is None or is_nested(ids.type):
         return 0
     spans = table.spans(16)
     if pa.types.is_integer(ids.type):
@@ -38,6 +38,6 @@ def _ends_if_rising(ids: Ids, span: Span) -> tuple[int, ...]:
 
 
 def _hashes(ids: Ids, share: float, span: Span) -> Array:
-    column = ids.read(span).combine_chunks().drop_null()
+    column = ids.read(span).cast(workable(ids.type)).combine_chunks().drop_null()
     hashes = hash_array(column.to_numpy(zero_copy_only=False), categorize=False)
     return hashes if share == 1 else hashes[hashes < share * 2**64]
