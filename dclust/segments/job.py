@@ -18,6 +18,21 @@ Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str)
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
+def _only_false(value: object) -> object:
+    if value is not False:
+        raise ValueError("Give a number, or false")
+    return value
+
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Off = Annotated[Literal[False], BeforeValidator(_only_false)]
+"""By itself `Literal[False]` would take 0 too, since the two are equal in Python."""
+Days = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -62,17 +77,17 @@ class ModelTable(_Table):
 
 
 class Gates(_Table):
-    """`false` turns a gate off."""
+    """`false` turns a gate off, and 0 makes it as strict as can be."""
 
-    moved: Share | Literal[False] = 0.1
-    customer_drop: Share | Literal[False] = 0.01
-    gone: Share | Literal[False] = 0.1
+    moved: Share | Off = 0.1
+    customer_drop: Share | Off = 0.01
+    gone: Share | Off = 0.1
     unique_ids: bool = True
-    null_jump: Share | Literal[False] = 0.05
-    day_change: Annotated[float, Field(ge=0)] | Literal[False] = 0.05
-    day_factor: Annotated[float, Field(gt=1)] | Literal[False] = 4.0
-    duplicates: Share | Literal[False] = 0.25
-    max_age_days: Annotated[int, Field(ge=0)] | Literal[False] = 14
+    null_jump: Share | Off = 0.05
+    day_change: Annotated[float, Field(ge=0)] | Off = 0.05
+    day_factor: Annotated[float, Field(gt=1)] | Off = 4.0
+    duplicates: Share | Off = 0.25
+    max_age_days: Days | Off = 14
 
 
 class Output(_Table):

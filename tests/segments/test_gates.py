@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -6,9 +7,9 @@ import pytest
 
 import dclust
 from dclust.segments import gates
-from dclust.segments.job import Gates
+from dclust.segments.job import Gates, read_job
 from tests.command import dclust as command
-from tests.nights import RETAIL, current, customer_file, write_job
+from tests.nights import RETAIL, current, customer_file, shop_orders, write_job
 from tests.samples import blobs, frame, snapshot, write
 
 LAST = "2011-12-09"
@@ -106,3 +107,65 @@ def test_a_table_of_customers_has_gates_that_the_job_can_turn_off(here, gate, ta
     assert gate in failed
     write_job(**job, gates=dict.fromkeys(failed, False))
     assert dclust.run("job.toml", as_of="2020-01-02")["status"] == "published"
+
+
+THRESHOLDS = (
+    "moved",
+    "customer_drop",
+    "gone",
+    "null_jump",
+    "day_change",
+    "duplicates",
+    "max_age_days",
+)
+
+
+@pytest.mark.parametrize("gate", THRESHOLDS)
+def test_zero_is_a_threshold_and_only_false_turns_a_gate_off(here, gate):
+    for value in (0, 0.0, False):
+        job = read_job(write_job(gates={gate: value}))[0]
+        assert (getattr(job.gates, gate) is False) == (value is False)
+    with pytest.raises(dclust.InputError, match=f"gates.{gate}"):
+        read_job(write_job(gates={gate: True}))
+
+
+@pytest.mark.parametrize("zero", [0, 0.0])
+def test_the_strictest_gate_refuses_the_loss_of_one_customer(here, zero):
+    job = {"path": write("t.parquet", TABLE), "rfm": None, "model": {"k": 4, "clip": zero}}
+    dclust.run(write_job(**job, gates={"customer_drop": zero}), as_of="2020-01-01")
+    write("t.parquet", TABLE[:599])
+    with pytest.raises(dclust.GateError, match="from 600 to 599"):
+        dclust.run("job.toml", as_of="2020-01-02")
+    with pytest.raises(dclust.InputError, match="day_factor"):
+        read_job(write_job(gates={"day_factor": zero}))
+
+
+def on_last_day(change):
+    def damage(orders):
+        last = orders["at"] >= "2020-02-29"
+        return pd.concat([orders[~last], change(orders[last])])
+
+    return damage
+
+
+SHOP_BREAKS = {
+    "nothing": (set(), lambda t: t),
+    "a lost day": ({"day_change"}, lambda t: t[t["at"].dt.dayofyear != 20]),
+    "a doubled day": ({"duplicates"}, on_last_day(lambda t: pd.concat([t, t]))),
+    "cents": ({"day_factor"}, on_last_day(lambda t: t.assign(amount=t["amount"] * 100))),
+    "a day cut short": ({"day_factor"}, on_last_day(lambda t: t[:2])),
+    "no ids": ({"null_jump"}, on_last_day(lambda t: t.assign(customer=None))),
+}
+
+
+@pytest.mark.parametrize("name", SHOP_BREAKS)
+def test_the_gates_on_days_tell_a_broken_load_of_a_made_up_shop_from_a_clean_one(here, name):
+    expected, damage = SHOP_BREAKS[name]
+    orders = shop_orders().astype({"customer": "Int64"})
+    write("orders.parquet", orders)
+    dclust.run(write_job(gates={"moved": False, "customer_drop": False}), as_of="2020-02-28")
+    damage(orders).astype({"customer": "Int64"}).to_parquet("orders.parquet", index=False)
+    result = command("run", "job.toml", "--as-of", "2020-02-29", "--json")
+    assert {failure["gate"] for failure in json.loads(result.stdout)["gates"]} == expected
+    assert result.exit_code == (3 if expected else 0)
+    assert current().name.startswith("2020-02-28" if expected else "2020-02-29")
