@@ -59,10 +59,16 @@ class Store:
 
     def __init__(self, folder: Location) -> None:
         self.folder = folder
+        pointed_at = self._entry_pointed_at()  # before the log, which only grows
         self._entries = at_once(self._read, self._entry_files())
         if not self._entries and (folder / CURRENT_FILE).exists():
             raise InputError(
                 f"{folder} has a {CURRENT_FILE} but no log, so it is not a whole store."
+            )
+        if pointed_at > len(self._entries):
+            raise InputError(
+                f"{folder}/log has lost its newest entry, {pointed_at:08d}.json. Put it back from "
+                f"a backup; or delete {CURRENT_FILE} to go back to run {self.head.current}."
             )
 
     @property
@@ -155,11 +161,20 @@ class Store:
                 "run": name,
                 "path": f"runs/{name}",
                 "as_of": name[:10],
+                "entry": len(files),
             }
             with suppress(FileNotFoundError, ValueError):
                 if file.read_json() == wanted:
                     continue
             file.write_json(wanted)
+
+    def _entry_pointed_at(self) -> int:
+        """The entry that `current.json` repeats, or 0. Without `entry`, the run's name tells."""
+        try:
+            pointer = (self.folder / CURRENT_FILE).read_json()
+            return int(pointer.get("entry") or pointer["run"].split("-")[3])
+        except (FileNotFoundError, ValueError, TypeError, AttributeError, LookupError):
+            return 0  # `_point` writes it anew
 
     def _entry_files(self) -> list[Location]:
         log = self.folder / "log"
@@ -189,6 +204,8 @@ class Store:
 def writing_to(folder: Location) -> Iterator[Store]:
     with created(folder), locked(folder):
         store = Store(folder)
+        for place in (folder, folder / "log"):
+            place.remove_drafts()
         store.tidy()
         yield store
 

@@ -63,6 +63,7 @@ def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterato
     """
     with created(folder), locked(folder):
         _finish_swap(folder)
+        folder.remove_drafts()
         for name in folder.names():
             # With no lock, a recent stage may be that of a run still at work.
             if name.startswith(_STAGE) and (folder.is_local or name < _stage_name(-_DAY)):

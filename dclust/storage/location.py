@@ -220,7 +220,7 @@ class Location:
 
     def remove_drafts(self) -> None:
         """Clear what a process killed while `writing` in this folder left behind."""
-        for name in self.names():
+        for name in self.names() if self.is_local else ():
             if name.startswith(_DRAFT):
                 (self / name).remove()
 

@@ -56,6 +56,7 @@ def test_a_run_killed_at_any_step_leaves_the_old_result_or_the_new(tmp_path, mon
             whole_result(folder)
         recover(Location.of(folder))
         outcomes.append(whole_result(folder))
+        (folder / ".dclust-draft-1").write_text("what a kill inside a write leaves")
         publish(folder, "next", 1)
         assert sorted(snapshot(folder)) == ["labels", "labels/0", "summary.json"]
     assert outcomes == sorted(outcomes, reverse=True)
