@@ -11,7 +11,7 @@ from typing import Any
 import dask
 
 from dclust.errors import GateError, InputError
-from dclust.storage.checkpoint import CheckpointFile
+from dclust.storage.checkpoint import CheckpointFile, remove_checkpoint
 from dclust.storage.location import Location
 
 INTERVAL_SETTING = "dclust.checkpoint-seconds"
@@ -42,11 +42,11 @@ def kept_in(folder: Location, signature: str) -> Iterator[None]:
         yield
     except (InputError, GateError):
         if file.states:
-            file.remove()
+            remove_checkpoint(folder)
         raise
     finally:
         _keeper.reset(token)
-    file.remove()
+    remove_checkpoint(folder)
 
 
 def keep(key: str, state: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import io
 import logging
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from importlib.metadata import version
@@ -25,7 +26,7 @@ from dclust.segments.drift import drift_of
 from dclust.segments.job import Job, read_job
 from dclust.segments.nightly_report import nightly_sections, notices
 from dclust.segments.store import Run, Store, writing_to
-from dclust.storage.checkpoint import signature_of
+from dclust.storage.checkpoint import remove_checkpoint, signature_of
 from dclust.storage.location import Location, PathLike
 from dclust.tables.listing import InputFile, list_files
 from dclust.version import __version__
@@ -46,11 +47,13 @@ def run(
     if not (files := [file for file in list_files(inputs) if not home.contains(file.location)]):
         raise InputError("The input lies inside the store. Give them folders of their own.")
     with writing_to(home) as store:
+        _require_published(settings.names, store)
         night = _Night(settings, files, store, day, refit, force)
         if night.repeats("signature", night.signature):
+            remove_checkpoint(home)  # of a run that was killed just after it had published
             return night.unchanged()
         try:
-            with checkpoints.kept_in(home, night.signature):
+            with checkpoints.kept_in(home, night.fit_signature()):
                 return night.run()
         except (FileNotFoundError, InputChangedError, InputError):
             store.require_unchanged()  # the run that won has swept this one's files away
@@ -61,6 +64,16 @@ def run(
                 if night.name not in Store(home).history:
                     store.place(night.name).remove_tree()
                     (home / "runs").remove_if_empty()
+
+
+def _require_published(names: Iterable[str], store: Store) -> None:
+    """Which customers get an id is not known beforehand, so its name could land on any of them."""
+    published = {cluster for run in store.history.values() for cluster in run.sizes}
+    if unseen := [cluster for cluster in names if cluster not in published]:
+        raise InputError(
+            f"The job has names.{unseen[0]}, but {store.folder} has published no segment "
+            f"{unseen[0]}. Run without that name, look at the report, and then name the segments."
+        )
 
 
 def _day(as_of: date | str | None, job: Job) -> date:
@@ -91,6 +104,16 @@ class _Night:
         )
         self._base = Baselines.of(store, as_of)
 
+    def fit_signature(self) -> str:
+        """All that tonight's fit depends on. A frozen night takes its scaling from the guide."""
+        guide = self._base.guide
+        return signature_of(self.signature, self._refits(), guide and guide.run)
+
+    def _refits(self) -> bool:
+        """A night that is done again must not lose the refit that it had."""
+        replaced = self._base.replaces
+        return self._refit or bool(replaced and replaced.action == policy.REFIT)
+
     def repeats(self, field: str, value: str) -> bool:
         """Whether the latest run of this date already is what is asked for."""
         latest = self._base.latest
@@ -118,13 +141,8 @@ class _Night:
         work.make_folder()
         require_shared(work)
         customers = Customers.of(self._job, self._files, self._as_of, work / "customers")
-        # A night that is done again must not lose the refit that it had.
-        refit = self._refit or bool(
-            self._base.replaces and self._base.replaces.action == policy.REFIT
-        )
-        segmenter = Segmenter(
-            self._job, customers, self._guide(self._base.guide), refit, place, work / "labels"
-        )
+        guide = self._guide(self._base.guide)
+        segmenter = Segmenter(self._job, customers, guide, self._refits(), place, work / "labels")
         candidate = segmenter.candidate(
             self._as_of, store.head.next_id, self._guide(self._base.sibling)
         )

@@ -18,6 +18,10 @@ def signature_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()
 
 
+def remove_checkpoint(folder: Location) -> None:
+    (folder / _FILE).remove()
+
+
 class CheckpointFile:
     """`states` are JSON, with float64 arrays. Those of another run or release are passed over."""
 
@@ -32,9 +36,6 @@ class CheckpointFile:
     def write(self) -> None:
         content = {"signature": self._signature, "states": self.states}
         self._file.write_text(json.dumps(content, default=_encoded))
-
-    def remove(self) -> None:
-        self._file.remove()
 
 
 def _encoded(array: Any) -> dict[str, Any]:
