@@ -5,6 +5,7 @@ scan. sqlglot quotes the names and texts.
 """
 
 import csv
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ import numpy as np
 from sqlglot import exp
 
 from dclust.errors import InputError
+from dclust.methods.bisecting import Bisections
+from dclust.methods.distances import EUCLIDEAN
 from dclust.methods.fitted import NOISE, Centroids
 from dclust.methods.trimmed import Trimmed
 from dclust.results.model import Model
@@ -21,7 +24,7 @@ from dclust.tables.features import Feature
 
 _PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
 _MOST_COLUMNS, _MOST_TERMS = 1_500, 100_000
-"""PostgreSQL's rows end at 1,664 columns."""
+"""dclust's own limits, for any engine."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class _Dialect:
     trim: str = "TRIM"
     barrier: str = ""
     """Keeps the planner from copying a step's expressions into each of their uses."""
+    most_columns: float = math.inf
+    """The engine's own limit on one SELECT list."""
+    most_characters: float = math.inf
+    """The engine's own limit on a query."""
 
     def quoted(self, name: str) -> str:
         if self.name == "bigquery":  # where a backslash escapes, and a doubled quote does not
@@ -56,14 +63,14 @@ DIALECTS = {
         _Dialect("duckdb", "DOUBLE", "TEXT", _SINCE_1970, "{}[{} + 1]"),
         _Dialect(
             "postgres", "DOUBLE PRECISION", "TEXT", _SINCE_1970, "{}[{} + 1]", trim="BTRIM",
-            barrier=" OFFSET 0",
+            barrier=" OFFSET 0", most_columns=1_664,
         ),
         _Dialect(
             "spark", "DOUBLE", "STRING", "UNIX_DATE(CAST({} AS DATE))", "{}[{}]", trim="BTRIM"
         ),
         _Dialect(
             "bigquery", "FLOAT64", "STRING", "UNIX_DATE(CAST({} AS DATE))", "{}[OFFSET({})]",
-            "IF(IS_NAN({0}), NULL, {0})",
+            "IF(IS_NAN({0}), NULL, {0})", most_columns=10_000, most_characters=1_024_000,
         ),
         _Dialect(
             "snowflake", "DOUBLE", "TEXT", "DATEDIFF(DAY, DATE '1970-01-01', CAST({} AS DATE))",
@@ -91,7 +98,14 @@ def export_sql(
     first = [f"{sql.quoted(name)} AS c{n}" for n, name in enumerate(returned)]
     first += [f"({gap}) AS gap", *(f"{value} AS x{n}" for n, value in enumerate(read))]
     query = _select(first, ".".join(map(sql.quoted, parts)))
-    for number, step in enumerate(_steps(stored)):
+    steps = list(_steps(stored))
+    if (widest := len(carried) + max(map(len, steps))) > sql.most_columns:
+        remedy = "Use dclust predict" if key else "Give --id, so that the features are not returned"
+        raise InputError(
+            f"The query would have {widest:,} columns, and {sql.name} takes up to "
+            f"{sql.most_columns:,}. {remedy}."
+        )
+    for number, step in enumerate(steps):
         columns = [*carried, *(f"{value} AS x{n}" for n, value in enumerate(step))]
         query = _select(columns, f"({query}{sql.barrier}) AS step{number}")
     query = _select(
@@ -105,11 +119,21 @@ def export_sql(
         pairs = zip(stored.cluster_ids, map(sql.literal, stored.names), strict=True)
         cases = " ".join(f"WHEN {cluster} THEN {name}" for cluster, name in pairs)
         last.append(f"CASE label {cases} END AS {sql.quoted('segment')}")
-    return _select(last, f"({query}) AS labelled")
+    query = _select(last, f"({query}) AS labelled")
+    if len(query) > sql.most_characters:
+        raise InputError(
+            f"The query would have {len(query):,} characters, and {sql.name} takes up to "
+            f"{sql.most_characters:,}. Fit fewer clusters or features, or use dclust predict."
+        )
+    return query
 
 
 def _require_exportable(model: Model) -> None:
-    if not isinstance(model.fitted, Centroids) or model.fitted.metric != "euclidean":
+    fitted = model.fitted
+    by_nearest_center = (isinstance(fitted, Centroids) and fitted.metric == EUCLIDEAN) or (
+        isinstance(fitted, Bisections) and fitted.refined
+    )
+    if not by_nearest_center:
         raise InputError(
             f"Only a model that gives rows to the nearest centre by Euclidean distance can be SQL, "
             f"and this {model.method} model does not. Use dclust predict."

@@ -25,6 +25,7 @@ FITS = [
     {"missing": "drop", "scale": "none", "k": 1},
     {"log": ODD, "clip": 0.05, "scale": "robust", "pca": 4},
     {"outliers": 0.1, "k": 40},
+    {"method": "bisecting"},
 ]
 
 
@@ -83,6 +84,28 @@ def test_a_wide_model_without_an_id_returns_its_features(here):
     found = duckdb.execute(dclust.export_sql("out", "duckdb", "wide")).df()
     assert found["cluster"].tolist() == labels_in("out")["cluster"].tolist()
     assert "x399" in found
+
+
+def test_postgresql_runs_the_widest_query_that_is_exported_for_it(here, postgres):
+    table = frame(blobs(5, 832)[0]).assign(key=range(5))
+    dclust.fit(write("t.parquet", table), "out", 2, exclude="key", report=False)
+    with pytest.raises(dclust.InputError, match=r"1,665 columns.*--id"):
+        dclust.export_sql("out", "postgres", "wide")
+    with_id = dclust.export_sql("out", "postgres", "wide", id="key")
+    dclust.fit("t.parquet", "out", 2, exclude=["key", "x0"], report=False)
+    columns = ", ".join(f"{name} float8 DEFAULT 0" for name in table)
+    with postgres.transaction(force_rollback=True):
+        postgres.execute(f"CREATE TABLE wide ({columns}); INSERT INTO wide DEFAULT VALUES")
+        assert len(postgres.execute(with_id).fetchone()) == 2
+        assert len(postgres.execute(dclust.export_sql("out", "postgres", "wide")).fetchone()) == 832
+
+
+def test_a_query_too_long_for_bigquery_is_refused_for_it_alone(here):
+    data = write("t.parquet", frame(blobs(64, 384)[0]))
+    dclust.fit(data, "out", 64, settings={"effort": 0}, report=False)
+    assert len(dclust.export_sql("out", "snowflake", "t")) > 2**20
+    with pytest.raises(dclust.InputError, match="1,024,000"):
+        dclust.export_sql("out", "bigquery", "t")
 
 
 @pytest.mark.parametrize(("dialect", "table"), [("oracle", "t"), ("duckdb", "a..b")])
