@@ -3,7 +3,9 @@
 import sys
 import threading
 import weakref
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import dask
@@ -22,7 +24,7 @@ Dask's workers start to spill at 60%, which thrashes on a cyclic scan.
 _RESERVE = 512 * 2**20
 """For the interpreter, the libraries and the blocks being worked on."""
 
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _lock = threading.RLock()
 _claimed = 0
@@ -36,13 +38,35 @@ def configured_limit() -> int | None:
 
 def detected_limit() -> int:
     limits = [psutil.virtual_memory().available + _claimed]
-    for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+    if allowed := cgroup_limit():
+        limits.append(allowed)
     if distributed := sys.modules.get("distributed"):
         with suppress(ValueError):
             limits.append(distributed.get_worker().memory_manager.memory_limit or limits[0])
     return int(min(limits))
+
+
+@cache
+def cgroup_limit() -> int | None:
+    """What a container, systemd or Slurm allows: the least of this process's cgroup and above."""
+    limits = []
+    for file in _cgroup_limit_files():
+        with suppress(OSError, ValueError):  # it is absent, or says "max"
+            limits.append(int(file.read_text()))
+    return min(limits, default=None)
+
+
+def _cgroup_limit_files() -> Iterator[Path]:
+    """In a container the root is the process's own group, whatever path the kernel gives."""
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            if not controllers:  # version 2, where a process is throttled hard above `high`
+                yield _CGROUP_ROOT / folder / "memory.max"
+                yield _CGROUP_ROOT / folder / "memory.high"
+            elif "memory" in controllers.split(","):
+                yield _CGROUP_ROOT / "memory" / folder / "memory.limit_in_bytes"
 
 
 class Claim:

@@ -81,7 +81,11 @@ def _per_process(memory_limit: str | int | None, workers: int | None) -> int | N
 
 def _local_cluster(workers: int, limit: int | None) -> Any:
     from distributed import LocalCluster
+    from distributed.system import MEMORY_LIMIT
 
+    allowed = memory.cgroup_limit()
+    if not limit and allowed and allowed < MEMORY_LIMIT:  # Dask reads only the root cgroup
+        limit = allowed // workers
     # The dashboard's HTTP server starts even when turned off, and on every interface by default.
     return LocalCluster(
         n_workers=workers,
