@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
 
-from dclust.engine import tasks
-from dclust.engine.scratch import ScratchArray
+from dclust.engine import memory, tasks
+from dclust.engine.scratch import ScratchArray, scratch_folder
 from dclust.kernels.buffers import Array
 
 _FEW_PAIRS = 16
@@ -28,7 +28,7 @@ def regrouped(senders: Sequence[Delayed], groups: int) -> list[Delayed]:
     if len(senders) * groups <= _FEW_PAIRS:
         return [tasks.task("receive", partial(_pick, group), *senders) for group in range(groups)]
     if not tasks.active_client():
-        shelve = partial(_shelve, uuid.uuid4().hex)
+        shelve = partial(_shelve, uuid.uuid4().hex, memory.configured_limit())
         shelf = tasks.task("shelf", _listed, *(tasks.task("send", shelve, s) for s in senders))
         return [tasks.task("receive", partial(_fetch, group), shelf) for group in range(groups)]
     import dask.dataframe as dd
@@ -52,17 +52,38 @@ def _pick(group: int, *sent: Mapping[int, Any]) -> list[Any]:
     return [parcels[group] for parcels in sent if group in parcels]
 
 
-def _shelve(run: str, parcels: Mapping[int, Any]) -> dict[int, ScratchArray]:
-    blobs = ((group, pickle.dumps(parcel, protocol=5)) for group, parcel in parcels.items())
-    return {group: ScratchArray(np.frombuffer(blob, np.uint8), run) for group, blob in blobs}
+class _Shelved:
+    """A parcel in scratch; or if the disk has no room, in memory while that has."""
+
+    def __init__(self, parcel: Any, run: str, limit: int | None) -> None:
+        blob = np.frombuffer(pickle.dumps(parcel, protocol=5), np.uint8)
+        self._blob: ScratchArray | Array
+        try:
+            self._blob = ScratchArray(blob, run)
+        except OSError as error:
+            self._claim = memory.claim(blob.nbytes, memory.MEMO_SHARE, limit)
+            if self._claim is None:
+                raise OSError(
+                    f"The rows fit neither in memory nor in scratch under {scratch_folder()} "
+                    f"({error.strerror}). Point TMPDIR at a disk with room."
+                ) from None
+            self._blob = blob
+
+    def opened(self) -> Any:
+        blob = self._blob.mapped() if isinstance(self._blob, ScratchArray) else self._blob
+        return pickle.loads(blob.data)
+
+
+def _shelve(run: str, limit: int | None, parcels: Mapping[int, Any]) -> dict[int, _Shelved]:
+    return {group: _Shelved(parcel, run, limit) for group, parcel in parcels.items()}
 
 
 def _listed(*shelves: Any) -> list[Any]:
     return list(shelves)
 
 
-def _fetch(group: int, shelves: list[Mapping[int, ScratchArray]]) -> list[Any]:
-    return [pickle.loads(blob.mapped().data) for blob in _pick(group, *shelves)]
+def _fetch(group: int, shelves: list[Mapping[int, _Shelved]]) -> list[Any]:
+    return [parcel.opened() for parcel in _pick(group, *shelves)]
 
 
 def _packed(sender: int, parcels: Mapping[int, Any]) -> Any:
