@@ -6,6 +6,9 @@ MOST_CLUSTERS = 100_000
 LARGEST_VALUE = 1e100
 LARGEST_WEIGHT = 1e80
 """Together these keep every weighted sum of squares inside float64."""
+SMALLEST_RANGE = 1e-100
+SMALLEST_WEIGHT = 1e-80
+"""For the widest column and the heaviest row. Together these keep such a sum from becoming 0."""
 
 MOST_LEVELS = 100
 MOST_PCA_COLUMNS = 2_048

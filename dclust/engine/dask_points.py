@@ -22,6 +22,7 @@ from dclust.engine.survey import Survey
 from dclust.engine.tasks import S, T
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
+from dclust.limits import SMALLEST_WEIGHT
 
 _TASKS_PER_THREAD = 4
 """In one process tasks are cheap, and a few more of them even out the threads."""
@@ -59,6 +60,11 @@ class DaskPoints(Points):
         super().__init__(tasks.merged(*surveys))
         if not self.survey.weighted_rows:
             raise InputError("Every weight is zero; at least one must be above zero.")
+        if (weights := self.survey.weights) and weights.largest < SMALLEST_WEIGHT:
+            raise InputError(
+                f"The largest weight is {weights.largest:g}, under the limit of "
+                f"{SMALLEST_WEIGHT:g}. Multiply all weights by one factor."
+            )
 
     @property
     def starts(self) -> Array:

@@ -27,7 +27,13 @@ class Survey:
     """Whether a weight can be taken as so many repeats of its row."""
 
     @classmethod
-    def of(cls, rows: Array, weights: Array | None, gaps_allowed: bool = False) -> "Survey":
+    def of(
+        cls,
+        rows: Array,
+        weights: Array | None,
+        gaps_allowed: bool = False,
+        largest_weight: float = LARGEST_WEIGHT,
+    ) -> "Survey":
         count, columns = rows.shape
         if columns > MOST_COLUMNS:
             raise InputError(f"X has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
@@ -43,8 +49,8 @@ class Survey:
             return cls(count, count, columns, rows.dtype.name, values, None, checksum)
 
         extent, weight_checksum = inspect(weights)
-        if not extent.largest <= LARGEST_WEIGHT:
-            raise InputError(f"sample_weight contains {describe(extent.largest, LARGEST_WEIGHT)}.")
+        if not extent.largest <= largest_weight:
+            raise InputError(f"sample_weight contains {describe(extent.largest, largest_weight)}.")
         if (weights < 0).any():
             raise InputError(f"sample_weight contains a negative value, {weights.min():g}.")
         weighted = int(np.count_nonzero(weights))

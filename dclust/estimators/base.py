@@ -31,6 +31,7 @@ from dclust.engine.tasks import merged
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
+from dclust.methods import checks
 from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean
 from dclust.methods.fitted import Fit, Fitted
 from dclust.methods.shapes import noted_labels
@@ -48,6 +49,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         method = self._method()
         X = self._validated(X, reset=True)
         points = as_points(X, sample_weight)
+        checks.wide_enough(points)
         found = method.fit(points, self._chance())
         found.warn_if_short()
         self._adopt(found, X, found.points or points)

@@ -33,7 +33,7 @@ class Chance:
     def uniform(self, count: int, start: int = 0) -> Array:
         """The numbers at positions `start` and up, strictly between 0 and 1."""
         out = np.empty(count)
-        _uniform(np.uint64(self.key % 2**64), start, out)
+        _uniform(np.uint64(int(self.key) % 2**64), start, out)
         return out
 
     def choose(self, odds: Array, count: int) -> Array:

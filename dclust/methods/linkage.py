@@ -1,5 +1,6 @@
 """Merge rows in memory, the closest pair first. A merge is SciPy's: two numbers and a height."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,10 @@ def linked(rows: Array, weights: Array | None, linkage: str) -> Array:
 
         return np.asarray(hierarchy.linkage(pdist(rows), linkage)[:, :3])
     mass = np.ones(len(rows)) if weights is None else weights.astype(np.float64)
+    # Ward's update multiplies a squared distance by two weights, which could overflow.
+    # A power of four scales them without rounding, even under the root.
+    unit = 4.0 ** (math.frexp(mass.max())[1] // 2)
+    mass /= unit
     apart, squared = Targets(rows).squared_distances(rows), linkage in ("ward", "centroid")
     for row, line in enumerate(apart):
         if linkage == "ward":
@@ -43,6 +48,8 @@ def linked(rows: Array, weights: Array | None, linkage: str) -> Array:
         mass[a], numbers[a] = mass[a] + mass[b], len(rows) + step
         partners[new < least], least = a, np.minimum(least, new)
         partners[a], least[a] = new.argmin(), new.min()
+    if linkage == "ward":
+        merges[:, 2] *= math.sqrt(unit)
     return merges
 
 

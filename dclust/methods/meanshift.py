@@ -139,8 +139,14 @@ def _tree_step(sample: LocalPoints, width: float) -> Step:
 
 def _highest(peaks: Array, mass: Array, radius: float) -> Array:
     """The peaks that have no higher one within `radius`, highest first."""
-    order = np.lexsort((*peaks.T[::-1], mass.astype(np.float32)))[::-1]
+    order = np.lexsort((*peaks.T[::-1], _rounded(mass)))[::-1]
     return take_in_order(peaks[order], radius, len(peaks))
+
+
+def _rounded(mass: Array) -> Array:
+    """To float32's digits, so that the order of a sum breaks no tie; but of any size."""
+    digits, exponents = np.frexp(mass)
+    return np.ldexp(digits.astype(np.float32).astype(np.float64), exponents)
 
 
 def _flat(limit: float, squared: Array) -> Array:

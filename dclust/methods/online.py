@@ -92,6 +92,7 @@ class OnlineMethod:
         k = int(self.n_clusters or (DEFAULT_K if given is None else len(given)))
         batch = nearby(batch, k)
         if state is None:
+            checks.wide_enough(batch)
             first = KMeansMethod(min(k, batch.survey.rows))
             centers = first.fit(batch, chance).model.centers if given is None else given
             state = Online.at(centers, np.zeros(len(centers)), 0.0)

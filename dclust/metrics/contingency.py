@@ -101,7 +101,8 @@ def coded(labels: Any) -> tuple[Array, list[Any]]:
 
 def _entropy(weights: list[Any]) -> float:
     total = float(sum(weights))
-    return -math.fsum(weight / total * math.log(weight / total) for weight in weights)
+    shares = (weight / total for weight in weights)
+    return -math.fsum(share * math.log(share) for share in shares if share)
 
 
 def _rand(cells: list[Any], classes: list[Any], clusters: list[Any]) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from typing import Any
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.chance import Chance
+from dclust.methods import checks
 from dclust.methods.agglomerative import AgglomerativeMethod
 from dclust.methods.bisecting import BisectingMethod, Bisections
 from dclust.methods.canopy import Canopies, CanopyMethod
@@ -82,6 +83,7 @@ class Plan:
     def of(cls, name: str, k: Any, settings: Mapping[str, Any]) -> "Plan":
         if name not in METHODS:
             raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
+        settings = {name: checks.native(value) for name, value in settings.items()}
         known, k = [field.name for field in fields(METHODS[name])], parse_k(k)
         for setting in settings:
             if setting == "outliers" not in known:
@@ -107,6 +109,7 @@ class Plan:
 
     def run(self, points: Points, seed: int) -> tuple["Plan", Fit, Choice | None]:
         """The plan as carried out. A chosen k gives the very model that asking for it gives."""
+        checks.wide_enough(points)
         choice = None
         if self.wanted:
             choice = self.method.choose_k(points, self.wanted, Chance(seed).of("k"))

@@ -97,7 +97,12 @@ def describe_table(model: Model, table: Table, roles: Roles, labelled: Labelled)
 
 def plain(settings: Any) -> dict[str, Any]:
     """A dataclass as JSON would give it back."""
-    return json.loads(json.dumps(asdict(settings), default=lambda v: np.asarray(v).tolist()))
+    return json.loads(json.dumps(asdict(settings), default=_as_list))
+
+
+def _as_list(value: Any) -> Any:
+    array = np.asarray(value)
+    return repr(value) if array.dtype == object and not array.ndim else array.tolist()
 
 
 def publish(

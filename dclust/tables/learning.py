@@ -11,7 +11,7 @@ from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
-from dclust.limits import MOST_PCA_COLUMNS
+from dclust.limits import MOST_PCA_COLUMNS, SMALLEST_RANGE
 from dclust.stats.moments import Moments
 from dclust.stats.outline import Outline
 from dclust.stats.principal_axes import principal_axes
@@ -152,9 +152,22 @@ def _scaling(
         if preparation.scale == "robust":
             low, offsets, high = quantiles(raw, [0.25, 0.5, 0.75], view)
             spreads = np.where(high > low, high - low, spreads)
+        _require_measurable(preparation.features, outline, spreads)
     one_hot = _one_hot(preparation.features)  # scaled, a rare level would outweigh all else
     divisors = np.where(one_hot | (spreads == 0), 1, spreads)
     return replace(preparation, offsets=np.where(one_hot, 0, offsets), divisors=divisors)
+
+
+def _require_measurable(features: tuple[Feature, ...], outline: Outline, spreads: Array) -> None:
+    """The squares of tiny values come out as 0, so their column would pass for a constant."""
+    spans = outline.most - outline.least
+    lost = (spreads == 0) & (spans > 0) & (spans < SMALLEST_RANGE)
+    if lost.any():
+        name = np.repeat([feature.name for feature in features], widths(features))[lost][0]
+        raise InputError(
+            f"Column {str(name)!r} spans only {spans[lost][0]:g}, under the limit of "
+            f"{SMALLEST_RANGE:g}. Multiply it by a large factor, or give --scale minmax."
+        )
 
 
 def _projection(

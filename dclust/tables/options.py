@@ -1,6 +1,6 @@
 """What the user may say of a table: how to read it, what its columns are for, how to prepare it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields
 from typing import Any
 
@@ -88,9 +88,10 @@ class Recipe:
 
 def sort_options(options: dict[str, Any], *kinds: Any) -> list[Any]:
     """Deal keyword options to the classes above. Where a list is due, a string is a list of one."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: checks.native(value) for name, value in options.items() if value is not None}
     for name in given.keys() & _NAME_LISTS:
-        given[name] = (given[name],) if isinstance(given[name], str) else tuple(given[name])
+        items = given[name] if isinstance(given[name], Iterable) else [given[name]]
+        given[name] = (items,) if isinstance(items, str) else tuple(map(str, items))
     known = [[field.name for field in fields(kind)] for kind in kinds]
     for name in options:
         if not any(name in names for names in known):

@@ -97,6 +97,35 @@ def test_the_unit_of_the_data_does_not_matter(name, factor):
     assert adjusted_rand_score(plain, scaled) > 0.99
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("factor", "weight"), [(6e98, 4e79), (1e-100, 1e-80)])
+@every
+def test_values_and_weights_work_up_to_their_limits(name, factor, weight):
+    weights = weight * (1 + np.arange(600) // 7 % 2)
+    labels = clone(ESTIMATORS[name]).fit(ROWS * factor, sample_weight=weights).labels_
+    assert adjusted_rand_score(SOURCE, labels) > 0.6
+
+
+@every
+def test_values_and_weights_too_small_to_measure_are_refused(name):
+    with pytest.raises(dclust.InputError, match="limit of 1e-100"):
+        clone(ESTIMATORS[name]).fit(np.column_stack([ROWS * 1e-200, np.ones(600)]))
+    with pytest.raises(dclust.InputError, match="limit of 1e-80"):
+        clone(ESTIMATORS[name]).fit(ROWS, sample_weight=np.full(600, 1e-300))
+
+
+@every
+def test_settings_may_be_numpy_scalars(here, name):
+    defaults = {field.name: field.default for field in fields(METHODS[name])}
+    settings = {key: np.array(value)[()] for key, value in defaults.items() if value is not None}
+    if "min_samples" in defaults:
+        settings["min_samples"] = np.int64(4)
+    k, data = np.int64(3) if k_setting(name) else None, write("t.parquet", frame(ROWS))
+    options = {"seed": np.int64(1), "pca": np.int64(2), "report": False}
+    summary = dclust.fit(data, "out", k, method=name, settings=settings, **options)
+    assert summary == json.loads(Path("out/summary.json").read_text())
+
+
 @pytest.mark.filterwarnings("ignore::dclust.FewerClustersWarning")
 @every
 def test_two_distinct_rows_give_two_clusters_at_most(name):

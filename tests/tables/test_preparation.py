@@ -184,3 +184,10 @@ def test_a_lopsided_result_is_warned_of_with_its_cause_and_remedy(here, odd, rem
     (warning,) = dclust.fit(write("t.parquet", {"plain": plain, "odd": odd}), "out", 3)["warnings"]
     assert "'odd'" in warning and remedy in warning
     assert dclust.fit("t.parquet", "out", 3, exclude="odd")["warnings"] == []
+
+
+def test_a_column_too_small_to_standardise_is_refused_and_not_ignored(here):
+    data = write("t.parquet", {"x": [1, 2, 4], "tiny": [1e-200, 3e-200, 2e-200]})
+    with pytest.raises(dclust.InputError, match="'tiny' spans only 2e-200"):
+        dclust.fit(data, "out", 2)
+    assert dclust.fit(data, "out", 1, scale="minmax")["centers"][0][1] / 2e-200 == pytest.approx(1)
