@@ -32,6 +32,10 @@ class Piece(Protocol):
     @property
     def origin(self) -> Origin: ...
 
+    @property
+    def notes(self) -> Array | None:
+        """Values that came with the rows, and are held with them so that the two never part."""
+
     def read(self) -> tuple[Array, Array | None]:
         """Rows as float32 or float64, and their float64 weights if they have any."""
 
@@ -44,6 +48,7 @@ class ArrayPiece:
     weights: Any
     dtype: str
     origin: Origin
+    notes: Array | None = None
 
     def read(self) -> tuple[Array, Array | None]:
         weights = None if self.weights is None else as_floats(self.weights, "float64")
@@ -131,7 +136,7 @@ class Held:
     def __init__(
         self, piece: Piece, run: str, limit: int | None, gaps_allowed: bool = False
     ) -> None:
-        self._gaps_allowed = gaps_allowed
+        self._gaps_allowed, self._notes = gaps_allowed, piece.notes
         arrays = piece.read()
         self.survey = Survey.of(*arrays, self._gaps_allowed)
         self._run, self._limit, self._memo = run, limit, Memo(limit)
@@ -165,7 +170,7 @@ class Held:
                 f"The rows from position {start:,} on changed when they were computed again. "
                 "Keep the input unchanged during a run, and sort a shuffled Dask frame first."
             )
-        return Block(*arrays, start, self._memo)
+        return Block(*arrays, start, self._memo, self._notes)
 
     def _read(self) -> tuple[Array, Array | None]:
         if self._scratch:
@@ -181,5 +186,7 @@ class Held:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Dask is moving this to another process, which must find its own room for it.
-        piece = self._piece or ArrayPiece(*self._read(), self.survey.dtype, Origin.COMPUTED)
+        piece = self._piece or ArrayPiece(
+            *self._read(), self.survey.dtype, Origin.COMPUTED, self._notes
+        )
         return Held, (piece, self._run, self._limit, self._gaps_allowed)

@@ -119,6 +119,13 @@ class DaskPoints(Points):
             return tasks.task("load", self._hold, piece)
         return tasks.task("load", partial(self._hold, piece))
 
+    def _moved(self, block: int) -> Delayed:
+        """Files are read anew. A computed block is sent, as a shuffle may not repeat itself."""
+        piece = self._pieces[block]
+        if isinstance(piece, Delayed):
+            return tasks.task("move", _itself, self._held[block])
+        return self._load(piece)
+
     def _follow_workers(self) -> None:
         """Spread the blocks evenly whenever the workers have changed, and deal them into tasks."""
         client = tasks.active_client()
@@ -135,11 +142,15 @@ class DaskPoints(Points):
             for block, worker in plan.items():
                 # Loosely, as a task pinned to a worker that dies would wait for ever.
                 with dask.annotate(workers=[worker], allow_other_workers=True):
-                    loads.append(self._load(self._pieces[block]))
+                    loads.append(self._moved(block))
                 homes[block] = worker
             for block, held in zip(plan, tasks.persist(loads), strict=True):
                 self._held[block] = held
         self._threads, self._groups = threads, placement.groups(homes, threads)
+
+
+def _itself(held: Held) -> Held:
+    return held
 
 
 def _piece(function: Callable[[Array], Array], block: Block) -> ArrayPiece:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import (
@@ -15,16 +15,10 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block, as_floats
-from dclust.engine.dask_points import DaskPoints
-from dclust.engine.inputs import (
-    as_points,
-    is_frame,
-    is_lazy,
-    lazy_column,
-    map_rows,
-    require_numeric,
-)
+from dclust.engine.inputs import as_points, is_frame, require_numeric
+from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
 from dclust.engine.survey import Survey
 from dclust.engine.tasks import merged
@@ -34,7 +28,6 @@ from dclust.kernels.chance import Chance
 from dclust.methods import checks
 from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean
 from dclust.methods.fitted import Fit, Fitted
-from dclust.methods.shapes import noted_labels
 from dclust.metrics.tally import Tally
 
 
@@ -81,10 +74,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         self.history_, self.n_iter_ = fit.history, fit.iterations
         for name, value in {**fit.findings, **fit.attributes}.items():
             setattr(self, f"{name}_", value)
-        tally = self._label(X, points)
-        if fit.points and is_lazy(X):  # the fit's own labels, which `predict` may not quite give
-            self.labels_ = lazy_column(X, cast(DaskPoints, points), noted_labels, "cluster")
-        return tally
+        return self._label(X, points)
 
     def _model(self) -> Fitted:
         """As in scikit-learn, a change to `cluster_centers_` counts from then on."""

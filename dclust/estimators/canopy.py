@@ -5,7 +5,8 @@ from typing import Any, cast
 
 from sklearn.utils.validation import check_is_fitted
 
-from dclust.engine.inputs import float_type, map_to_pairs, on_floats
+from dclust.engine.inputs import float_type
+from dclust.engine.outputs import map_to_pairs, on_floats
 from dclust.estimators.base import CentroidEstimator, checked
 from dclust.methods.canopy import Canopies, CanopyMethod
 from dclust.methods.canopy_kmeans import CanopySeeder

@@ -1,18 +1,21 @@
 """`dclust.DBSCAN`."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
+from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
-from dclust.engine.inputs import is_lazy, lazy_column
+from dclust.engine.outputs import recall_rows
 from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
 from dclust.kernels.buffers import Array
-from dclust.methods.dbscan import DbscanMethod
+from dclust.methods.dbscan import Cores, DbscanMethod
 from dclust.methods.fitted import Fit
+from dclust.methods.shapes import noted_labels
 from dclust.metrics.tally import Tally
 
 
@@ -34,13 +37,27 @@ class DBSCAN(ClusterEstimator):
     random_state: Any = 0
 
     def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
-        if is_lazy(X):
-            self.kinds_ = lazy_column(X, cast(DaskPoints, points), _kinds, "kind")
-        else:
+        tally = super()._adopt(fit, X, points)
+        if not is_lazy(X):
             self.kinds_ = np.concatenate(points.collect(_kinds))
             self.core_sample_indices_ = np.flatnonzero(self.kinds_ == 2)
-        return super()._adopt(fit, X, points)
+            return tally
+        model, held = cast(Cores, fit.model), cast(DaskPoints, points)
+        self.kinds_ = recall_rows(X, held, _kinds, partial(_likely_kinds, model), "kind")
+        if len(model.sites) < fit.findings["core_rows"]:  # then `predict` errs at the edges
+            guess = partial(_likely_labels, model)
+            self.labels_ = recall_rows(X, held, noted_labels, guess, "cluster")
+        return tally
 
 
 def _kinds(block: Block) -> Array:
     return block.notes.kinds()
+
+
+def _likely_labels(model: Cores, rows: Array) -> Array:
+    return model.mark(rows).labels
+
+
+def _likely_kinds(model: Cores, rows: Array) -> Array:
+    """Most rows of a cluster are core."""
+    return 2 * model.mark(rows).kinds()

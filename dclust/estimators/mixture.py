@@ -11,7 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from dclust.engine.blocks import Block
-from dclust.engine.inputs import as_points, map_rows
+from dclust.engine.inputs import as_points
+from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator, checked
 from dclust.kernels.buffers import Array

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block, as_floats
 from dclust.engine.inputs import (
     as_points,
     float_type,
     is_frame,
-    is_lazy,
     reduce_columns,
     require_numeric,
 )

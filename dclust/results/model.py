@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dclust.engine.inputs import is_frame, map_frame, map_to_pairs
+from dclust.engine.inputs import is_frame
+from dclust.engine.outputs import map_frame, map_to_pairs
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.methods.canopy import Canopies

@@ -1,0 +1,141 @@
+"""Results for each row of an array or a frame. For Dask input they are lazy.
+
+Each is worked out from the row's own values, inside its partition. So it stays with its row,
+however Dask later cuts or orders them.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dask.delayed import Delayed
+
+from dclust.engine import tasks
+from dclust.engine.alignment import is_lazy, lengths_of, partitions, require_fixed_order
+from dclust.engine.blocks import Block, as_floats
+from dclust.engine.dask_points import DaskPoints
+from dclust.engine.inputs import float_type, is_frame, runs_of
+from dclust.kernels.buffers import Array
+from dclust.kernels.kdtree import Tree, nearest_rows
+
+
+def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str) -> Any:
+    """`function` on each block of rows; lazily and with the same partitions for Dask input.
+
+    `like` is its result for no rows. A Dask frame gives a series called `name`, or a
+    frame with that prefix.
+    """
+    return map_frame(X, partial(on_floats, function, float_type(X)), like, name)
+
+
+def map_frame(
+    X: Any, function: Callable[..., Array], like: Array, name: str, *shared: Delayed
+) -> Any:
+    """As `map_rows`, but `function` gets each part of X as it is, and then any `shared` values."""
+    apply = partial(_unless_empty, function, like)
+    if not is_lazy(X):
+        parts = [tasks.task(name, partial(apply, part), *shared) for part in _parts_in_memory(X)]
+        return np.concatenate(tasks.compute(parts))
+    if is_frame(X):
+        indexed = partial(_indexed, apply, name)
+        return X.map_partitions(indexed, *shared, meta=indexed(X._meta))
+    whole_rows = X.rechunk({1: -1})
+    chunks = (whole_rows.chunks[0], *((size,) for size in like.shape[1:]))
+    dropped = [1] if like.ndim == 1 else []
+    return whole_rows.map_blocks(
+        apply, *shared, chunks=chunks, drop_axis=dropped, meta=like, token=name
+    )
+
+
+def recall_rows(
+    X: Any,
+    points: DaskPoints,
+    known: Callable[[Block], Array],
+    guess: Callable[[Array], Array],
+    name: str,
+) -> Any:
+    """The int32 that only the `points` of X have `known` for each row; equal rows must share it.
+
+    A row gets its `guess`, unless it is among those for which that is wrong. They must be few,
+    since every worker holds them all.
+    """
+    wrong = points.per_block(partial(_wrongly_guessed, known, guess))
+    exceptions = tasks.task("exceptions", _Exceptions, *wrong.parts)
+    recall = partial(_recall, guess, float_type(X))
+    return map_frame(X, recall, np.empty(0, np.int32), name, exceptions)
+
+
+def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: str) -> Any:
+    """A lazy Dask frame of `row`, counted over all of X, and `name`, any number to a row."""
+    import dask.dataframe as dd
+
+    pairs = partial(_pairs, function, name)
+    if is_lazy(X):
+        require_fixed_order(X)
+        parts = partitions(X if is_frame(X) else X.rechunk({1: -1}))
+        # Counted now, since a lazy count would hold every partition in memory.
+        lengths = lengths_of(parts) if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
+        starts = zip(accumulate(lengths, initial=0), parts, strict=False)
+        frames = [tasks.task(name, partial(pairs, start), part) for start, part in starts]
+    else:
+        runs = zip(runs_of(X), _parts_in_memory(X), strict=True)
+        frames = [tasks.task(name, partial(pairs, run.start, part)) for run, part in runs]
+    return dd.from_delayed(frames, meta=pairs(0, []))
+
+
+def on_floats(function: Callable[[Array], Any], dtype: str, part: Any) -> Any:
+    return function(as_floats(part, dtype))
+
+
+class _Exceptions:
+    """Rows with a value each, to be found again by their own numbers."""
+
+    def __init__(self, *parts: tuple[Array, Array]) -> None:
+        rows, self._values = map(np.concatenate, zip(*parts, strict=True))
+        self._tree = Tree.of(rows) if len(rows) else None
+
+    def correct(self, rows: Array, values: Array) -> None:
+        if self._tree:
+            places = nearest_rows(self._tree, rows, 1, limit=0.0)[1][:, 0]
+            found = places < len(self._values)
+            values[found] = self._values[places[found]]
+
+
+def _wrongly_guessed(
+    known: Callable[[Block], Array], guess: Callable[[Array], Array], block: Block
+) -> tuple[Array, Array]:
+    values = known(block)
+    wrong = values != guess(block.rows)
+    return block.rows[wrong], values[wrong]
+
+
+def _recall(
+    guess: Callable[[Array], Array], dtype: str, part: Any, exceptions: _Exceptions
+) -> Array:
+    rows = as_floats(part, dtype)
+    values = guess(rows)
+    exceptions.correct(rows, values)
+    return values
+
+
+def _pairs(function: Callable[[Any], Any], name: str, start: int, part: Any) -> Any:
+    rows, values = function(part) if len(part) else np.empty((2, 0), np.int64)
+    return pd.DataFrame({"row": start + rows, name: values.astype(np.int32)})
+
+
+def _unless_empty(function: Callable[..., Array], like: Array, part: Any, *shared: Any) -> Array:
+    return function(part, *shared) if len(part) else like
+
+
+def _parts_in_memory(X: Any) -> list[Any]:
+    return [X.iloc[run] if is_frame(X) else X[run] for run in runs_of(X)]
+
+
+def _indexed(apply: Callable[..., Array], name: str, part: Any, *shared: Any) -> Any:
+    values = apply(part, *shared)
+    if values.ndim == 1:
+        return pd.Series(values, part.index, name=name)
+    return pd.DataFrame(values, part.index).add_prefix(name)
