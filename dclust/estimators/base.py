@@ -1,6 +1,7 @@
 """What every estimator shares: scikit-learn's protocol over NumPy, pandas and Dask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
@@ -35,11 +36,15 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
     """A subclass names its method's settings class, and takes those settings in `__init__`."""
 
     _method_class: ClassVar[Any]
+    _editable: ClassVar[Mapping[str, str]] = {"cluster_centers_": "centers"}
+    """The attributes that a user may change after a fit, and the model's field for each."""
     random_state: Any
+    cluster_centers_: Array
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame."""
         method = self._method()
+        self._forget()
         X = self._validated(X, reset=True)
         points = as_points(X, sample_weight)
         checks.wide_enough(points)
@@ -53,10 +58,26 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         return self._predict(self._validated(X))
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("_read_only", ()):
+            raise AttributeError(
+                f"{name} only reports what {type(self).__name__} found, so it cannot be changed."
+            )
+        super().__setattr__(name, value)
+
     def __getstate__(self) -> dict[str, Any]:
         # Lazy labels refer to the whole input, which must not travel with the model.
         state = super().__getstate__()
         return {name: value for name, value in state.items() if not is_lazy(value)}
+
+    def _forget(self) -> None:
+        """Drop all that an earlier fit left: the next may fail, or not set it again."""
+        for name in list(vars(self)):
+            if name.endswith("_") or name in ("_fitted", "_read_only"):
+                delattr(self, name)
 
     def _method(self) -> Any:
         given = {field.name: getattr(self, field.name) for field in fields(self._method_class)}
@@ -70,15 +91,36 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
 
     def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
         self._fitted = fit.model
-        self.cluster_centers_: Array = np.array(fit.model.centers)
         self.history_, self.n_iter_ = fit.history, fit.iterations
-        for name, value in {**fit.findings, **fit.attributes}.items():
-            setattr(self, f"{name}_", value)
+        found = {f"{name}_": value for name, value in {**fit.findings, **fit.attributes}.items()}
+        found |= {name: copy(getattr(fit.model, part)) for name, part in self._editable.items()}
+        read_only = found.keys() - self._editable.keys()
+        if not fit.model.labels_follow_centers:
+            read_only.add("cluster_centers_")
+        for name, value in found.items():
+            if name in read_only and isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            setattr(self, name, value)
+        self._read_only = read_only
         return self._label(X, points)
 
     def _model(self) -> Fitted:
-        """As in scikit-learn, a change to `cluster_centers_` counts from then on."""
-        return replace(self._fitted, centers=self.cluster_centers_.copy())
+        """As in scikit-learn, a change to an attribute such as `cluster_centers_` counts."""
+        changes: dict[str, Any] = {}
+        for name, part in self._editable.items():
+            value, fitted = getattr(self, name), getattr(self._fitted, part)
+            if np.array_equal(value, fitted):
+                continue
+            if isinstance(fitted, np.ndarray):
+                changes[part] = checks.array(name, value, (0, *fitted.shape[1:]))
+            else:
+                checks.number(name, value)
+                changes[part] = float(value)
+        if not changes:
+            return self._fitted
+        if not (model := replace(self._fitted, **changes)).is_sound():
+            raise InputError(f"After their change, {', '.join(self._editable)} do not agree.")
+        return model
 
     def _cost_is_squared(self) -> bool:
         return bool(getattr(self._fitted, "metric", EUCLIDEAN) == EUCLIDEAN)
@@ -125,7 +167,7 @@ class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         """Each row's distance to every centre."""
         check_is_fitted(self)
         distance = getattr(self._fitted, "distance", Euclidean())
-        distances = partial(_distances, distance, self.cluster_centers_.copy())
+        distances = partial(_distances, distance, self._model().centers)
         return self._by_cluster(X, distances, type(self).__name__.lower())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:

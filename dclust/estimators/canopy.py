@@ -1,7 +1,7 @@
 """`dclust.Canopy`."""
 
 from functools import partial
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -45,6 +45,7 @@ class Canopy(CentroidEstimator):
     """
 
     _method_class = CanopyMethod
+    _editable: ClassVar = {**CentroidEstimator._editable, "t1_": "t1"}
     t1_: float
     t2_: float
 

@@ -73,19 +73,26 @@ class MiniBatchKMeans(CentroidEstimator):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one batch: a NumPy array, a pandas frame, or a Dask array or frame."""
         method = OnlineMethod(self.n_clusters, self.init, self.half_life)
-        state = getattr(self, "_online", None)
+        state = self._state() if self.__sklearn_is_fitted__() else None
         X = self._validated(X, reset=state is None)
         points = as_points(X, sample_weight)
         self._online = method.update(state, points, self._chance())
         self.cluster_centers_, self.n_iter_ = self._online.centers.copy(), self._online.batches
         self._fitted = Centroids(self._online.centers)
+        self.__dict__.pop("history_", None)  # it was that of `fit`
         self._label(X, points)
         return self
 
     @property
     def cluster_ids_(self) -> Any:
         check_is_fitted(self)
-        return np.array(self._online.ids)
+        ids = np.array(self._state().ids)
+        ids.flags.writeable = False
+        return ids
+
+    def _state(self) -> Online:
+        """What has been learned, with any change that the user has made to the centres."""
+        return self._online.moved_to(self._model().centers)
 
     def _method(self) -> Any:
         OnlineMethod(half_life=self.half_life)  # checked now, for a partial_fit that follows

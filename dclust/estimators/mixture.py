@@ -4,7 +4,7 @@ import math
 import warnings
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -31,6 +31,11 @@ class GaussianMixture(ClusterEstimator):
     """
 
     _method_class = MixtureMethod
+    _editable: ClassVar = {
+        "cluster_centers_": "centers",
+        "weights_": "shares",
+        "covariances_": "covariances",
+    }
 
     n_components: int | None = None
     _: KW_ONLY
@@ -43,6 +48,24 @@ class GaussianMixture(ClusterEstimator):
     means_init: Any = None
     precisions_init: Any = None
     random_state: Any = 0
+
+    @property
+    def means_(self) -> Array:
+        """Another name for `cluster_centers_`."""
+        return self.cluster_centers_
+
+    @means_.setter
+    def means_(self, means: Array) -> None:
+        self.cluster_centers_ = means
+
+    @property
+    def precisions_(self) -> Array:
+        """Read-only: they follow `covariances_`."""
+        model = self._mixture()
+        square = model.kind in SQUARE_KINDS
+        precisions = np.linalg.inv(model.covariances) if square else 1 / model.covariances
+        precisions.flags.writeable = False
+        return precisions
 
     def predict_proba(self, X: Any) -> Any:
         return self._by_cluster(X, partial(_probabilities, self._mixture()), "probability")
@@ -65,11 +88,7 @@ class GaussianMixture(ClusterEstimator):
         return 2 * self._mixture().parameters - 2 * self._likelihood(X, sample_weight)[0]
 
     def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
-        tally, model = super()._adopt(fit, X, points), cast(Mixture, fit.model)
-        self.weights_, self.covariances_ = model.shares, model.covariances
-        self.means_ = self.cluster_centers_
-        square = model.kind in SQUARE_KINDS
-        self.precisions_ = np.linalg.inv(model.covariances) if square else 1 / model.covariances
+        tally = super()._adopt(fit, X, points)
         if note := fit.findings.get("note"):
             warnings.warn(note, ConvergenceWarning, stacklevel=3)
         return tally

@@ -46,6 +46,10 @@ class Bisections(Fitted):
     routers: Array
     refined: bool
 
+    @property
+    def labels_follow_centers(self) -> bool:
+        return self.refined
+
     def place_block(self, block: Block) -> Placed:
         return (
             Centroids(self.centers).place_block(block) if self.refined else self.place(block.rows)

@@ -52,6 +52,11 @@ class Fitted(ABC):
 
     centers: Array
 
+    @property
+    def labels_follow_centers(self) -> bool:
+        """Whether other centres would give other labels. If not, they are only a description."""
+        return True
+
     @abstractmethod
     def place(self, rows: Array) -> Placed: ...
 

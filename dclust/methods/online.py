@@ -5,7 +5,7 @@ that appears far away. So a sketch of the past is kept too, and when moving the 
 useful centre would clearly pay on it, that centre is restarted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,28 @@ class Online:
     def at(cls, centers: Array, counts: Array, sse: float) -> "Online":
         k = len(centers)
         return cls(centers, counts, tuple(range(k)), k, Sketch(centers, counts, sse))
+
+    def moved_to(self, centers: Array) -> "Online":
+        """With centres set by hand. One that is only reordered keeps its id and its weight.
+
+        One that was changed keeps those of its place, if they are free; else it starts anew.
+        """
+        if np.array_equal(centers, self.centers):
+            return self
+        places = {center.tobytes(): place for place, center in enumerate(self.centers)}
+        sources = [places.pop(center.tobytes(), None) for center in centers]
+        free = set(range(len(self.centers))) - set(sources)
+        ids, counts, next_id = [], np.zeros(len(centers)), self.next_id
+        for place, source in enumerate(sources):
+            if source is None and place in free:
+                source = place
+            if source is None:
+                ids.append(next_id)
+                next_id += 1
+            else:
+                ids.append(self.ids[source])
+                counts[place] = self.counts[source]
+        return replace(self, centers=centers, counts=counts, ids=tuple(ids), next_id=next_id)
 
     def followed_by(self, centers: Array, counts: Array, sketch: Sketch, far: float) -> "Online":
         """An old and a new centre that are each other's nearest share a place and an id.

@@ -39,6 +39,10 @@ class Marks(NamedTuple):
 
 @dataclass(frozen=True)
 class Shapes(Fitted):
+    @property
+    def labels_follow_centers(self) -> bool:
+        return False
+
     @abstractmethod
     def mark(self, rows: Array) -> Marks: ...
 

@@ -188,8 +188,9 @@ def test_pairing_by_position_needs_rows_in_a_fixed_order(files, scheduler):
 
 def test_weights_stay_with_their_rows_where_dask_would_shuffle_each_column_apart(files):
     frame = frame_after(files, ["shuffle"]).drop_duplicates("id")
-    (mean,) = dclust.KMeans(1).fit(frame, sample_weight=frame["w"]).cluster_centers_
-    np.testing.assert_allclose(mean, np.average(TABLE, axis=0, weights=TABLE["w"]))
+    X = frame.assign(total=frame[FEATURES].sum(axis=1))
+    (mean,) = dclust.KMeans(1).fit(X, sample_weight=frame["w"]).cluster_centers_
+    np.testing.assert_allclose(mean[:-1], np.average(TABLE, axis=0, weights=TABLE["w"]))
 
 
 def test_a_column_that_is_filtered_another_way_is_refused(files):
