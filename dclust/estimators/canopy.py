@@ -18,7 +18,8 @@ class Canopy(CentroidEstimator):
     Every row is within T2 of a centre. The centres are those of the sequential algorithm
     run in a seeded random order, however the rows are partitioned. `labels_` and `predict`
     give the nearest centre, and `memberships` every canopy within T1. Weights count in
-    the estimate of T2 and in `inertia_`; every row is covered, whatever its weight.
+    the estimate of T2 and in `inertia_`. A row of weight 0 is labelled, but is never a centre and
+    may lie beyond T2 of all.
 
     Parameters
     ----------

@@ -17,7 +17,7 @@ from dclust.methods.canopy_radius import best_radius, radius_for
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
 from dclust.methods.fitted import Centroids, Fit
 from dclust.methods.independent_set import independent_set
-from dclust.stats.picks import first_in_order
+from dclust.stats.picks import first_with_weight
 
 _SAMPLE_ROWS = 8000
 _T1_OVER_T2 = 1.5
@@ -70,7 +70,7 @@ class CanopyMethod:
         t1 = float(self.t1 or _T1_OVER_T2 * t2)
         centers, rounds = independent_set(points, t2, self.max_canopies, order, distance)
         if len(centers) > self.max_canopies:
-            sample = first_in_order(points, _SAMPLE_ROWS, order).rows
+            sample = first_with_weight(points, _SAMPLE_ROWS, order).rows
             enough = radius_for(
                 np.vstack([sample, centers]), self.max_canopies // 50, math.inf, distance
             )
@@ -87,10 +87,10 @@ class CanopyMethod:
         self, points: Points, order: Chance, at_least: int | None, distance: Distance
     ) -> float:
         # The sample heads the same order, so its canopies are the first of the whole table's.
-        picks = first_in_order(points, max(_SAMPLE_ROWS, 5 * (at_least or 0)), order)
+        picks = first_with_weight(points, max(_SAMPLE_ROWS, 5 * (at_least or 0)), order)
         widest = self.t1 or math.inf
         if at_least:
             return radius_for(picks.rows, min(at_least, self.max_canopies // 2), widest, distance)
-        weights = picks.weights if points.survey.weights and picks.weights.any() else None
+        weights = picks.weights if points.survey.weights else None
         sample = LocalPoints(picks.rows, weights)
         return best_radius(sample, widest, max(1, self.max_canopies // 10), distance)

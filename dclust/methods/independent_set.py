@@ -1,5 +1,7 @@
 """Canopy centres: in a random order, take each row that is over T2 from all taken before.
 
+A row of weight 0 is never taken.
+
 That is a greedy independent set, so it can be built from growing prefixes of the rows
 that still survive, with the very result of the sequential loop (Blelloch, Fineman and
 Shun 2012). A prefix removes most of the rows behind it, so a few passes are enough.
@@ -16,7 +18,7 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.methods.distances import Distance, Euclidean
-from dclust.stats.picks import Picks, priorities, rows_that_fit
+from dclust.stats.picks import Picks, keys_if_weighted, rows_that_fit
 
 _FIRST_PREFIX = 16_384
 _PAIRWISE_ROWS = 256
@@ -78,6 +80,6 @@ class _Survivors:
         if seen < len(self.centers):
             rows = block.rows[alive] if seen else block.rows
             alive[alive] = _beyond(rows, self.centers[seen:], self.t2, self.distance)
-        keys = np.where(alive, priorities(block, self.order, None), np.inf)
+        keys = np.where(alive, keys_if_weighted(block, self.order), np.inf)
         block.memo.put(self.lineage, (len(self.centers), alive), alive.nbytes)
         return Picks.lowest(block, keys, self.prefix)

@@ -81,6 +81,20 @@ def first_in_order(points: Points, count: int, order: Chance) -> Picks:
     return points.reduce(partial(_draw, count, order, False))
 
 
+def first_with_weight(points: Points, count: int, order: Chance) -> Picks:
+    """As `first_in_order`, but passing over the rows of weight 0."""
+    return points.reduce(partial(_first_with_weight, count, order))
+
+
+def keys_if_weighted(block: Block, order: Chance) -> Array:
+    """The keys of that order: as if all rows weighed the same, but infinite for a weight of 0."""
+    return priorities(block, order, None if block.weights is None else block.weights > 0)
+
+
+def _first_with_weight(count: int, order: Chance, block: Block) -> Picks:
+    return Picks.lowest(block, keys_if_weighted(block, order), count)
+
+
 def _draw(count: int, chance: Chance, by_weight: bool, block: Block) -> Picks:
     odds = block.weights if by_weight else None
     return Picks.lowest(block, priorities(block, chance, odds), count)

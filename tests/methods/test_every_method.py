@@ -86,8 +86,8 @@ def test_rows_of_weight_zero_are_labelled_but_shape_nothing(name):
     )
     model = clone(ESTIMATORS[name]).fit(rows, sample_weight=weights)
     assert len(model.labels_) == 640
-    assert name.startswith("canopy") or model.cluster_centers_.max() < 100
-    assert name.startswith("canopy") or adjusted_rand_score(SOURCE, model.labels_[:600]) > 0.6
+    assert model.cluster_centers_.max() < 100
+    assert adjusted_rand_score(SOURCE, model.labels_[:600]) > 0.6
 
 
 @pytest.mark.parametrize("factor", [1e-7, 1e7])
