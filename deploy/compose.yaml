@@ -8,7 +8,7 @@ x-keys: &keys
 
 x-dclust: &dclust
   image: dclust:0.1.0
-  build: { context: .., dockerfile: deploy/Dockerfile }
+  pull_policy: never # the scheduler's service builds it, and no registry has it
   init: true
   environment:
     <<: *keys
@@ -19,6 +19,7 @@ x-dclust: &dclust
 services:
   scheduler:
     <<: *dclust
+    build: { context: .., dockerfile: deploy/Dockerfile }
     environment: {} # it needs no keys
     command: [dask, scheduler, --port, "8786", --dashboard-address, "127.0.0.1:8787"]
     restart: unless-stopped
@@ -28,6 +29,7 @@ services:
     command:
       [dask, worker, --nthreads, "2", --memory-limit, 4GB, --dashboard-address, "127.0.0.1:0"]
     deploy: { replicas: 2 }
+    depends_on: [scheduler]
     restart: unless-stopped
 
   s3:
@@ -47,20 +49,26 @@ services:
       - -s3.port.iceberg=0
     environment: *keys
     volumes: [s3:/data]
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
+      interval: 2s
+      retries: 60
     restart: unless-stopped
 
   bucket:
     <<: *dclust
     command: [python, -c, "import s3fs; s3fs.S3FileSystem().makedirs('dclust', exist_ok=True)"]
-    depends_on: [s3]
-    restart: on-failure
+    depends_on:
+      s3: { condition: service_healthy }
 
   job:
     <<: *dclust
     profiles: [job]
     command: [dclust, run, nightly.toml]
     volumes: ["./nightly.toml:/job/nightly.toml:ro"]
-    depends_on: [scheduler, worker, bucket]
+    depends_on:
+      worker: { condition: service_started }
+      bucket: { condition: service_completed_successfully }
 
 networks:
   default: { internal: true }

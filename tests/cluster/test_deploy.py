@@ -36,6 +36,15 @@ def test_compose_is_valid_and_publishes_no_port():
     assert not [name for name, service in config["services"].items() if "ports" in service]
 
 
+def test_compose_builds_the_image_once_and_starts_the_job_after_its_bucket():
+    services = compose()["services"]
+    assert [name for name, service in services.items() if "build" in service] == ["scheduler"]
+    ours = [each for each in services.values() if each["image"].startswith("dclust")]
+    assert {service["pull_policy"] for service in ours} == {"never"}
+    assert services["bucket"]["depends_on"]["s3"]["condition"] == "service_healthy"
+    assert services["job"]["depends_on"]["bucket"]["condition"] == "service_completed_successfully"
+
+
 def test_the_kubernetes_objects_are_valid_closed_and_never_overlap():
     try:
         files = metadata.files("dask-kubernetes")
@@ -171,7 +180,9 @@ def test_the_commands_of_every_deployment_publish_a_night_across_hosts(here):
         hosts.start("s3", [servers.program("weed"), *services["s3"]["command"]])
         dask = [hosts.start("scheduler", services["scheduler"]["command"])]
         dask += [hosts.start(name, services["worker"]["command"]) for name in names[2:4]]
-        eventually(lambda: hosts.run("client", services["bucket"]["command"]).returncode == 0, 120)
+        _, probe, *arguments = services["s3"]["healthcheck"]["test"]
+        eventually(lambda: hosts.run("s3", [servers.program(probe), *arguments]).returncode == 0)
+        client(*services["bucket"]["command"])
         shutil.copy(DEPLOY / "nightly.toml", here / "hosts/client")
         script = str(ROOT / "jobs/nightly_segmentation.py")
         making = f"""
