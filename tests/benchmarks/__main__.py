@@ -18,6 +18,7 @@ from tests.benchmarks import (
     nightly,
     roofline,
     scale,
+    soak,
     startup,
 )
 from tests.benchmarks.harness import Harness
@@ -44,6 +45,7 @@ SUITES = {
     "replay": nightly.replay,
     "scale": scale.report,
     "campaign": scale.campaign,
+    "soak": soak.report,
     "roofline": roofline.report,
     "large": growth.larger_than_memory,
     "stream": growth.stream,
