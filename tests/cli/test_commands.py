@@ -144,6 +144,7 @@ def test_a_default_run_loads_neither_scikit_learn_nor_a_server(here):
     assert not [name for name in ("sklearn", "distributed") if f" {name}\n" in loaded]
 
 
+@pytest.mark.slow
 def test_kdd_cup_gives_the_same_model_in_1_file_or_37_on_threads_or_workers(public, here):
     table = frame(public("kddcup99_10pct")[0])
     models = set()

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ COMMANDS = {
     "run": "{out}.toml --as-of 2020-02-10",
 }
 WITHOUT_TASKS = {"export", "runs"}
+on_workers = partial(pytest.param, marks=pytest.mark.slow)
 
 EVERY_METHOD = """
 import tests.import_watch
@@ -86,7 +88,7 @@ def test_every_command_is_listed():
     assert commands == {*COMMANDS, *WITHOUT_TASKS}
 
 
-@pytest.mark.parametrize("where", [[], ["--workers", 1]], ids=["threads", "workers"])
+@pytest.mark.parametrize("where", [[], on_workers(["--workers", 1])], ids=["threads", "workers"])
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_imports_nothing_in_a_task(inputs, command, where):
     out = uuid.uuid4().hex
@@ -96,11 +98,11 @@ def test_a_command_imports_nothing_in_a_task(inputs, command, where):
     assert imported_in_tasks(inputs, "-m", "tests.import_watch", command, *arguments, *where) == []
 
 
-@pytest.mark.parametrize("workers", [None, 1])
+@pytest.mark.parametrize("workers", [None, on_workers(1)])
 def test_no_method_imports_anything_in_a_task(inputs, workers):
     assert imported_in_tasks(inputs, "-c", EVERY_METHOD.format(workers=workers)) == []
 
 
-@pytest.mark.parametrize("workers", [None, 1])
+@pytest.mark.parametrize("workers", [None, on_workers(1)])
 def test_the_watch_sees_an_import_in_a_task(inputs, workers):
     assert "wave" in imported_in_tasks(inputs, "-c", CONTROL.format(workers=workers))

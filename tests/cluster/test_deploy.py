@@ -14,11 +14,14 @@ from importlib import metadata
 import jsonschema
 import kubernetes_validate
 import psutil
+import pytest
 import yaml
 
 from tests import servers
 from tests.clusters import PROGRAMS, ROOT, eventually
 from tests.command import python
+
+pytestmark = pytest.mark.slow
 
 DEPLOY = ROOT / "deploy"
 DASK_CLUSTER, CRON_JOB, POLICY = yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())

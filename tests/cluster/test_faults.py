@@ -17,6 +17,8 @@ from tests.command import python
 from tests.faults import OPTIONS, QUICK, SETTINGS, fit_under_kill, outcome
 from tests.samples import snapshot, write
 
+pytestmark = pytest.mark.slow
+
 DATA = "s3://bucket/data"
 SHORT = {"DASK_DCLUST__WAIT_SECONDS": "2", **QUICK}
 

@@ -1,12 +1,15 @@
 import subprocess
 
 import psutil
+import pytest
 
 import dclust
 from dclust.engine import progress
 from tests import faults, servers
 from tests.clusters import Cluster
 from tests.samples import write
+
+pytestmark = pytest.mark.slow
 
 TLS = "DASK_DISTRIBUTED__COMM__TLS__"
 

@@ -27,6 +27,8 @@ from tests.nights import shop_orders, write_job
 from tests.samples import write
 from tests.servers import S3_KEYS
 
+pytestmark = pytest.mark.slow
+
 
 def succeeded(done):
     assert (done.returncode, done.stderr) == (0, "")

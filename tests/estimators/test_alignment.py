@@ -47,7 +47,7 @@ def files(tmp_path_factory):
     return str(folder)
 
 
-@pytest.fixture(scope="module", params=["threads", "client"])
+@pytest.fixture(scope="module", params=["threads", pytest.param("client", marks=pytest.mark.slow)])
 def scheduler(request):
     with dclust.open_scheduler(2) if request.param == "client" else nullcontext():
         yield

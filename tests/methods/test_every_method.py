@@ -167,6 +167,7 @@ def test_the_command_needs_no_option_but_the_method_and_copes_with_dropped_rows(
     assert (summary["dropped"], labels_in("o")["cluster"][:5].tolist()) == (5, [-1] * 5)
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_results_of_threads(here):
     rows = np.tile(ROWS, (60, 1)) + blobs(36_000, 2, 1, 0.2)[0]
     data, found = write_parts("data", frame(rows), 3), {}

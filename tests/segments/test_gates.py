@@ -150,7 +150,7 @@ def on_last_day(change):
 
 SHOP_BREAKS = {
     "nothing": (set(), lambda t: t),
-    "a lost day": ({"day_change"}, lambda t: t[t["at"].dt.dayofyear != 20]),
+    "a lost day": ({"day_change"}, lambda t: t[t["at"].dt.day_of_year != 20]),
     "a doubled day": ({"duplicates"}, on_last_day(lambda t: pd.concat([t, t]))),
     "cents": ({"day_factor"}, on_last_day(lambda t: t.assign(amount=t["amount"] * 100))),
     "a day cut short": ({"day_factor"}, on_last_day(lambda t: t[:2])),

@@ -223,6 +223,7 @@ def start(*arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_end_in_the_state_of_an_unbroken_run(here):
     write_parts("in", TABLE, 160)
     options = "--half-life", 500
