@@ -312,6 +312,7 @@ def main() -> None:
     except SystemExit as stop:
         if isinstance(stop.code, int) and stop.code:
             _exit_at_once(stop.code)
+        gc.freeze()  # or Python searches all objects once more on its way out
         raise
 
 

@@ -26,14 +26,14 @@ FAILED, BAD_INPUT, REFUSED, INTERRUPTED = 1, 2, 3, 130
 def session(
     workers: int | None, scheduler: str | None, memory_limit: str | None, *, bars: bool = True
 ) -> Iterator[None]:
-    if not gc.isenabled():
-        gc.freeze()  # what the imports made stays to the end, so it need never be searched
-        gc.enable()
     with (
         messages(),
         open_scheduler(workers, scheduler, memory_limit),
         _bars() if bars else nullcontext(),
     ):
+        if not gc.isenabled():
+            gc.freeze()  # what the imports made stays to the end, so it need never be searched
+            gc.enable()
         yield
 
 
