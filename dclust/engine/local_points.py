@@ -13,11 +13,8 @@ from dclust.engine.points import Points
 from dclust.engine.survey import Survey
 from dclust.engine.tasks import S, T, local_threads, merged
 from dclust.kernels.buffers import Array, frozen
-from dclust.limits import LARGEST_WEIGHT
 
 _FEW_VALUES = 2**22
-_LARGEST_TOTAL_WEIGHT = 1e15 * LARGEST_WEIGHT
-"""A row of a sample weighs as much as all the rows that it stands for."""
 _WORK_PER_THREAD = 4_000_000
 """Multiply-adds below which waking a thread costs more than it saves."""
 
@@ -31,7 +28,7 @@ class LocalPoints(Points):
     def __init__(self, rows: Array, weights: Array | None = None, k: int = 1) -> None:
         self.rows = frozen(rows)
         self.weights = None if weights is None else frozen(weights, np.float64)
-        super().__init__(Survey.of(self.rows, self.weights, largest_weight=_LARGEST_TOTAL_WEIGHT))
+        super().__init__(Survey.of(self.rows, self.weights, derived=True))
         work = len(rows) * (k + 16) * (rows.shape[1] + 4)
         threads = max(1, min(local_threads(), work // _WORK_PER_THREAD, len(rows)))
         edges = [len(rows) * part // threads for part in range(threads + 1)]

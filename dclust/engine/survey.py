@@ -32,15 +32,20 @@ class Survey:
         rows: Array,
         weights: Array | None,
         gaps_allowed: bool = False,
-        largest_weight: float = LARGEST_WEIGHT,
+        derived: bool = False,
     ) -> "Survey":
+        """`derived` rows were made from the user's, and may pass the limits that those keep."""
+        largest_value, largest_weight = LARGEST_VALUE, LARGEST_WEIGHT
+        if derived:
+            largest_value *= 1e3  # a row may be turned, so that one column has its whole length
+            largest_weight *= 1e12  # a sampled row weighs as much as all that it stands for
         count, columns = rows.shape
         if columns > MOST_COLUMNS:
             raise InputError(f"X has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
         values, checksum = inspect(rows)
         if gaps_allowed and math.isnan(values.largest):
             values = replace(values, largest=LARGEST_VALUE)
-        if not values.largest <= LARGEST_VALUE:
+        if not values.largest <= largest_value:
             column = int(np.abs(rows).max(axis=0).argmax())
             raise InputError(
                 f"X contains {describe(values.largest)} in column {column}, counting from 0."

@@ -30,6 +30,7 @@ from dclust.methods import checks
 from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean
 from dclust.methods.fitted import Fit, Fitted
 from dclust.metrics.tally import Tally
+from dclust.stats.outline import require_wide_enough
 
 
 class ClusterEstimator(ClusterMixin, BaseEstimator):
@@ -47,7 +48,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         self._forget()
         X = self._validated(X, reset=True)
         points = as_points(X, sample_weight)
-        checks.wide_enough(points)
+        require_wide_enough(points)
         found = method.fit(points, self._chance())
         found.warn_if_short()
         self._adopt(found, X, found.points or points)

@@ -15,7 +15,7 @@ from dclust.methods import checks
 from dclust.methods.choosing_k import Choice, KRange
 from dclust.methods.fitted import Fit
 from dclust.methods.linkage import LINKAGES, MOST_ROWS, cut, dendrogram, linked, up_to
-from dclust.methods.shapes import UNSET, Exemplars, micro_clusters
+from dclust.methods.shapes import UNSET, Exemplars, has_weight, micro_clusters
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,9 @@ class AgglomerativeMethod:
         """The sites that are merged, their weights, and the merges."""
         if points.survey.rows <= self.exact_rows:
             local = fetched(points)
-            sites = means = local.rows[local.masses > 0].astype(np.float64)
-            mass = local.masses[local.masses > 0]
+            kept = has_weight(local.masses)
+            sites = means = local.rows[kept].astype(np.float64)
+            mass = local.masses[kept]
         else:
             sites, means, mass = micro_clusters(points, self.n_micro, chance)
         progress.report("Merging", 0)

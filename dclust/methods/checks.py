@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS, SMALLEST_RANGE
-from dclust.stats.outline import Outline
+from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 
 PARALLEL = "k-means||"
 
@@ -68,18 +66,6 @@ def array(name: str, values: Any, shape: tuple[int, ...]) -> Array:
 
 def given_centers(init: Any, k: int | None, columns: int) -> Array:
     return array("init", init, (k or 0, columns))
-
-
-def wide_enough(points: Points) -> None:
-    """Refuse rows so close together that their squared distances would all come out as 0."""
-    if points.survey.values.finest >= math.log2(SMALLEST_RANGE):
-        return  # no two values can be that close, which spares a pass
-    outline = Outline.of(points)
-    if 0 < (widest := (outline.most - outline.least).max()) < SMALLEST_RANGE:
-        raise InputError(
-            f"No column spans more than {widest:g}, which is under the limit of "
-            f"{SMALLEST_RANGE:g}. Multiply the values by a large factor."
-        )
 
 
 def enough_rows(rows: int, k: int) -> None:

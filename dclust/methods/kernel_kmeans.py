@@ -122,8 +122,9 @@ class KernelMethod:
         """The features, cut to the principal axes that they have on a sample."""
         landmarks = draw(points, self.n_landmarks, chance.of("landmarks")).distinct_rows()
         sample = plain_sample(points, 5000, 1, chance.of("axes"))
-        middle = np.average(sample.rows, axis=0, weights=sample.weights) * (self.kernel == "rbf")
-        size = np.average(((sample.rows - middle) ** 2).sum(axis=1), weights=sample.weights)
+        rows = sample.rows.astype(np.float64)  # float32 cannot hold every square
+        middle = np.average(rows, axis=0, weights=sample.weights) * (self.kernel == "rbf")
+        size = np.average(((rows - middle) ** 2).sum(axis=1), weights=sample.weights)
         gamma = float(self.gamma or 1 / (size or 1))
         plain = np.eye(len(landmarks))
         model = KernelCentroids(

@@ -22,6 +22,7 @@ from dclust.methods.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.minibatch import moved_towards
 from dclust.methods.moves import Solution, least_useful
 from dclust.methods.sketch import Sketch
+from dclust.stats.outline import require_wide_enough
 
 _SLIGHT = 0.01
 """Under this share of the mean cluster's weight, a centre is starved and a point is slight."""
@@ -114,7 +115,7 @@ class OnlineMethod:
         k = int(self.n_clusters or (DEFAULT_K if given is None else len(given)))
         batch = nearby(batch, k)
         if state is None:
-            checks.wide_enough(batch)
+            require_wide_enough(batch)
             first = KMeansMethod(min(k, batch.survey.rows))
             centers = first.fit(batch, chance).model.centers if given is None else given
             state = Online.at(centers, np.zeros(len(centers)), 0.0)

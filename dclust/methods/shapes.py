@@ -101,7 +101,13 @@ def micro_clusters(points: Points, count: int, chance: Chance) -> tuple[Array, A
     with progress.listening(None):
         sites = quick.fit(sample, chance).model.centers
     means, mass, _ = cell_means(points, sites)
-    return sites[mass > 0], means[mass > 0], mass[mass > 0]
+    kept = has_weight(mass)
+    return sites[kept], means[kept], mass[kept]
+
+
+def has_weight(mass: Array) -> Array:
+    """A weight that is lost in a sum with the largest counts as 0: its products would underflow."""
+    return mass > np.finfo(np.float64).eps * mass.max()
 
 
 def require_few(clusters: int, remedy: str) -> None:

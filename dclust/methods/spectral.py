@@ -19,7 +19,7 @@ from dclust.methods import checks
 from dclust.methods.choosing_k import Choice, KRange
 from dclust.methods.fitted import Fit
 from dclust.methods.kmeans import DEFAULT_K, KMeansMethod
-from dclust.methods.shapes import UNSET, Exemplars, micro_clusters
+from dclust.methods.shapes import UNSET, Exemplars, has_weight, micro_clusters
 
 _SCALE_NEIGHBOURS = 3
 _LEAK = 1e-5
@@ -84,8 +84,9 @@ class SpectralMethod:
         if points.survey.rows > self.n_landmarks:
             return micro_clusters(points, self.n_landmarks, chance)[::2]
         local = fetched(points)
-        sites, codes = np.unique(local.rows[local.masses > 0], axis=0, return_inverse=True)
-        return sites.astype(np.float64), np.bincount(codes, local.masses[local.masses > 0])
+        kept = has_weight(local.masses)
+        sites, codes = np.unique(local.rows[kept], axis=0, return_inverse=True)
+        return sites.astype(np.float64), np.bincount(codes, local.masses[kept])
 
     def _spectrum(self, sites: Array, mass: Array, count: int) -> tuple[Array, Array]:
         """The leading eigenvalues, falling, and eigenvectors of the normalised affinities."""

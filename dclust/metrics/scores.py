@@ -22,6 +22,7 @@ from dclust.kernels.chance import Chance
 from dclust.metrics.contingency import Agreement, Contingency, coded
 from dclust.metrics.dispersion import Labeller, Separation, separation_of
 from dclust.metrics.silhouettes import EXACT_ROWS, LEAST_QUOTA, Silhouette, silhouette_of
+from dclust.stats.outline import require_wide_enough
 
 
 def separation(X: Any, labels: Any, *, sample_weight: Any = None) -> Separation:
@@ -93,6 +94,7 @@ def _labelled(X: Any, labels: Any, weights: Any) -> tuple[Points, Labeller, int]
         raise InputError("X must be rows by columns.")
     require_numeric(X)
     points = as_points(X if is_lazy(X) else as_floats(X, float_type(X)), weights, labels)
+    require_wide_enough(points)
     known = sorted(points.reduce(_distinct).labels)
     return points, partial(_numbered, {label: n for n, label in enumerate(known)}), len(known)
 

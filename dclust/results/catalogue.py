@@ -29,6 +29,7 @@ from dclust.methods.mixture import Mixture, MixtureMethod
 from dclust.methods.shapes import Exemplars
 from dclust.methods.spectral import SpectralMethod
 from dclust.methods.trimmed import Trimmed
+from dclust.stats.outline import require_wide_enough
 
 METHODS: dict[str, Any] = {
     "kmeans": KMeansMethod,
@@ -109,7 +110,7 @@ class Plan:
 
     def run(self, points: Points, seed: int) -> tuple["Plan", Fit, Choice | None]:
         """The plan as carried out. A chosen k gives the very model that asking for it gives."""
-        checks.wide_enough(points)
+        require_wide_enough(points)
         choice = None
         if self.wanted:
             choice = self.method.choose_k(points, self.wanted, Chance(seed).of("k"))

@@ -1,5 +1,6 @@
 """Each column's range and gaps, and whether it only counts the rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +9,10 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.columns import ranges
+from dclust.limits import SMALLEST_RANGE
 
 _LEAST_COUNTED_ROWS = 10
 _CALENDAR_CYCLES = (12, 24, 28, 29, 30, 31, 48, 52, 53, 60, 96, 365, 366, 1440)
@@ -38,6 +41,18 @@ class Outline:
         is_cycle = (runs > 1) & np.isin(most - least + 1, _CALENDAR_CYCLES)
         counter = (runs * _LEAST_COUNTED_ROWS <= points.survey.rows) & ~is_cycle
         return cls(least, most, missing.sum(axis=0), counter)
+
+
+def require_wide_enough(points: Points) -> None:
+    """Refuse rows so close together that their squared distances would all come out as 0."""
+    if points.survey.values.finest >= math.log2(SMALLEST_RANGE):
+        return  # no two values can be that close, which spares a pass
+    outline = Outline.of(points)
+    if 0 < (widest := (outline.most - outline.least).max()) < SMALLEST_RANGE:
+        raise InputError(
+            f"No column spans more than {widest:g}, which is under the limit of "
+            f"{SMALLEST_RANGE:g}. Multiply the values by a large factor."
+        )
 
 
 def _restarts(before: Array, after: Array, allowed: Array) -> Array:

@@ -90,10 +90,13 @@ def test_rows_of_weight_zero_are_labelled_but_shape_nothing(name):
     assert adjusted_rand_score(SOURCE, model.labels_[:600]) > 0.6
 
 
-@pytest.mark.parametrize("factor", [1e-7, 1e7])
+@pytest.mark.parametrize(
+    ("factor", "dtype"), [(1e-7, "f8"), (1e7, "f8"), (1e-22, "f4"), (1e19, "f4")]
+)
 @every
-def test_the_unit_of_the_data_does_not_matter(name, factor):
-    plain, scaled = (clone(ESTIMATORS[name]).fit(rows).labels_ for rows in (ROWS, ROWS * factor))
+def test_the_unit_of_the_data_does_not_matter(name, factor, dtype):
+    forms = ROWS, (ROWS * factor).astype(dtype)
+    plain, scaled = (clone(ESTIMATORS[name]).fit(rows).labels_ for rows in forms)
     assert adjusted_rand_score(plain, scaled) > 0.99
 
 
@@ -103,6 +106,14 @@ def test_the_unit_of_the_data_does_not_matter(name, factor):
 def test_values_and_weights_work_up_to_their_limits(name, factor, weight):
     weights = weight * (1 + np.arange(600) // 7 % 2)
     labels = clone(ESTIMATORS[name]).fit(ROWS * factor, sample_weight=weights).labels_
+    assert adjusted_rand_score(SOURCE, labels) > 0.6
+
+
+@pytest.mark.parametrize("slight", [1e-100, 1e-300])
+@every
+def test_weights_that_are_slight_beside_the_others_do_no_harm(name, slight):
+    weights = np.where(np.arange(600) % 2, 1e30, slight)
+    labels = clone(ESTIMATORS[name]).fit(ROWS, sample_weight=weights).labels_
     assert adjusted_rand_score(SOURCE, labels) > 0.6
 
 

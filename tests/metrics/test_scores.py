@@ -117,3 +117,8 @@ def test_a_sampled_silhouette_keeps_a_tiny_cluster_and_knows_its_error(monkeypat
 def test_bad_input_names_the_cause(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_rows_too_close_to_measure_are_refused_and_not_scored_as_equal():
+    with pytest.raises(dclust.InputError, match="limit of 1e-100"):
+        dclust.metrics.silhouette_score(np.array([[1], [2], [8], [9]]) * 1e-200, [0, 0, 1, 1])
