@@ -1,6 +1,7 @@
 """What every estimator shares: scikit-learn's protocol over NumPy, pandas and Dask."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import fields, replace
 from functools import partial
@@ -45,13 +46,13 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame."""
         method = self._method()
-        self._forget()
-        X = self._validated(X, reset=True)
-        points = as_points(X, sample_weight)
-        require_wide_enough(points)
-        found = method.fit(points, self._chance())
-        found.warn_if_short()
-        self._adopt(found, X, found.points or points)
+        with self._fitting_anew():
+            X = self._validated(X, reset=True)
+            points = as_points(X, sample_weight)
+            require_wide_enough(points)
+            found = method.fit(points, self._chance())
+            found.warn_if_short()
+            self._adopt(found, X, found.points or points)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -74,11 +75,27 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         state = super().__getstate__()
         return {name: value for name, value in state.items() if not is_lazy(value)}
 
-    def _forget(self) -> None:
-        """Drop all that an earlier fit left: the next may fail, or not set it again."""
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._lock_arrays()
+
+    def _lock_arrays(self) -> None:
+        for name in getattr(self, "_read_only", ()):
+            if isinstance(value := getattr(self, name), np.ndarray):
+                value.flags.writeable = False
+
+    @contextmanager
+    def _fitting_anew(self) -> Iterator[None]:
+        """No attribute of an earlier fit outlives the next. If that fails, they all stay."""
+        before = dict(vars(self))
         for name in list(vars(self)):
             if name.endswith("_") or name in ("_fitted", "_read_only"):
                 delattr(self, name)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _method(self) -> Any:
         given = {field.name: getattr(self, field.name) for field in fields(self._method_class)}
@@ -99,10 +116,9 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         if not fit.model.labels_follow_centers:
             read_only.add("cluster_centers_")
         for name, value in found.items():
-            if name in read_only and isinstance(value, np.ndarray):
-                value.flags.writeable = False
             setattr(self, name, value)
         self._read_only = read_only
+        self._lock_arrays()
         return self._label(X, points)
 
     def _model(self) -> Fitted:
@@ -120,7 +136,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         if not changes:
             return self._fitted
         if not (model := replace(self._fitted, **changes)).is_sound():
-            raise InputError(f"After their change, {', '.join(self._editable)} do not agree.")
+            raise InputError(f"{', '.join(self._editable)} must have an entry for each cluster.")
         return model
 
     def _cost_is_squared(self) -> bool:

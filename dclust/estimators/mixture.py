@@ -14,6 +14,7 @@ from dclust.engine.blocks import Block
 from dclust.engine.inputs import as_points
 from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
+from dclust.errors import InputError
 from dclust.estimators.base import ClusterEstimator, checked
 from dclust.kernels.buffers import Array
 from dclust.methods.fitted import Fit
@@ -93,9 +94,20 @@ class GaussianMixture(ClusterEstimator):
             warnings.warn(note, ConvergenceWarning, stacklevel=3)
         return tally
 
+    def _model(self) -> Mixture:
+        model = cast(Mixture, super()._model())
+        if model is not self._fitted:
+            if model.shares.min() < 0 or not math.isclose(model.shares.sum(), 1, rel_tol=1e-6):
+                raise InputError("weights_ must be 0 or more, and add up to 1.")
+            square = model.kind in SQUARE_KINDS
+            variances = np.linalg.eigvalsh(model.covariances) if square else model.covariances
+            if variances.min() <= 0:
+                raise InputError("covariances_ must be positive definite.")
+        return model
+
     def _mixture(self) -> Mixture:
         check_is_fitted(self)
-        return cast(Mixture, self._model())
+        return self._model()
 
     def _likelihood(self, X: Any, weights: Any) -> tuple[float, float]:
         model = self._mixture()

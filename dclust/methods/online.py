@@ -5,7 +5,7 @@ that appears far away. So a sketch of the past is kept too, and when moving the 
 useful centre would clearly pay on it, that centre is restarted.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,7 @@ class Online:
         """With centres set by hand. One that is only reordered keeps its id and its weight.
 
         One that was changed keeps those of its place, if they are free; else it starts anew.
+        The past is then taken to lie at the new centres, or it would pull them back.
         """
         if np.array_equal(centers, self.centers):
             return self
@@ -72,7 +73,9 @@ class Online:
             else:
                 ids.append(self.ids[source])
                 counts[place] = self.counts[source]
-        return replace(self, centers=centers, counts=counts, ids=tuple(ids), next_id=next_id)
+        only_reordered = not free and None not in sources
+        sketch = self.sketch if only_reordered else Sketch(centers, counts, self.sketch.scatter)
+        return Online(centers, counts, tuple(ids), next_id, sketch, self.batches)
 
     def followed_by(self, centers: Array, counts: Array, sketch: Sketch, far: float) -> "Online":
         """An old and a new centre that are each other's nearest share a place and an id.

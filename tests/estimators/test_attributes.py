@@ -1,9 +1,11 @@
 """A change to a fitted attribute is honoured or refused, and no attribute outlives a refit."""
 
+import pickle
+from copy import copy
+
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 
 import dclust
 from tests.methods.test_every_method import ESTIMATORS, ROWS, every
@@ -19,7 +21,7 @@ def test_reordered_centres_reorder_the_labels_unless_they_are_read_only(name):
         with pytest.raises(AttributeError, match="cannot be changed"):
             model.cluster_centers_ = model.cluster_centers_[::-1]
         with pytest.raises(ValueError, match="read-only"):
-            model.cluster_centers_[0] = 0
+            pickle.loads(pickle.dumps(model)).cluster_centers_[0] = 0
         return
     model.cluster_centers_ = model.cluster_centers_[::-1]
     np.testing.assert_array_equal(model.predict(ROWS), model.labels_.max() - model.labels_)
@@ -36,9 +38,14 @@ def test_the_components_of_a_mixture_can_be_reordered():
     model.covariances_[:] = model.covariances_[order]
     np.testing.assert_allclose(model.predict_proba(ROWS), probabilities[:, order])
     np.testing.assert_allclose(model.precisions_, precisions[order])
-    model.weights_ = model.weights_[:2]
-    with pytest.raises(dclust.InputError, match="do not agree"):
-        model.predict(ROWS)
+    for name, value, message in [
+        ("weights_", [0.5, 0.5], "each cluster"),
+        ("weights_", [5, 5, 5], "add up to 1"),
+        ("covariances_", -model.covariances_, "positive definite"),
+    ]:
+        setattr(changed := copy(model), name, value)
+        with pytest.raises(dclust.InputError, match=message):
+            changed.predict(ROWS)
 
 
 def test_a_finding_is_read_only_but_for_the_loose_distance_of_canopies():
@@ -58,9 +65,9 @@ def test_partial_fit_goes_on_from_changed_centres():
     np.testing.assert_array_equal(model.cluster_ids_[model.labels_], labels)
 
     centers = model.cluster_centers_.copy()
-    model.cluster_centers_[0] += 0.1
-    model.partial_fit(ROWS[labels == 0])  # rows of the last centre alone
-    np.testing.assert_allclose(model.cluster_centers_[0], centers[0] + 0.1)
+    model.cluster_centers_ += 1
+    model.partial_fit(ROWS[labels == 0][:10])  # rows of the last centre alone
+    np.testing.assert_allclose(model.cluster_centers_[:2], centers[:2] + 1)
     assert model.cluster_ids_.tolist() == [2, 1, 0]
 
 
@@ -71,5 +78,5 @@ def test_a_refit_leaves_just_the_attributes_of_a_first_fit(name):
     assert vars(refitted).keys() == vars(clone(ESTIMATORS[name]).fit(lazy)).keys()
     with pytest.raises(dclust.InputError):
         refitted.fit(np.full((9, 5), np.nan))
-    with pytest.raises(NotFittedError):
-        refitted.predict(np.ones((1, 5)))
+    assert refitted.n_features_in_ == 2  # a fit that fails leaves the last one whole
+    np.testing.assert_array_equal(refitted.predict(ROWS), refitted.labels_.compute())
