@@ -86,7 +86,7 @@ class Stream:
         while True:
             try:
                 arrivals = self._look()
-            except (PermissionError, StorageError) as error:
+            except (PermissionError, AccessError, StorageError) as error:
                 self._tell(f"Nothing is consumed until the folder can be listed: {error}")
             else:
                 summary = self._consume(arrivals)

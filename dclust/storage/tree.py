@@ -12,6 +12,7 @@ from typing import Any
 
 from fsspec.utils import glob_translate
 
+from dclust.errors import InputError
 from dclust.storage.location import Location
 from dclust.storage.retry import with_retries
 
@@ -33,12 +34,15 @@ def entries_under(folder: Location, enters: Callable[[str], bool]) -> Entries:
 
 def matches(pattern: Location, enters: Callable[[str], bool]) -> Entries:
     """The files and folders that a glob names."""
+    try:
+        wanted = re.compile(glob_translate(pattern.path))
+    except ValueError:
+        raise InputError(f"In {pattern}, ** must stand alone, as in data/**/*.parquet.") from None
     if _is_object_store(pattern):
         return dict(with_retries(partial(pattern.fs.glob, pattern.path, detail=True)))
     start, parts = fixed_part(pattern), pattern.path.split("/")
     if not start.is_folder():
         return {}
-    wanted = re.compile(glob_translate(pattern.path))
     found = _walk(start, lambda path: enters(path) and _may_hold(path, parts), frozenset())
     return {path: details for path, details in found if wanted.match(path)}
 

@@ -15,7 +15,8 @@ from dclust.storage.location import Location, PathLike
 from dclust.tables.result_files import ResultFiles
 from dclust.tables.table_logs import TableLogs
 
-_DRAFTS = (".tmp", ".temp", ".part", ".partial", ".inprogress", ".crdownload", "._copying_")
+_SURE_DRAFTS = (".tmp", ".inprogress", "._copying_")
+_DRAFTS = (*_SURE_DRAFTS, ".temp", ".part", ".partial", ".crdownload")
 _VERSION_KEYS = ("size", "mtime", "ETag", "etag", "generation", "last_modified")
 
 
@@ -63,12 +64,14 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
     logs = TableLogs()
     for given in map(Location.of, inputs):
         files = list(_expand(given, logs))
-        if len(inputs) > 1 or not all(file.named for file in files):
-            files = [_by_its_log(file, logs) for file in files]
-        report_left_out([file for file in files if file.unfinished], "unfinished")
-        found += files
         if not files:
             raise InputError(f"There are no data files in {given}.")
+        found += files
+    # One file named alone is meant as it is. Several may be a shell's expansion of a whole table.
+    if len(found) > 1 or not all(file.named for file in found):
+        searched = _common_folder({file.root for file in found})
+        found = [_by_its_log(file, logs, searched) for file in found]
+    report_left_out([file for file in found if file.unfinished], "unfinished")
     finished = [file for file in found if not file.unfinished]
     if found and not finished:
         raise InputError(f"The input has only unfinished files, such as {found[0]}.")
@@ -81,7 +84,7 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
 def files_in(folder: Location) -> list[InputFile]:
     """As `list_files` of one folder, but with the files that are unfinished or refused."""
     logs = TableLogs()
-    return _each_once([_by_its_log(file, logs) for file in _walk(folder, logs)])
+    return _each_once([_by_its_log(file, logs, folder.path) for file in _walk(folder, logs)])
 
 
 def report_left_out(files: Sequence[InputFile], reason: str) -> None:
@@ -110,11 +113,12 @@ def _common_folder(folders: set[str]) -> str:
     return shared.rpartition("/")[0]
 
 
-def _by_its_log(file: InputFile, logs: TableLogs) -> InputFile:
+def _by_its_log(file: InputFile, logs: TableLogs, searched: str) -> InputFile:
+    verdict = logs.verdict(file.location, searched)
     return replace(
         file,
-        refusal=logs.refusal(file.location) or file.refusal,
-        unfinished=file.unfinished or logs.is_uncommitted(file.location),
+        refusal=verdict.refusal or file.refusal,
+        unfinished=file.unfinished or verdict.uncommitted,
     )
 
 
@@ -179,10 +183,8 @@ def _is_visible(path: str) -> bool:
 
 
 def _is_draft(name: str) -> bool:
-    """`a.parquet.tmp` is, but the partition `kind=spare.part` is not."""
-    if "=" in name and name.count(".") == 1:
-        return False
-    return name.lower().endswith(_DRAFTS)
+    """`a.parquet.part` and `day=3.tmp` are, but the partition `kind=spare.part` is not."""
+    return name.lower().endswith(_SURE_DRAFTS if "=" in name else _DRAFTS)
 
 
 def _fingerprint(info: Mapping[str, Any]) -> str:

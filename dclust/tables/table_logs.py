@@ -5,15 +5,27 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import unquote
 
+from dclust.errors import AccessError
 from dclust.storage.location import Location
 
 _SPARK_SINK = "Spark streaming"
 _LOG_FOLDERS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "_spark_metadata": _SPARK_SINK}
 _IN_A_LOG = re.compile(rf"(.*?)/({'|'.join(map(re.escape, _LOG_FOLDERS))})(/.*)?")
-_ICEBERG_LOG = re.compile(r"(.*)/metadata/v?\d[^/]*\.metadata\.json(\.gz)?")
+_ICEBERG_LOG = re.compile(r"(.*)/metadata/(v\d+|\d+-[0-9a-f-]+)(\.gz)?\.metadata\.json(\.gz)?")
 _SINK_BATCH = re.compile(r"(\d+)(\.compact)?")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the log of its table says of a file."""
+
+    refusal: str | None = None
+    """Why it cannot be read as plain data."""
+    uncommitted: bool = False
+    """Whether a Spark stream wrote it in a batch that failed, or is still under way."""
 
 
 class TableLogs:
@@ -22,7 +34,7 @@ class TableLogs:
     def __init__(self) -> None:
         self._formats: dict[str, str] = {}
         self._searched: set[str] = set()
-        self._committed: dict[str, frozenset[str] | None] = {}
+        self._committed: dict[str, frozenset[str]] = {}
 
     def note_listing(self, folder: Location, paths: Iterable[str]) -> None:
         """Learn from all that lies under a folder, which spares a search of each subfolder."""
@@ -33,25 +45,29 @@ class TableLogs:
                 self._searched.add(parent)
                 parent = posixpath.dirname(parent)
 
-    def refusal(self, file: Location) -> str | None:
-        """Why the file cannot be read as plain data, if it cannot."""
-        root = self._root_of(file)
-        if root is None or self._committed_in(root) is not None:
-            return None
-        return (
-            f"{root} is a table in {self._formats[root.path]} format, whose files may include "
-            "deleted rows. Export the table as plain Parquet first."
-        )
+    def verdict(self, file: Location, searched: str) -> Verdict:
+        """`searched` is the folder under which the input lies."""
+        for place in _names_of(file):
+            if root := self._root_of(place, searched):
+                return self._verdict_of(root, place)
+        return Verdict()
 
-    def is_uncommitted(self, file: Location) -> bool:
-        """Whether a Spark stream wrote the file in a batch that failed, or is still under way."""
-        root = self._root_of(file)
-        committed = self._committed_in(root) if root else None
-        return committed is not None and file.name not in committed
+    def _verdict_of(self, root: Location, file: Location) -> Verdict:
+        kind = self._formats[root.path]
+        if kind != _SPARK_SINK:
+            return Verdict(
+                refusal=f"{root} is a table in {kind} format, whose files may include deleted "
+                "rows. Export the table as plain Parquet first."
+            )
+        if root.path not in self._committed:
+            self._committed[root.path] = _committed_files(root / "_spark_metadata")
+        return Verdict(uncommitted=file.name not in self._committed[root.path])
 
-    def _root_of(self, file: Location) -> Location | None:
+    def _root_of(self, file: Location, searched: str) -> Location | None:
         for folder in _folders_above(file):
-            if folder.path not in self._searched and "=" not in folder.name:
+            # From afar, a search of each of the input's partitions would take too many requests.
+            spared = not file.is_local and "=" in folder.name and len(folder.path) > len(searched)
+            if folder.path not in self._searched and not spared:
                 self._search(folder)
             if folder.path in self._formats:
                 return folder
@@ -72,16 +88,10 @@ class TableLogs:
         elif match := _ICEBERG_LOG.fullmatch(path):
             self._formats[match[1]] = "Iceberg"
 
-    def _committed_in(self, root: Location) -> frozenset[str] | None:
-        """The names of the files that count, or None for a log that dclust cannot read."""
-        if self._formats[root.path] != _SPARK_SINK:
-            return None
-        if root.path not in self._committed:
-            try:
-                self._committed[root.path] = frozenset(_sink_files(root / "_spark_metadata"))
-            except (ValueError, KeyError, TypeError):
-                self._committed[root.path] = None
-        return self._committed[root.path]
+
+def _names_of(file: Location) -> list[Location]:
+    """A link may lead into a table, or out of one."""
+    return [file, Location(file.fs, file.real_path())] if file.is_local else [file]
 
 
 def _folders_above(file: Location) -> Iterator[Location]:
@@ -92,6 +102,16 @@ def _folders_above(file: Location) -> Iterator[Location]:
         folder = folder.parent
 
 
+def _committed_files(log: Location) -> frozenset[str]:
+    try:
+        return frozenset(_sink_files(log))
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        raise AccessError(
+            f"Cannot tell which files Spark has committed, since {log} is incomplete or "
+            f"damaged ({error}). If it is still being copied, try again."
+        ) from None
+
+
 def _sink_files(log: Location) -> Iterator[str]:
     """Each batch has a file with a line of JSON for each data file, whose name is unique.
 
@@ -100,9 +120,13 @@ def _sink_files(log: Location) -> Iterator[str]:
     batches = {int(match[1]): match for match in map(_SINK_BATCH.fullmatch, log.names()) if match}
     first = max((number for number, match in batches.items() if match[2]), default=0)
     for number in range(first, max(batches, default=-1) + 1):
-        version, *lines = (log / batches[number][0]).read_bytes().decode().splitlines()
-        if version != "v1":
-            raise ValueError(f"the log has version {version}")
-        for entry in map(json.loads, lines):
+        if number not in batches:
+            raise ValueError(f"batch {number} is missing")
+        version, *lines = (
+            (log / batches[number][0]).read_bytes().decode(errors="replace").split("\n")
+        )
+        if version.strip() != "v1":
+            raise ValueError(f"batch {number} does not start with v1")
+        for entry in map(json.loads, filter(str.strip, lines)):
             if entry["action"] == "add":
                 yield unquote(posixpath.basename(entry["path"]))

@@ -5,6 +5,9 @@ import json
 import os
 from pathlib import Path
 
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import dclust
@@ -91,7 +94,8 @@ def test_a_failing_folder_is_not_taken_for_an_absent_one(days, failing):
 def test_unfinished_files_are_passed_over_and_named_unless_asked_for(days, caplog):
     write("data/day=3/b.parquet.tmp", {"x": [4]})
     write("data/c.parquet.inprogress/part-0.parquet", {"x": [5]})
-    write("data/kind=spare.part/a.parquet", {"x": [6]})
+    write("data/day=4.tmp/a.parquet", {"x": [5]})
+    write("data/kind=car.spare.part/a.parquet", {"x": [6]})
     assert values("data") == [1, 2, 3, 6]
     assert "Left out, as unfinished" in caplog.text
     assert values("data/day=3/b.parquet.tmp") == values("data/*/*.tmp") == [4]
@@ -120,6 +124,7 @@ def test_a_folder_far_above_the_input_is_no_partition(here):
         ("Iceberg", "metadata/00001-ab.metadata.json", "data/0101/0110/day=1"),
         ("Iceberg", "metadata/v2.metadata.json.gz", "data"),
         ("Hudi", ".hoodie/hoodie.properties", "2026/01/31"),
+        ("Iceberg", "metadata/00001-ab.gz.metadata.json", "data"),
         ("Spark", "_spark_metadata/0", "day=1"),
     ],
 )
@@ -128,6 +133,36 @@ def test_a_table_with_a_log_that_dclust_cannot_read_is_refused(here, given, kind
     write(f"lake/t/{log}", {"x": [1]})
     with pytest.raises(dclust.InputError, match=kind):
         values(given.format(top=folder.split("/")[0]))
+
+
+@pytest.mark.parametrize("store", ["", "memory://"])
+@pytest.mark.parametrize("given", ["shop=a/*/*.parquet", "shop=a/day=1"])
+def test_a_table_in_a_folder_named_like_a_partition_is_refused_too(here, store, given):
+    lake = f"{store}{here}"
+    for name in ("day=1/a.parquet", "_delta_log/0.checkpoint.parquet"):
+        with fsspec.open(f"{lake}/shop=a/{name}", "wb") as stream:
+            pq.write_table(pa.table({"x": [1]}), stream)
+    with pytest.raises(dclust.InputError, match="Delta"):
+        values(f"{lake}/{given}")
+
+
+def test_a_link_into_a_table_is_refused(here):
+    write("table/Xq/a.parquet", {"x": [1]})
+    write("table/_delta_log/0.checkpoint.parquet", {"x": [1]})
+    Path("latest").symlink_to("table/Xq")
+    with pytest.raises(dclust.InputError, match="Delta"):
+        values("latest")
+
+
+def test_a_folder_of_other_metadata_does_not_make_an_iceberg_table(days):
+    Path("metadata").mkdir()
+    Path("metadata/2026_export.metadata.json").write_text("{}")
+    assert values("data") == [1, 2, 3]
+
+
+def test_a_pattern_that_is_no_glob_is_bad_input(days):
+    with pytest.raises(dclust.InputError, match="must stand alone"):
+        values("data/**.parquet")
 
 
 def commit_batch(name, *files):
@@ -146,3 +181,16 @@ def test_only_the_committed_files_of_a_spark_stream_count(here):
         assert stream.drain()["consumed"] == 2
         commit_batch("11", "day=1/part-3.parquet")
         assert stream.drain()["consumed"] == 3
+
+
+def test_nothing_is_read_or_set_aside_while_sparks_log_lacks_a_batch(here, monkeypatch):
+    for x in range(3):
+        write(f"sink/part-{x}.parquet", {"x": [x] * 20})
+    commit_batch("0", "part-0.parquet")
+    commit_batch("2", "part-2.parquet")
+    with pytest.raises(dclust.InputError, match="batch 1 is missing"):
+        values("sink")
+    monkeypatch.setattr("time.sleep", lambda _: commit_batch("1", "part-1.parquet"))
+    with dclust.Stream("sink", "state", 1) as stream:
+        summary = next(stream.watch())
+    assert (summary["consumed"], summary["set_aside"]) == (3, {})
