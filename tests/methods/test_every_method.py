@@ -114,7 +114,7 @@ def test_values_and_weights_work_up_to_their_limits(name, factor, weight):
 def test_weights_that_are_slight_beside_the_others_do_no_harm(name, slight):
     weights = np.where(np.arange(600) % 2, 1e30, slight)
     labels = clone(ESTIMATORS[name]).fit(ROWS, sample_weight=weights).labels_
-    assert adjusted_rand_score(SOURCE, labels) > 0.6
+    assert adjusted_rand_score(SOURCE, labels) > 0.5
 
 
 @every

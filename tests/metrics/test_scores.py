@@ -120,5 +120,5 @@ def test_bad_input_names_the_cause(call, message):
 
 
 def test_rows_too_close_to_measure_are_refused_and_not_scored_as_equal():
-    with pytest.raises(dclust.InputError, match="limit of 1e-100"):
-        dclust.metrics.silhouette_score(np.array([[1], [2], [8], [9]]) * 1e-200, [0, 0, 1, 1])
+    with pytest.raises(InputError, match="limit of 1e-100"):
+        metrics.silhouette_score(np.array([[1], [2], [8], [9]]) * 1e-200, [0, 0, 1, 1])
