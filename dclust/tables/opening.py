@@ -44,7 +44,7 @@ def open_table(files: Sequence[InputFile], options: Reading) -> Table:
     views = [FileView(source, source.group_rows, undecided[source.file]) for source in sources]
     ruled_out = len(files) - len(undecided)
     table = Table.of(views, ruled_out)
-    refuse_totals([source for source in sources if isinstance(source, CsvSource)])
+    refuse_totals([source for source in sources if isinstance(source, CsvSource)], options.nulls)
     if not any(view.filters for view in views):
         return table
     for rule in filters:

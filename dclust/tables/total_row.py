@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,42 +16,48 @@ from dclust.tables.arrays import numbers
 from dclust.tables.csv_file import CsvSource
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?( \(.*\))?|sum|summe|gesamt", re.IGNORECASE)
+_MAY_BE_A_NAME = ("total", "sum")
 _ROUNDING = 0.01
 _OUTSIZED = 1.5
-"""Where subtotals swell the sum, or rows have been cut out, a total still dwarfs every row."""
+"""Where rows have been cut out, a total is still this many times the largest that is left."""
 _ENOUGH_ROWS = 10
-"""Among fewer, any row may dwarf the others."""
+"""Among fewer, any row may dwarf the others, or happen to be half their sum."""
 
 
-def _label(source: CsvSource) -> str | None:
-    """The first word of the last row, if it is one for a total."""
+def _label(source: CsvSource) -> str:
+    """The first cell of the last row, if it is a word for a total; else nothing."""
     label = next(filter(None, map(str.strip, source.last_row)), "")
-    return label if _TOTAL.fullmatch(label) else None
+    return label if _TOTAL.fullmatch(label) else ""
 
 
-def _adds_up(source: CsvSource) -> bool:
+def _adds_up(nulls: Sequence[str], source: CsvSource) -> bool:
     """Whether the last row bears its label out. It may instead be a customer called Total."""
+    if _label(source).lower() not in _MAY_BE_A_NAME:
+        return True
     names, others = source.dialect.names, sum(source.group_rows) - 1
-    last = {mark: _numbers(pa.array(source.last_row), mark) for mark in text.MARKS}
+    last = {mark: _numbers(pa.array(source.last_row), mark, nulls) for mark in text.MARKS}
     if all(np.isnan(values).all() for values in last.values()):
         return True  # a footer, or a sum that was saved without its value
     for mark, values in last.items():
         sums, largest = np.zeros(len(names)), np.zeros(len(names))
         for _, batch in source.batches(names, 0, others):
             for index in np.flatnonzero(~np.isnan(values)).tolist():
-                column = np.nan_to_num(_numbers(batch.column(index), mark))
+                column = np.nan_to_num(_numbers(batch.column(index), mark, nulls))
                 sums[index] += column.sum()
                 largest[index] = max(largest[index], np.abs(column).max(initial=0))
-        is_sum = np.abs(values - sums) <= _ROUNDING * np.abs(sums)
-        is_outsized = (np.abs(values) > _OUTSIZED * largest) & (others >= _ENOUGH_ROWS)
-        if ((is_sum | is_outsized) & (largest > 0)).any():
+        is_sum = np.isclose(values, sums, rtol=_ROUNDING, atol=0)
+        if others >= _ENOUGH_ROWS:
+            is_sum |= np.isclose(values, sums / 2, rtol=_ROUNDING, atol=0)  # subtotals double it
+            is_sum |= np.abs(values) > _OUTSIZED * largest
+        if (is_sum & (largest > 0)).any():
             return True
     return False
 
 
-def refuse_totals(sources: list[CsvSource]) -> None:
+def refuse_totals(sources: list[CsvSource], nulls: Sequence[str]) -> None:
     suspects = [source for source in sources if _label(source)]
-    for source, is_total in zip(suspects, map_in_shares("totals", _adds_up, suspects), strict=True):
+    verdicts = map_in_shares("totals", partial(_adds_up, nulls), suspects)
+    for source, is_total in zip(suspects, verdicts, strict=True):
         start = f"The last row of {source.file} starts with {_label(source)!r}"
         if is_total:
             raise InputError(
@@ -59,5 +67,5 @@ def refuse_totals(sources: list[CsvSource]) -> None:
         logging.getLogger("dclust").info("%s, but is no sum, so it is read as data.", start)
 
 
-def _numbers(cells: pa.Array, mark: str) -> Array:
-    return numbers(text.parse(text.cells(cells, ()), mark))
+def _numbers(cells: pa.Array, mark: str, nulls: Sequence[str]) -> Array:
+    return numbers(text.parse(text.cells(cells, nulls), mark))

@@ -259,6 +259,15 @@ def test_a_last_row_called_total_is_data_unless_it_adds_up(here):
     assert fit("brand,x\nShell,1\nEsso,3\nTotal,11\n")[2]["row"] == [0, 1, 2]
     shops = "".join(f"shop {n},{n % 5 + 1}\n" for n in range(20))
     assert len(fit(f"brand,x\n{shops}Total,4\n")[2]["row"]) == 21
-    for last in ("Total,60", "Total,55", "Grand total,"):
+    for last in ("Total,60", "Total,55", "Total,", "Grand total,4"):
         with pytest.raises(dclust.InputError, match="add up"):
             fit(f"brand,x\n{shops}{last}\n,\n")
+
+
+def test_a_total_is_known_below_a_large_subtotal_and_among_missing_values(here):
+    shops = "".join(f"shop {n},2\n" for n in range(20))
+    with pytest.raises(dclust.InputError, match="add up"):
+        fit(f"brand,x\n{shops}North,40\nTotal,40\n")
+    Path("gaps.csv").write_text("brand,x\na,2\nb,-999\nc,3\nTotal,5\n")
+    with pytest.raises(dclust.InputError, match="add up"):
+        dclust.fit("gaps.csv", "out", 1, nulls="-999")
