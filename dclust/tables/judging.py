@@ -1,5 +1,6 @@
 """Decide from the evidence what a column is. Where it could be read two ways, ask."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -9,14 +10,19 @@ from dclust.errors import InputError
 from dclust.limits import MOST_LEVELS
 from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, plain
 from dclust.tables.csv_file import CsvSource
-from dclust.tables.evidence import Evidence
+from dclust.tables.evidence import Evidence, Example
 from dclust.tables.features import Feature
 from dclust.tables.options import Reading
 from dclust.tables.schema import Column
 from dclust.tables.table import Table
 from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST
 
-_FEW_YEARS, _MANY_YEARS = 15, 25
+_FEW_YEARS = 15
+"""The dates of a table of orders or customers seldom span more."""
+_DAYS_OF_A_MONTH = 27
+"""From the 1st to the 28th. Taken for years, such days would span at least this many."""
+_BUT_FOR_TYPOS = 0.9
+"""If this share of the cells fits the year first, the others may be mistyped, and prove nothing."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +138,7 @@ class Judge:
                 return feature.reading
             if not feature.reading and leaning == "." in fitting and "." in doubt.cell:
                 return "."
-            example = "'.' or ','" if feature.kind == "number" else "'%d-%m-%Y' or '%m-%d-%Y'"
+            example = "'.' or ','" if feature.kind == "number" else _formats(doubt, "dmy", "mdy")
             raise InputError(
                 f"Column {feature.name!r} can be read in two ways: it has {doubt}. "
                 f"Settle it with {flag}, such as {example}."
@@ -157,17 +163,24 @@ class Judge:
 def _require_year_last(name: str, found: Evidence, reading: str) -> None:
     """26-06-29 may be of 2029 or of 2026. Days run through their range, and years stay close."""
     doubt = found.disputed.get((reading, SHORT_YEAR_FIRST))
-    if not doubt or found.fits[SHORT_YEAR_FIRST] < found.filled:
+    if not doubt or found.fits[SHORT_YEAR_FIRST] < _BUT_FOR_TYPOS * found.filled:
         return
     years, years_otherwise = (
         (found.ends[each][1] - found.ends[each][0]) / 365 for each in (reading, SHORT_YEAR_FIRST)
     )
-    if years < _FEW_YEARS and years_otherwise > _MANY_YEARS:
+    if years < _FEW_YEARS and years_otherwise >= _DAYS_OF_A_MONTH:
         return
     raise InputError(
         f"Column {name!r} may have the year first or last: it has {doubt}. "
-        "Settle it with --date-format, such as '%y-%m-%d' or '%d-%m-%y'."
+        f"Settle it with --date-format, such as {_formats(doubt, 'ymd', reading)}."
     )
+
+
+def _formats(date: Example, *orders: str) -> str:
+    """What to give --date-format for each order, with the date's own mark and length of year."""
+    mark = next(character for character in date.cell if not character.isdigit())
+    formats = " or ".join(repr(mark.join(f"%{part}" for part in order)) for order in orders)
+    return formats.replace("y", "Y") if re.search(r"\d{4}", date.cell.split()[0]) else formats
 
 
 def _mostly(found: Evidence, readings: Iterable[str]) -> bool:

@@ -101,6 +101,20 @@ def test_a_short_year_that_may_come_first_is_asked_about(here):
     assert sorted(published()["recency"]) == [1, 4, 59]
 
 
+def test_one_mistyped_date_does_not_put_the_year_last(here):
+    job = orders_dated(*pd.date_range("2026-06-01", "2026-06-30").strftime("%y-%m-%d"), "26-06-92")
+    with pytest.raises(dclust.InputError, match="year first or last"):
+        dclust.run(write_job(**job), as_of="2026-06-30")
+
+
+@pytest.mark.parametrize(
+    ("date", "advice"), [("01/02/26", "'%d/%m/%y' or '%m/%d/%y'"), ("1.2.2026", "'%d.%m.%Y'")]
+)
+def test_the_advised_format_fits_the_date_in_doubt(here, date, advice):
+    with pytest.raises(dclust.InputError, match=advice):
+        dclust.run(write_job(**orders_dated(date)), as_of="2026-06-30")
+
+
 @pytest.mark.parametrize("form", ["%d/%m/%y", "%m/%d/%y"])
 def test_a_short_year_that_comes_last_is_known_by_a_months_days(here, form):
     job = orders_dated(*pd.date_range("2026-06-01", "2026-06-30").strftime(form))
