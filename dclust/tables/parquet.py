@@ -46,15 +46,14 @@ class ParquetSource:
             return cls(file, _schema(footer), tuple(group.num_rows for group in groups))
 
     def ends(self, column: str | None, group: int) -> pa.Array | None:
-        """The least and greatest value of a group without nulls, if the footer is sure of them."""
+        """The least and greatest value of a group without nulls, if the footer is sure of them.
+
+        It never is of floats, since it does not count NaN among the nulls.
+        """
         if column is None or column not in self.schema.names:
             return None
         kind = self.schema.field(column).type
-        if not (
-            pa.types.is_signed_integer(kind)
-            or kind in (pa.float32(), pa.float64())
-            or is_date(kind)
-        ):
+        if not (pa.types.is_signed_integer(kind) or is_date(kind)):
             return None
         row_group = _footer(self.file).row_group(group)
         chunks = map(row_group.column, range(row_group.num_columns))
@@ -67,7 +66,7 @@ class ParquetSource:
             least, most = statistics.min, statistics.max
         except (OverflowError, ValueError):  # a date such as `infinity`, which Python lacks
             return None
-        return pa.array([least, most], kind) if least <= most else None  # not if one is NaN
+        return pa.array([least, most], kind)
 
     def batches(
         self, columns: Sequence[str], start: int, stop: int

@@ -98,6 +98,14 @@ def test_customers_without_an_income_are_counted_under_a_filter_on_it(here):
     assert summary["filtered"]["rows_without_value"] == 24
 
 
+def test_nan_lacks_a_value_even_in_a_group_whose_numbers_all_fail(here):
+    spend = pa.array([1.0, np.nan, 7.0, 8.0], from_pandas=False)
+    write("t.parquet", pa.table({"spend": spend}), row_group_size=2)
+    assert (
+        dclust.fit("t.parquet", "out", 1, filters="spend>5")["filtered"]["rows_without_value"] == 1
+    )
+
+
 def test_a_column_is_not_pruned_by_the_statistics_of_a_field_with_its_path(here):
     write("t.parquet", pa.table({"a": [{"b": 0}] * 3, "a.b": [5, 6, 7], "x": [1, 2, 4]}))
     assert dclust.fit("t.parquet", "out", 1, filters="a.b>5")["rows"] == 2
