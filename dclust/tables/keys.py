@@ -12,7 +12,7 @@ from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.tables import text
-from dclust.tables.arrays import is_nested, is_number, is_text, plain, workable
+from dclust.tables.arrays import as_text, is_nested, is_number, is_text, plain, workable
 from dclust.tables.options import Reading
 from dclust.tables.table import Span, Table
 
@@ -40,11 +40,11 @@ class Keys:
             numeric = all(map(is_number, column.types))
             kind = pa.int64() if numeric else column.common_type()
             return keys(workable(kind), is_uuid=kind == pa.uuid())
-        as_text = keys(pa.string())
+        texts = keys(pa.string())
         if not column.untyped and not column.has(is_number):
-            return as_text
-        whole = all(map_in_shares("ids", as_text._are_whole, table.spans(16)))
-        return keys(pa.int64()) if whole else as_text
+            return texts
+        whole = all(map_in_shares("ids", texts._are_whole, table.spans(16)))
+        return keys(pa.int64()) if whole else texts
 
     @property
     def published_type(self) -> pa.DataType:
@@ -61,6 +61,8 @@ class Keys:
                 if (pc.max(pc.abs(column)).as_py() or 0) > 2**53:
                     raise pa.ArrowInvalid("floats past 2^53 have lost their last digits")
                 column = pc.if_else(pc.is_nan(column), None, column).cast(pa.int64())
+            if self.type == pa.string():
+                return as_text(column)
             return column.cast(workable(column.type)).cast(self.type)
         except pa.ArrowInvalid as error:
             raise InputError(

@@ -53,6 +53,17 @@ def test_uuids_come_out_as_uuids_and_match_their_text_of_the_night_before(here):
     assert set(pq.read_table(current() / "labels")["key"].to_pylist()) <= set(UUIDS)
 
 
+def test_uuids_in_one_file_match_their_text_in_another(here):
+    write("orders/a.parquet", ORDERS.append_column("key", [list(map(str, UUIDS))])[:700])
+    write("orders/b.parquet", ORDERS.append_column("key", KEYS["uuid"])[700:])
+    dclust.run(write_job("orders", id="key", model={"k": 1}), as_of="2020-02-11")
+    write("whole.parquet", ORDERS)
+    whole = dclust.run(
+        write_job("whole.parquet", store="plain", model={"k": 1}), as_of="2020-02-11"
+    )
+    assert len(published()) == whole["rows"]
+
+
 def test_booleans_reach_arrow_whole():
     flags = [True, True, False, True] * 3
     assert arrow(np.array(flags)).to_pylist() == flags
