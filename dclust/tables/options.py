@@ -1,5 +1,6 @@
 """What the user may say of a table: how to read it, what its columns are for, how to prepare it."""
 
+import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields
 from typing import Any
@@ -42,7 +43,8 @@ class Reading:
         if self.skip_lines is not None:
             checks.whole("--skip-lines", self.skip_lines, 0)
         try:
-            "a".encode(self.encoding or "utf-8")
+            codec = codecs.lookup(self.encoding or "utf-8")
+            "a".encode(codec.name)  # refuses those that are not for text, such as base64
         except LookupError:
             raise InputError(f"--encoding {self.encoding!r} is not a known encoding.") from None
 

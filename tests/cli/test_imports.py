@@ -21,7 +21,7 @@ COMMANDS = {
     "demo": "--rows 2000 --out {out}",
     "fit": "tables --columns x0,x1,city,at,price,pair --filter at>=2020-01-02 -k 3 --out {out}",
     "predict": "model odd.csv.zip odd.csv.gz odd.csv --out {out}",
-    "evaluate": "model koi8.csv --encoding koi8-r --truth city",
+    "evaluate": "model wide.csv --encoding utf-32 --truth city",
     "stream": "tables --state {out} -k 3 --once",
     "run": "{out}.toml --as-of 2020-02-10",
 }
@@ -64,7 +64,7 @@ def inputs(tmp_path_factory):
         table.to_csv("odd.csv", index=False, encoding="utf-16")
         table.to_csv("odd.csv.gz", index=False, encoding="cp1252")
         table.to_csv("odd.csv.zip", index=False, encoding="utf-8-sig")
-        table.assign(city="Омск").to_csv("koi8.csv", index=False, encoding="koi8-r")
+        table.assign(city="Омск").to_csv("wide.csv", index=False, encoding="utf-32")
         orders = pa.table(shop_orders().astype({"customer": str}))
         write("orders.parquet", orders.append_column("note", [["a"] * len(orders)]))
         dclust.fit("tables", "model", 3, columns=["x0", "x1"])
