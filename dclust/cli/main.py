@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import sys
+import threading
 from contextlib import suppress
 from typing import Annotated
 
@@ -14,6 +15,8 @@ from typer import Argument, Option
 
 import dclust
 from dclust.cli import options as o
+
+_SECONDS_TO_EXIT = 2
 
 app = typer.Typer(
     add_completion=False,
@@ -311,14 +314,16 @@ def main() -> None:
         app(prog_name="dclust")
     except SystemExit as stop:
         if isinstance(stop.code, int) and stop.code:
-            _exit_at_once(stop.code)
+            _exit_soon(stop.code)
         gc.freeze()  # or Python searches all objects once more on its way out
         raise
 
 
-def _exit_at_once(code: int) -> None:
-    """Python would wait for the tasks that are still running, and one may be stuck on storage."""
+def _exit_soon(code: int) -> None:
+    """Cut Python's own exit short if it waits on a task, which may be stuck on storage."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):  # closed by the caller
             stream.flush()
-    os._exit(code)
+    watchdog = threading.Timer(_SECONDS_TO_EXIT, os._exit, [code])
+    watchdog.daemon = True
+    watchdog.start()
