@@ -51,6 +51,10 @@ def messages() -> Iterator[None]:
         _stop(INTERRUPTED, "Interrupted.")
     except InputError as error:
         _stop(BAD_INPUT, f"Error: {error}")
+    except UnicodeEncodeError as error:
+        _stop(
+            BAD_INPUT, f"Error: the locale cannot spell {error.object[:200]!r}. Set PYTHONUTF8=1."
+        )
     except GateError as error:
         _stop(REFUSED, f"Refused: {error} --force publishes it.")
     except (InputChangedError, OSError, ClusterError, StoreConflictError) as error:

@@ -16,9 +16,9 @@ class RowCounts:
     filtered_out: int = 0
     skipped: int = 0
     """Rows of CSV with nothing in them."""
-    without_filter_value: int = 0
+    rows_without_value: int = 0
     """Those of `filtered_out` that failed only for lack of a value."""
-    files_ruled_out: int = 0
+    files_not_opened: int = 0
     """Files whose folders fail a filter. They are not opened, so their rows are not in `read`."""
 
     def described(self, labelled: int, dropped: int) -> dict[str, Any]:
@@ -32,8 +32,8 @@ class RowCounts:
                 "labelled": labelled,
             },
             "filtered": {
-                "rows_without_value": self.without_filter_value,
-                "files_not_opened": self.files_ruled_out,
+                "rows_without_value": self.rows_without_value,
+                "files_not_opened": self.files_not_opened,
             },
         }
 

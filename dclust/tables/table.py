@@ -78,7 +78,7 @@ class Table:
     counts: RowCounts
 
     @classmethod
-    def of(cls, views: Sequence[FileView], files_ruled_out: int = 0) -> "Table":
+    def of(cls, views: Sequence[FileView], files_not_opened: int = 0) -> "Table":
         has_rows = [any(view.group_rows) for view in views]
         filled = tuple(compress(views, has_rows))
         if not filled:
@@ -88,8 +88,8 @@ class Table:
             read=sum(view.rows_read for view in views),
             filtered_out=sum(sum(v.source.group_rows) - sum(v.group_rows) for v in views),
             skipped=sum(view.source.skipped.count for view in views),
-            without_filter_value=sum(view.without_filter_value for view in views),
-            files_ruled_out=files_ruled_out,
+            rows_without_value=sum(view.rows_without_value for view in views),
+            files_not_opened=files_not_opened,
         )
         return cls(filled, tuple(compress(rows_before, has_rows)), Schema.of(filled), counts)
 

@@ -34,8 +34,13 @@ def partition_of(file: InputFile) -> dict[str, str | None]:
     below = file.location.parent.path[len(file.root) :].split("/")
     above = takewhile(lambda name: "=" in name, reversed(file.root.split("/")))
     folders = [name for name in (*reversed(below), *above) if "=" in name]
-    pairs = (map(unquote, folder.split("=", 1)) for folder in folders)
+    pairs = (map(_decoded, folder.split("=", 1)) for folder in folders)
     return {name: None if value == _NULL_PARTITION else value for name, value in pairs if name}
+
+
+def _decoded(name: str) -> str:
+    """A folder's name is UTF-8 in any locale. Other bytes come as escapes, and stay apart."""
+    return unquote(name.encode(errors="surrogateescape"), errors="backslashreplace")
 
 
 class FilterCount(NamedTuple):
@@ -52,7 +57,7 @@ class FileView:
     source: Source
     group_rows: tuple[int, ...]
     filters: tuple[Filter, ...] = ()
-    without_filter_value: int = 0
+    rows_without_value: int = 0
 
     @property
     def file(self) -> InputFile:
@@ -97,7 +102,7 @@ class FileView:
         return replace(
             self,
             group_rows=tuple(count.passing for count in counts),
-            without_filter_value=sum(count.without_value for count in counts),
+            rows_without_value=sum(count.without_value for count in counts),
         )
 
     def batches(
@@ -174,4 +179,5 @@ class FileView:
         if name in self.ranges:
             values = self.ranges[str(name)][start:stop]
             return arrow(np.arange(values.start, values.stop, values.step))
-        return pa.repeat(self.partition.get(name or ""), stop - start)
+        value = None if name is None else self.partition[name]
+        return pa.repeat(value, stop - start)

@@ -228,3 +228,14 @@ def test_names_outside_the_locale_are_read_shown_and_exported(here):
     assert r"\u5ba2" in shown
     export = "export", "ö", "--sql", "duckdb", "--table", "t"
     assert '"客"' in python("-m", "dclust", *export, **ascii_only).stdout
+
+
+def test_folders_and_job_files_outside_the_locale_work_or_name_the_cause(here):
+    for city, x in (("Köln", 1), ("Kiel", 2)):
+        write(f"data/city={city}/a.parquet", {"key": [x], "x": [x]})
+    ascii_only = {"env": os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}, "encoding": "utf-8"}
+    python("-m", "dclust", "fit", "data", "-k", 1, "--id", "city", "--out", "out", **ascii_only)
+    assert labels_in("out")["city"].tolist() == ["Kiel", "Köln"]
+    job = write_job("data/city=Köln", id="key", rfm=None)
+    done = python("-m", "dclust", "run", job, check=False, **ascii_only)
+    assert (done.returncode, "PYTHONUTF8" in done.stderr) == (2, True)
