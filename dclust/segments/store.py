@@ -172,8 +172,11 @@ class Store:
         """The entry that `current.json` repeats, or 0. Without `entry`, the run's name tells."""
         try:
             pointer = (self.folder / CURRENT_FILE).read_json()
-            return int(pointer.get("entry") or pointer["run"].split("-")[3])
-        except (FileNotFoundError, ValueError, TypeError, AttributeError, LookupError):
+            if "entry" in pointer:
+                return int(pointer["entry"])
+            name = _RUN.fullmatch(pointer["run"])
+            return int(name[1]) if name else 0
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
             return 0  # `_point` writes it anew
 
     def _entry_files(self) -> list[Location]:

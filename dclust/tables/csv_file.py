@@ -158,11 +158,11 @@ class CsvSource:
         data = f"{text}\n{_MARKER}{dialect.delimiter * (len(dialect.names) - 1)}\n".encode()
 
         def note(row: Any) -> str:
-            whole_rows_before = row.number - 1 - next(set_aside)
+            earlier_set_aside = next(set_aside)
             if row.text.strip(f'{dialect.delimiter}" \t\x1a'):
                 odd.append(row)
             elif row.text.strip(" \t\x1a") or dialect.delimiter in row.text:  # else a blank line
-                ragged_empty.append(whole_rows_before)
+                ragged_empty.append(row.number - 1 - earlier_set_aside)
             return "skip"
 
         names = [str(index) for index in range(len(dialect.names))]

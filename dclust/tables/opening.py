@@ -63,7 +63,8 @@ def _beyond_folders(file: InputFile, filters: Sequence[Filter]) -> tuple[Filter,
     partition, rest = partition_of(file) if filters else {}, []
     for rule in filters:
         name = Names(partition).find(rule.column)
-        verdict = rule.verdicts(pa.array([partition.get(name or "")]))[0].as_py()
+        value = None if name is None else partition[name]
+        verdict = rule.verdicts(pa.array([value]))[0].as_py()
         if verdict is None:  # no folder has a value, so rows without one can be counted
             rest.append(rule)
         elif not verdict:
