@@ -15,8 +15,8 @@ from dclust.kernels.columns import ranges
 from dclust.limits import SMALLEST_RANGE
 
 _LEAST_COUNTED_ROWS = 10
-_CALENDAR_CYCLES = (12, 24, 28, 29, 30, 31, 48, 52, 53, 60, 96, 365, 366, 1440)
-"""A file for each day or year has these many hours, days, weeks or the like."""
+_CALENDAR_CYCLES = (12, 24, 28, 29, 30, 31, 48, 52, 53, 60, 96, 144, 168, 288, 365, 366, 1440)
+"""A file for each day, week or year has this many hours, days, quarter hours or the like."""
 
 
 @dataclass(frozen=True)
