@@ -1,12 +1,10 @@
 """Keep weights, labels and classes with the rows that they were given beside.
 
-Position is not enough for a Dask frame. Dask plans each selection of columns anew, so two
-selections may be cut into different partitions; and after a shuffle or a merge, rows come in
-another order at each compute. So columns of one frame are computed together with its rows, in one
-plan. Any others are paired by position, which is refused where the order is not fixed.
+Columns of one Dask frame are computed in one plan with its rows. Any others are paired by position,
+which is refused where a shuffle or a merge leaves the order open.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,7 +13,7 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from dclust.engine import tasks
+from dclust.engine import frame_plans, tasks
 from dclust.engine.blocks import as_floats
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -43,14 +41,14 @@ def aligned(X: Any, columns: Mapping[str, Any]) -> list[Delayed]:
     own = {name: column for name, column in columns.items() if _share_partitions(X, column)}
     others = {name: column for name, column in columns.items() if name not in own}
     if own:
-        parts = _computed_together(X, own)
+        parts = frame_plans.in_one_plan(partial(_part, tuple(own)), [X, *own.values()])
     else:
         parts = [tasks.task("part", partial(_part, ()), part) for part in partitions(X)]
     if not others:
         return parts
 
     for name, column in others.items():
-        if _shuffles(column) != _shuffles(X):
+        if not _in_same_order(X, column):
             raise _no_fixed_order(name)
     lengths = tasks.compute([tasks.task("length", _length, part) for part in parts])
     runs = [_split(name, column, lengths) for name, column in others.items()]
@@ -61,20 +59,18 @@ def aligned(X: Any, columns: Mapping[str, Any]) -> list[Delayed]:
 def in_memory(name: str, column: Any, rows: int) -> Array:
     """A column that goes with rows in memory."""
     _require_one_dimension(name, column)
-    if _shuffles(column):
+    if not has_fixed_order(column):
         raise _no_fixed_order(name)
     values = _values(name, column.compute() if is_lazy(column) else column)
     _require_length(name, len(values), rows)
     return values
 
 
-def require_fixed_order(X: Any) -> None:
-    """For a result that refers to rows by their position."""
-    if _shuffles(X):
-        raise InputError(
-            "X comes from a shuffle or a merge, so its rows have no fixed positions. "
-            "Call persist() on it first."
-        )
+def has_fixed_order(collection: Any) -> bool:
+    """Whether every compute gives the rows in the same order."""
+    if _is_dask_frame(collection):
+        return frame_plans.has_fixed_order(collection)
+    return not is_lazy(collection) or not _shuffle_tasks(collection)
 
 
 def partitions(collection: Any) -> list[Delayed]:
@@ -90,55 +86,26 @@ def _is_dask_frame(collection: Any) -> bool:
     return is_lazy(collection) and hasattr(collection, "divisions")
 
 
+def _is_dask_array(collection: Any) -> bool:
+    return is_lazy(collection) and not _is_dask_frame(collection)
+
+
 def _share_partitions(X: Any, column: Any) -> bool:
-    """Whether both come from one frame, by steps that keep each row in its partition."""
-    if not (_is_dask_frame(X) and _is_dask_frame(column)):
-        return False
-    from dask.dataframe.dask_expr._expr import are_co_aligned
-
-    return are_co_aligned(X.expr, column.expr) and X.npartitions == column.npartitions
+    both_frames = _is_dask_frame(X) and _is_dask_frame(column)
+    return both_frames and frame_plans.share_partitions(X, column)
 
 
-def _computed_together(X: Any, columns: Mapping[str, Any]) -> list[Delayed]:
-    together = X.map_partitions(
-        partial(_part, tuple(columns)), *columns.values(), meta=X._meta, enforce_metadata=False
-    )
-    # To read fewer columns, Dask may give each input a shuffle of its own. Then it must not.
-    inputs = together.optimize(fuse=False).expr.dependencies()
-    shared = len(set(map(_last_shuffles, inputs))) == 1
-    parts: list[Delayed] = together.to_delayed(optimize_graph=shared)
-    return parts
+def _in_same_order(X: Any, column: Any) -> bool:
+    """Whether a position means the same row in both."""
+    if _is_dask_array(X) and _is_dask_array(column):  # two slices of one array share its shuffle
+        return _shuffle_tasks(X) == _shuffle_tasks(column)
+    return has_fixed_order(X) and has_fixed_order(column)
 
 
-def _shuffles(collection: Any) -> frozenset[Hashable]:
-    """What tells apart the shuffles that set the order of the rows; nothing if that is fixed."""
-    if _is_dask_frame(collection):
-        is_shuffled = _last_shuffles(collection.optimize(fuse=False).expr, unless_sorted=True)
-        return frozenset([object()] if is_shuffled else [])  # each compute shuffles anew
-    if not is_lazy(collection):
-        return frozenset()
-    names = {key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__()}
-    return frozenset(name for name in names if any(word in str(name) for word in _SHUFFLE_TASKS))
-
-
-def _last_shuffles(plan: Any, *, unless_sorted: bool = False) -> frozenset[str]:
-    """The names of the shuffles that a frame's rows have last been through."""
-    from dask.dataframe.dask_expr import _merge, _shuffle
-
-    shuffles = _shuffle.SimpleShuffle, _merge.HashJoinP2P, _merge.BroadcastJoin
-    sorts = _shuffle.SortIndexBlockwise, _shuffle.SortValuesBlockwise
-    steps, seen, found = [plan], set(), set()
-    while steps:
-        step = steps.pop()
-        is_scalar = not step.ndim
-        if step._name in seen or is_scalar or (unless_sorted and isinstance(step, sorts)):
-            continue
-        seen.add(step._name)
-        if isinstance(step, shuffles):
-            found.add(step._name)
-        else:
-            steps += step.dependencies()
-    return frozenset(found)
+def _shuffle_tasks(array: Any) -> set[str]:
+    """Those of a frame that the array came from. Its graph is all that is left of that frame."""
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in array.__dask_graph__()}
+    return {name for name in names if any(word in name for word in _SHUFFLE_TASKS)}
 
 
 def _split(name: str, column: Any, lengths: list[int]) -> list[Delayed]:
@@ -192,6 +159,6 @@ def _require_length(name: str, length: int, rows: int) -> None:
 def _no_fixed_order(name: str) -> InputError:
     return InputError(
         f"{name} cannot be paired with its rows by position: after a shuffle or a merge, their "
-        "order differs at each compute. Take both as columns of one Dask frame, or call persist() "
-        "on that frame first."
+        "order differs at each compute. Take both as columns of one Dask frame; or persist() "
+        "that whole frame, and only then select X and the column from it."
     )

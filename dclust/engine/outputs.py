@@ -4,7 +4,7 @@ Each is worked out from the row's own values, inside its partition. So it stays 
 however Dask later cuts or orders them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
 
-from dclust.engine import tasks
-from dclust.engine.alignment import is_lazy, lengths_of, partitions, require_fixed_order
+from dclust.engine import frame_plans, tasks
+from dclust.engine.alignment import has_fixed_order, is_lazy, lengths_of, partitions
 from dclust.engine.blocks import Block, as_floats
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.inputs import float_type, is_frame, runs_of
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.kdtree import Tree, nearest_rows
 
@@ -40,8 +41,8 @@ def map_frame(
         parts = [tasks.task(name, partial(apply, part), *shared) for part in _parts_in_memory(X)]
         return np.concatenate(tasks.compute(parts))
     if is_frame(X):
-        indexed = partial(_indexed, apply, name)
-        return X.map_partitions(indexed, *shared, meta=indexed(X._meta))
+        indexed = partial(_indexed, apply, name, len(shared))
+        return X.map_partitions(indexed, *shared, *frame_plans.anchors(X), meta=indexed(X._meta))
     whole_rows = X.rechunk({1: -1})
     chunks = (whole_rows.chunks[0], *((size,) for size in like.shape[1:]))
     dropped = [1] if like.ndim == 1 else []
@@ -59,9 +60,11 @@ def recall_rows(
 ) -> Any:
     """The int32 that only the `points` of X have `known` for each row; equal rows must share it.
 
-    A row gets its `guess`, unless it is among those for which that is wrong. They must be few,
-    since every worker holds them all.
+    Where position cannot be trusted, a row gets its `guess`, unless it is among those for which
+    that is wrong. They must be few, since every worker holds them all.
     """
+    if not is_frame(X) and has_fixed_order(X):
+        return _by_position(X, points, known)
     wrong = points.per_block(partial(_wrongly_guessed, known, guess))
     exceptions = tasks.task("exceptions", _Exceptions, *wrong.parts)
     recall = partial(_recall, guess, float_type(X))
@@ -74,11 +77,14 @@ def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: s
 
     pairs = partial(_pairs, function, name)
     if is_lazy(X):
-        require_fixed_order(X)
+        if not has_fixed_order(X):
+            raise InputError(
+                "X comes from a shuffle or a merge, so its rows have no fixed positions. "
+                "Call persist() on the whole frame, and only then select X from it."
+            )
         parts = partitions(X if is_frame(X) else X.rechunk({1: -1}))
         # Counted now, since a lazy count would hold every partition in memory.
-        lengths = lengths_of(parts) if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
-        starts = zip(accumulate(lengths, initial=0), parts, strict=False)
+        starts = zip(accumulate(_row_counts(X), initial=0), parts, strict=False)
         frames = [tasks.task(name, partial(pairs, start), part) for start, part in starts]
     else:
         runs = zip(runs_of(X), _parts_in_memory(X), strict=True)
@@ -88,6 +94,22 @@ def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: s
 
 def on_floats(function: Callable[[Array], Any], dtype: str, part: Any) -> Any:
     return function(as_floats(part, dtype))
+
+
+def _by_position(X: Any, points: DaskPoints, known: Callable[[Block], Array]) -> Any:
+    import dask.array as da
+
+    sizes = np.diff(points.starts, append=points.survey.rows).tolist()
+    blocks = zip(points.per_block(known).parts, sizes, strict=True)
+    column = da.concatenate([da.from_delayed(part, (size,), np.int32) for part, size in blocks])
+    return column.rechunk((tuple(_row_counts(X)),))
+
+
+def _row_counts(X: Any) -> Sequence[int]:
+    """Of each partition, or each chunk of whole rows."""
+    if is_frame(X):
+        return lengths_of(partitions(X))
+    return lengths_of(partitions(X.rechunk({1: -1}))) if np.isnan(X.shape[0]) else X.chunks[0]
 
 
 class _Exceptions:
@@ -134,8 +156,9 @@ def _parts_in_memory(X: Any) -> list[Any]:
     return [X.iloc[run] if is_frame(X) else X[run] for run in runs_of(X)]
 
 
-def _indexed(apply: Callable[..., Array], name: str, part: Any, *shared: Any) -> Any:
-    values = apply(part, *shared)
+def _indexed(apply: Callable[..., Array], name: str, shared: int, part: Any, *others: Any) -> Any:
+    """`others` are that many `shared` values, and then the anchors, which are of no use here."""
+    values = apply(part, *others[:shared])
     if values.ndim == 1:
         return pd.Series(values, part.index, name=name)
     return pd.DataFrame(values, part.index).add_prefix(name)

@@ -14,9 +14,11 @@ from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
 from dclust.kernels.buffers import Array
 from dclust.methods.dbscan import Cores, DbscanMethod
-from dclust.methods.fitted import Fit
+from dclust.methods.fitted import NOISE, Fit
 from dclust.methods.shapes import noted_labels
 from dclust.metrics.tally import Tally
+
+_NOISE_KIND, _CORE_KIND = np.int32(0), np.int32(2)
 
 
 @dataclass(repr=False, eq=False)
@@ -40,7 +42,7 @@ class DBSCAN(ClusterEstimator):
         tally = super()._adopt(fit, X, points)
         if not is_lazy(X):
             self.kinds_ = np.concatenate(points.collect(_kinds))
-            self.core_sample_indices_ = np.flatnonzero(self.kinds_ == 2)
+            self.core_sample_indices_ = np.flatnonzero(self.kinds_ == _CORE_KIND)
             return tally
         model, held = cast(Cores, fit.model), cast(DaskPoints, points)
         self.kinds_ = recall_rows(X, held, _kinds, partial(_likely_kinds, model), "kind")
@@ -60,4 +62,4 @@ def _likely_labels(model: Cores, rows: Array) -> Array:
 
 def _likely_kinds(model: Cores, rows: Array) -> Array:
     """Most rows of a cluster are core."""
-    return 2 * model.mark(rows).kinds()
+    return np.where(_likely_labels(model, rows) == NOISE, _NOISE_KIND, _CORE_KIND)

@@ -34,7 +34,9 @@ STEPS = {
     "filter": lambda frame: frame[frame["id"] % 11 > 1],
     "shuffle": lambda frame: frame.shuffle("id"),
     "merge": lambda frame: frame.merge(dd.from_pandas(EXTRA, 3), on="id").drop(columns="extra"),
-    "repartition": lambda frame: frame.repartition(npartitions=3),
+    "repartition": lambda frame: frame.repartition(npartitions=5),
+    # On Python 3.11, Dask can deadlock under a local Client while it works out the divisions.
+    "index": lambda frame: frame.assign(key=frame["id"] % 7).set_index("key", divisions=[0, 3, 6]),
 }
 
 
@@ -81,6 +83,10 @@ def check_estimator(name, frame):
             twin = dclust.DBSCAN(model.eps_, min_samples=model.min_samples_)
             kinds = twin.fit(rows, sample_weight=found["w"]).kinds_
             np.testing.assert_array_equal(found["kind"], kinds)
+
+    # Dask plans a selection anew, and may then prune the labels' columns apart from the others.
+    selected = frame.assign(label=model.labels_)[["id", "label"]].compute()
+    assert dict(selected.to_numpy().tolist()) == dict(zip(found["id"], labels, strict=True))
 
     inside = found[labels >= 0]
     apart = inside[FEATURES].to_numpy() - model.cluster_centers_[inside["label"]]
@@ -131,14 +137,17 @@ def test_every_estimator_and_score_keeps_values_with_their_rows(files, scheduler
         check_estimator(name, frame)
 
 
-@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize(
+    ("as_array", "step"), [(False, "shuffle"), (True, "shuffle"), (True, "filter")]
+)
 def test_dbscan_gives_the_fits_own_labels_where_its_model_would_err(
-    files, scheduler, monkeypatch, as_array
+    files, scheduler, monkeypatch, as_array, step
 ):
     monkeypatch.setattr(dbscan, "_STORED_ROWS", 12)
-    exact = dclust.DBSCAN(0.3).fit(ROWS)
-    assert (exact.predict(ROWS) != exact.labels_).any()
-    frame = frame_after(files, ["shuffle"])
+    frame = frame_after(files, [step])
+    whole = frame[FEATURES].compute().to_numpy()
+    exact = dclust.DBSCAN(0.3).fit(whole)
+    assert (exact.predict(whole) != exact.labels_).any()
     X = frame[FEATURES].to_dask_array() if as_array else frame[FEATURES]
     model = dclust.DBSCAN(0.3).fit(X)
     for _ in range(2):
@@ -147,7 +156,7 @@ def test_dbscan_gives_the_fits_own_labels_where_its_model_would_err(
         else:
             found = frame.assign(label=model.labels_, kind=model.kinds_).compute()
             rows, labels, kinds = found[FEATURES].to_numpy(), found["label"], found["kind"]
-        order, own_order = rows[:, 0].argsort(), ROWS[:, 0].argsort()
+        order, own_order = rows[:, 0].argsort(), whole[:, 0].argsort()
         assert same_grouping(np.asarray(labels)[order], exact.labels_[own_order])
         np.testing.assert_array_equal(np.asarray(kinds)[order], exact.kinds_[own_order])
 
@@ -170,17 +179,22 @@ def test_pairing_by_position_needs_rows_in_a_fixed_order(files, scheduler):
         (X.compute(), weights),
         (X, weights.repartition(npartitions=2)),
         (X.to_dask_array(), weights.to_dask_array()),
+        (shuffled.set_index("truth")[FEATURES], TABLE["w"]),
+        (shuffled.sort_values("truth")[FEATURES], TABLE["w"]),
     ):
         with pytest.raises(dclust.InputError, match="persist"):
             mean(*pair)
     with pytest.raises(dclust.InputError, match="persist"):
         dclust.Canopy().fit(X).memberships(X)
 
+    plain = frame_after(files, [])
     kept, array = shuffled.persist(), shuffled[[*FEATURES, "w"]].to_dask_array()
     for pair in (
         (kept[FEATURES], kept["w"].compute()),
         (shuffled.set_index("id")[FEATURES], TABLE["w"].to_numpy()),
-        (frame_after(files, [])[FEATURES], dd.from_pandas(TABLE["w"], 7)),
+        (shuffled.sort_values("id")[FEATURES], TABLE["w"].to_numpy()),
+        (plain.map_partitions(lambda part: part[FEATURES]), plain["w"]),
+        (plain[FEATURES], dd.from_pandas(TABLE["w"], 7)),
         (array[:, :2], array[:, 2]),
     ):
         np.testing.assert_allclose(mean(*pair), np.average(ROWS, axis=0, weights=TABLE["w"]))
@@ -191,6 +205,12 @@ def test_weights_stay_with_their_rows_where_dask_would_shuffle_each_column_apart
     X = frame.assign(total=frame[FEATURES].sum(axis=1))
     (mean,) = dclust.KMeans(1).fit(X, sample_weight=frame["w"]).cluster_centers_
     np.testing.assert_allclose(mean[:-1], np.average(TABLE, axis=0, weights=TABLE["w"]))
+
+
+@pytest.mark.parametrize("name", ["kmeans", "dbscan"])
+def test_values_stay_with_their_rows_where_dask_chooses_the_divisions(files, name):
+    with dask.config.set({"scheduler": "threads", "dataframe.shuffle.method": "tasks"}):
+        check_estimator(name, frame_after(files, ["filter"]).set_index("other", drop=False))
 
 
 def test_a_column_that_is_filtered_another_way_is_refused(files):
