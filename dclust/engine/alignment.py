@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 from dask.delayed import Delayed
+from dask.task_spec import Alias
 
-from dclust.engine import frame_plans, tasks
+from dclust.engine import tasks
 from dclust.engine.blocks import as_floats
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -41,6 +42,8 @@ def aligned(X: Any, columns: Mapping[str, Any]) -> list[Delayed]:
     own = {name: column for name, column in columns.items() if _share_partitions(X, column)}
     others = {name: column for name, column in columns.items() if name not in own}
     if own:
+        from dclust.engine import frame_plans
+
         parts = frame_plans.in_one_plan(partial(_part, tuple(own)), [X, *own.values()])
     else:
         parts = [tasks.task("part", partial(_part, ()), part) for part in partitions(X)]
@@ -69,7 +72,9 @@ def in_memory(name: str, column: Any, rows: int) -> Array:
 def has_fixed_order(collection: Any) -> bool:
     """Whether every compute gives the rows in the same order."""
     if _is_dask_frame(collection):
-        return frame_plans.has_fixed_order(collection)
+        from dclust.engine import frame_plans
+
+        return frame_plans.has_fixed_order(collection, lambda step: bool(_shuffle_tasks(step)))
     return not is_lazy(collection) or not _shuffle_tasks(collection)
 
 
@@ -91,8 +96,11 @@ def _is_dask_array(collection: Any) -> bool:
 
 
 def _share_partitions(X: Any, column: Any) -> bool:
-    both_frames = _is_dask_frame(X) and _is_dask_frame(column)
-    return both_frames and frame_plans.share_partitions(X, column)
+    if not (_is_dask_frame(X) and _is_dask_frame(column)):
+        return False
+    from dclust.engine import frame_plans
+
+    return frame_plans.share_partitions(X, column)
 
 
 def _in_same_order(X: Any, column: Any) -> bool:
@@ -102,9 +110,11 @@ def _in_same_order(X: Any, column: Any) -> bool:
     return has_fixed_order(X) and has_fixed_order(column)
 
 
-def _shuffle_tasks(array: Any) -> set[str]:
-    """Those of a frame that the array came from. Its graph is all that is left of that frame."""
-    names = {str(key[0] if isinstance(key, tuple) else key) for key in array.__dask_graph__()}
+def _shuffle_tasks(collection: Any) -> set[str]:
+    """Those still to run, where only a graph is left of a frame, as in an array made from one."""
+    graph = collection.__dask_graph__()
+    pending = [key for key, node in graph.items() if dask.istask(node) and type(node) is not Alias]
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in pending}
     return {name for name in names if any(word in name for word in _SHUFFLE_TASKS)}
 
 
@@ -158,7 +168,8 @@ def _require_length(name: str, length: int, rows: int) -> None:
 
 def _no_fixed_order(name: str) -> InputError:
     return InputError(
-        f"{name} cannot be paired with its rows by position: after a shuffle or a merge, their "
-        "order differs at each compute. Take both as columns of one Dask frame; or persist() "
-        "that whole frame, and only then select X and the column from it."
+        f"{name} cannot be paired with its rows by position: after a shuffle, which a merge, a "
+        "sort, a groupby or drop_duplicates may make, their order differs at each compute. Take "
+        "both as columns of one Dask frame; or persist() that whole frame, and only then select "
+        "X and the column from it."
     )

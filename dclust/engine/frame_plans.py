@@ -2,13 +2,39 @@
 
 Dask plans each selection of columns anew. To read fewer columns, it may cut two selections of one
 frame into different partitions, or give each a shuffle of its own; and a shuffle leaves its rows in
-another order at each compute. `dask.dataframe` is imported only once a frame has been met.
+another order at each compute.
+
+`dask.dataframe` is slow to import, so this module is loaded only once a Dask frame has been met.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from dask.dataframe.dask_expr import new_collection
+from dask.dataframe.dask_expr._concat import Concat
+from dask.dataframe.dask_expr._cumulative import CumulativeAggregations
+from dask.dataframe.dask_expr._expr import (
+    Blockwise,
+    Elemwise,
+    Expr,
+    Head,
+    MapPartitions,
+    Partitions,
+    Tail,
+    are_co_aligned,
+)
+from dask.dataframe.dask_expr._merge import BroadcastJoin, HashJoinP2P
+from dask.dataframe.dask_expr._repartition import Repartition
+from dask.dataframe.dask_expr._shuffle import (
+    BaseSetIndexSortValues,
+    SimpleShuffle,
+    SortIndexBlockwise,
+    SortValuesBlockwise,
+)
+from dask.dataframe.dask_expr.io import IO, FromGraph
+from dask.dataframe.dask_expr.io._delayed import FromDelayed
 from dask.delayed import Delayed
 
 from dclust.engine import tasks
@@ -16,57 +42,49 @@ from dclust.engine import tasks
 
 def share_partitions(first: Any, second: Any) -> bool:
     """Whether both come from one frame, by steps that keep each row in its partition."""
-    from dask.dataframe.dask_expr._expr import are_co_aligned
-
     return are_co_aligned(first.expr, second.expr) and first.npartitions == second.npartitions
 
 
 def in_one_plan(function: Callable[..., Any], frames: Sequence[Any]) -> list[Delayed]:
     """`function` of the matching partitions of frames that `share_partitions`."""
     first, *others = frames
-    together = first.map_partitions(function, *others, meta=first._meta, enforce_metadata=False)
-    pruned = together.optimize(fuse=False)
-    layouts = set(map(_layout, pruned.expr.dependencies()))
-    chosen = pruned if len(layouts) == 1 else together
-    parts: list[Delayed] = chosen.to_delayed(optimize_graph=False)
+    plan = first.map_partitions(function, *others, meta=first._meta, enforce_metadata=False)
+    with suppress(KeyError, ValueError):  # Dask prunes columns that `categorize` still needs
+        pruned = plan.optimize(fuse=False)
+        if len(set(map(_layout, pruned.expr.dependencies()))) == 1:
+            plan = pruned
+    parts: list[Delayed] = plan.to_delayed(optimize_graph=False)
     return parts
 
 
-def anchors(frame: Any) -> list[Any]:
-    """Inputs to add to a lazy result, so that it shares a shuffle with the frame's columns.
+def row_by_row(frame: Any, function: Callable[..., Any], shared: Sequence[Delayed]) -> Any:
+    """`function` of each partition and the `shared` values, which can stand beside the frame."""
+    meta = function(frame._meta)
+    anchors = _anchors(frame)
+    if not anchors:
+        return frame.map_partitions(function, *shared, meta=meta)
+    anchored = partial(_without_anchors, function, len(shared))
+    return _RowByRow.of(frame.map_partitions(anchored, *shared, *anchors, meta=meta))
 
-    Each claims all columns of a step that may have reordered the rows, so that none can be pruned.
+
+def has_fixed_order(frame: Any, hides_shuffle: Callable[[Any], bool]) -> bool:
+    """Whether the rows have not been shuffled, or were then sorted by a key that never repeats.
+
+    `hides_shuffle` judges a step that is only a graph of tasks, such as `from_delayed`.
     """
-    from dask.dataframe.dask_expr import new_collection
-    from dask.dataframe.dask_expr._concat import Concat
-    from dask.dataframe.dask_expr._expr import Blockwise, Partitions
-    from dask.dataframe.dask_expr._repartition import Repartition
-    from dask.dataframe.dask_expr.io import IO
 
-    def may_reorder(step: Any) -> bool:
-        return not isinstance(step, IO | Blockwise | Concat | Partitions | Repartition)
-
-    sources = _last(frame.expr, lambda step: not isinstance(step, Blockwise))
-    return [
-        new_collection(source).map_partitions(_no_rows, meta=source._meta)
-        for source in sources
-        if _last(source, may_reorder) and source.npartitions == frame.npartitions
-    ]
-
-
-def has_fixed_order(frame: Any) -> bool:
-    """Whether the rows have not been shuffled, or were then sorted by a key that never repeats."""
-    from dask.dataframe.dask_expr import new_collection
-    from dask.dataframe.dask_expr._shuffle import SortIndexBlockwise, SortValuesBlockwise
+    def shuffles(step: Any) -> bool:
+        is_opaque = isinstance(step, FromGraph | FromDelayed)
+        return hides_shuffle(step) if is_opaque else _is_shuffle(step)
 
     def sorts(step: Any) -> bool:
         return isinstance(step, SortIndexBlockwise | SortValuesBlockwise)
 
     plan = frame.optimize(fuse=False).expr
-    for step in _last(plan, lambda step: sorts(step) or _is_shuffle(step)):
-        if _is_shuffle(step):
+    for step in _last(plan, lambda step: sorts(step) or shuffles(step)):
+        if not sorts(step):
             return False
-        if _last(step, _is_shuffle):
+        if _last(step, shuffles):
             by = step.sort_kwargs["by"] if isinstance(step, SortValuesBlockwise) else None
             parts = new_collection(step).to_delayed(optimize_graph=False)
             if any(tasks.compute([tasks.task("ties", partial(_has_ties, by), p) for p in parts])):
@@ -74,15 +92,70 @@ def has_fixed_order(frame: Any) -> bool:
     return True
 
 
+class _RowByRow(MapPartitions):
+    """A step whose `head` and `tail` are those of its inputs.
+
+    Dask finds the head of a sorted frame without the sort, and so picks other rows among equal
+    keys. A result that did not follow it there would stand beside the wrong rows.
+    """
+
+    @classmethod
+    def of(cls, mapped: Any) -> Any:
+        return new_collection(cls(*mapped.expr.operands))
+
+    def _simplify_up(self, parent: Any, dependents: Any) -> Any:
+        if type(parent) not in (Head, Tail):
+            return None
+        is_sorted = any(isinstance(source, BaseSetIndexSortValues) for source in _sources(self))
+        return _cut(self, parent) if is_sorted else None
+
+
+def _cut(step: Any, end: Any) -> Any:
+    """The step on the first or last rows of its inputs. A summary, such as a mean, stays whole."""
+    if not isinstance(step, Elemwise | _RowByRow):
+        return end.substitute_parameters({"frame": step})
+
+    def has_rows(operand: Any) -> bool:
+        if not isinstance(operand, Expr) or not operand.ndim:
+            return False
+        return isinstance(step, _RowByRow) or not step._broadcast_dep(operand)
+
+    return type(step)(*(_cut(each, end) if has_rows(each) else each for each in step.operands))
+
+
+def _anchors(frame: Any) -> list[Any]:
+    """Inputs to add to a lazy result, so that it shares a shuffle with the frame's columns.
+
+    Each claims all columns of a step that may have reordered the rows, so that none can be pruned.
+    """
+    return [
+        _RowByRow.of(new_collection(source).map_partitions(_no_rows, meta=source._meta))
+        for source in _sources(frame.expr)
+        if _last(source, _may_reorder) and source.npartitions == frame.npartitions
+    ]
+
+
+def _sources(plan: Any) -> list[Any]:
+    """The last steps that did more than work on each partition by itself."""
+    return _last(plan, lambda step: not isinstance(step, Blockwise))
+
+
+def _without_anchors(function: Callable[..., Any], shared: int, part: Any, *others: Any) -> Any:
+    return function(part, *others[:shared])
+
+
 def _layout(plan: Any) -> tuple[int, frozenset[str]]:
     """What two selections of one frame must still share, for their rows to match."""
     return plan.npartitions, frozenset(step._name for step in _last(plan, _is_shuffle))
 
 
-def _is_shuffle(step: Any) -> bool:
-    from dask.dataframe.dask_expr import _merge, _shuffle
+def _may_reorder(step: Any) -> bool:
+    keeps_order = IO | Blockwise | Concat | CumulativeAggregations | Partitions | Repartition
+    return not isinstance(step, keeps_order)
 
-    return isinstance(step, _shuffle.SimpleShuffle | _merge.HashJoinP2P | _merge.BroadcastJoin)
+
+def _is_shuffle(step: Any) -> bool:
+    return isinstance(step, SimpleShuffle | HashJoinP2P | BroadcastJoin)
 
 
 def _last(plan: Any, is_wanted: Callable[[Any], bool]) -> list[Any]:

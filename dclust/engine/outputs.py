@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
 
-from dclust.engine import frame_plans, tasks
+from dclust.engine import tasks
 from dclust.engine.alignment import has_fixed_order, is_lazy, lengths_of, partitions
 from dclust.engine.blocks import Block, as_floats
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.inputs import float_type, is_frame, runs_of
+from dclust.engine.row_exceptions import Exceptions
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.kdtree import Tree, nearest_rows
 
 
 def map_rows(X: Any, function: Callable[[Array], Array], like: Array, name: str) -> Any:
@@ -41,8 +41,9 @@ def map_frame(
         parts = [tasks.task(name, partial(apply, part), *shared) for part in _parts_in_memory(X)]
         return np.concatenate(tasks.compute(parts))
     if is_frame(X):
-        indexed = partial(_indexed, apply, name, len(shared))
-        return X.map_partitions(indexed, *shared, *frame_plans.anchors(X), meta=indexed(X._meta))
+        from dclust.engine import frame_plans
+
+        return frame_plans.row_by_row(X, partial(_indexed, apply, name), shared)
     whole_rows = X.rechunk({1: -1})
     chunks = (whole_rows.chunks[0], *((size,) for size in like.shape[1:]))
     dropped = [1] if like.ndim == 1 else []
@@ -57,16 +58,24 @@ def recall_rows(
     known: Callable[[Block], Array],
     guess: Callable[[Array], Array],
     name: str,
+    drift: float,
 ) -> Any:
     """The int32 that only the `points` of X have `known` for each row; equal rows must share it.
 
     Where position cannot be trusted, a row gets its `guess`, unless it is among those for which
-    that is wrong. They must be few, since every worker holds them all.
+    that is wrong. They must be few, since every worker holds them all. A row is known again if it
+    has moved by no more than `drift`: a mean that Dask subtracts differs in its last digits from
+    one plan to the next.
     """
     if not is_frame(X) and has_fixed_order(X):
         return _by_position(X, points, known)
     wrong = points.per_block(partial(_wrongly_guessed, known, guess))
-    exceptions = tasks.task("exceptions", _Exceptions, *wrong.parts)
+    found = tasks.task("exceptions", partial(Exceptions.of, drift), *wrong.parts)
+    nearby = [
+        tasks.task("nearby", Exceptions.neighbours, found, rows)
+        for rows in points.per_block(_rows).parts
+    ]
+    exceptions = tasks.task("exceptions", Exceptions.told_from, found, *nearby)
     recall = partial(_recall, guess, float_type(X))
     return map_frame(X, recall, np.empty(0, np.int32), name, exceptions)
 
@@ -79,8 +88,9 @@ def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: s
     if is_lazy(X):
         if not has_fixed_order(X):
             raise InputError(
-                "X comes from a shuffle or a merge, so its rows have no fixed positions. "
-                "Call persist() on the whole frame, and only then select X from it."
+                "X comes from a shuffle, which a merge, a sort, a groupby or drop_duplicates may "
+                "make, so its rows have no fixed positions. Call persist() on the whole frame, and "
+                "only then select X from it."
             )
         parts = partitions(X if is_frame(X) else X.rechunk({1: -1}))
         # Counted now, since a lazy count would hold every partition in memory.
@@ -112,18 +122,8 @@ def _row_counts(X: Any) -> Sequence[int]:
     return lengths_of(partitions(X.rechunk({1: -1}))) if np.isnan(X.shape[0]) else X.chunks[0]
 
 
-class _Exceptions:
-    """Rows with a value each, to be found again by their own numbers."""
-
-    def __init__(self, *parts: tuple[Array, Array]) -> None:
-        rows, self._values = map(np.concatenate, zip(*parts, strict=True))
-        self._tree = Tree.of(rows) if len(rows) else None
-
-    def correct(self, rows: Array, values: Array) -> None:
-        if self._tree:
-            places = nearest_rows(self._tree, rows, 1, limit=0.0)[1][:, 0]
-            found = places < len(self._values)
-            values[found] = self._values[places[found]]
+def _rows(block: Block) -> Array:
+    return block.rows
 
 
 def _wrongly_guessed(
@@ -135,7 +135,7 @@ def _wrongly_guessed(
 
 
 def _recall(
-    guess: Callable[[Array], Array], dtype: str, part: Any, exceptions: _Exceptions
+    guess: Callable[[Array], Array], dtype: str, part: Any, exceptions: Exceptions
 ) -> Array:
     rows = as_floats(part, dtype)
     values = guess(rows)
@@ -156,9 +156,8 @@ def _parts_in_memory(X: Any) -> list[Any]:
     return [X.iloc[run] if is_frame(X) else X[run] for run in runs_of(X)]
 
 
-def _indexed(apply: Callable[..., Array], name: str, shared: int, part: Any, *others: Any) -> Any:
-    """`others` are that many `shared` values, and then the anchors, which are of no use here."""
-    values = apply(part, *others[:shared])
+def _indexed(apply: Callable[..., Array], name: str, part: Any, *shared: Any) -> Any:
+    values = apply(part, *shared)
     if values.ndim == 1:
         return pd.Series(values, part.index, name=name)
     return pd.DataFrame(values, part.index).add_prefix(name)

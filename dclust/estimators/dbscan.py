@@ -19,6 +19,8 @@ from dclust.methods.shapes import noted_labels
 from dclust.metrics.tally import Tally
 
 _NOISE_KIND, _CORE_KIND = np.int32(0), np.int32(2)
+_DRIFT = 0.01
+"""How far a row may move when Dask computes it again, as a share of eps."""
 
 
 @dataclass(repr=False, eq=False)
@@ -45,10 +47,10 @@ class DBSCAN(ClusterEstimator):
             self.core_sample_indices_ = np.flatnonzero(self.kinds_ == _CORE_KIND)
             return tally
         model, held = cast(Cores, fit.model), cast(DaskPoints, points)
-        self.kinds_ = recall_rows(X, held, _kinds, partial(_likely_kinds, model), "kind")
+        recall = partial(recall_rows, X, held, drift=_DRIFT * fit.findings["eps"])
+        self.kinds_ = recall(_kinds, partial(_likely_kinds, model), "kind")
         if len(model.sites) < fit.findings["core_rows"]:  # then `predict` errs at the edges
-            guess = partial(_likely_labels, model)
-            self.labels_ = recall_rows(X, held, noted_labels, guess, "cluster")
+            self.labels_ = recall(noted_labels, partial(_likely_labels, model), "cluster")
         return tally
 
 

@@ -30,6 +30,7 @@ TABLE = pd.DataFrame(
 )
 FEATURES = ["x", "y"]
 EXTRA = pd.DataFrame({"id": np.arange(600)[::-1], "extra": 1})
+ON_THREADS = {"scheduler": "threads", "dataframe.shuffle.method": "tasks"}
 STEPS = {
     "filter": lambda frame: frame[frame["id"] % 11 > 1],
     "shuffle": lambda frame: frame.shuffle("id"),
@@ -161,6 +162,54 @@ def test_dbscan_gives_the_fits_own_labels_where_its_model_would_err(
         np.testing.assert_array_equal(np.asarray(kinds)[order], exact.kinds_[own_order])
 
 
+@pytest.mark.parametrize("steps", [[], ["shuffle"]], ids=str)
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_dbscan_knows_its_rows_again_after_dask_has_scaled_them(
+    files, scheduler, monkeypatch, steps, dtype
+):
+    """The mean's last digits depend on the plan."""
+    monkeypatch.setattr(dbscan, "_STORED_ROWS", 12)
+
+    def fitted(table):
+        X = (table[FEATURES] * 7 + 100).astype(dtype)
+        return dclust.DBSCAN(0.05).fit((X - X.mean()) / X.std())
+
+    exact, frame = fitted(TABLE), frame_after(files, steps)
+    assert set(exact.kinds_) == {0, 1, 2}
+    model = fitted(frame)
+    found = frame.assign(label=model.labels_, kind=model.kinds_).compute().sort_values("id")
+    np.testing.assert_array_equal(found["kind"], exact.kinds_)
+    assert same_grouping(found["label"], exact.labels_)
+
+
+def test_a_row_next_to_an_exception_is_not_taken_for_it():
+    # With eps 1, the row at 1 has three rows in reach. Its neighbour has two, and is a border row.
+    table = pd.DataFrame({"x": [0.0, 1.0, 1.001]})
+    model = dclust.DBSCAN(1, min_samples=3).fit(dd.from_pandas(table, 2))
+    assert model.kinds_.compute().tolist() == [1, 2, 1]
+
+
+@pytest.mark.parametrize("sort", ["set_index", "sort_values"])
+@pytest.mark.parametrize("name", ["kmeans", "dbscan"])
+def test_the_head_and_tail_of_a_sorted_frame_show_the_right_labels(files, name, sort):
+    with dask.config.set(ON_THREADS):
+        frame = frame_after(files, [])
+        frame = getattr(frame.assign(key=frame["id"] % 7), sort)("key")
+        X = frame[FEATURES]
+        labelled = frame.assign(label=clone(ESTIMATORS[name]).fit(X - X.mean()).labels_)
+        right = labelled.compute().set_index("id")["label"]
+        for end in (labelled.head(30), labelled.tail(30)):
+            assert end["label"].tolist() == right[end["id"]].tolist()
+
+
+def test_weights_stay_with_rows_that_dask_has_made_one_hot(files, scheduler):
+    frame = frame_after(files, []).categorize("truth")
+    X = dd.get_dummies(frame[["x", "truth"]])
+    (mean,) = dclust.KMeans(1).fit(X, sample_weight=frame["w"]).cluster_centers_
+    assert mean[0] == pytest.approx(np.average(TABLE["x"], weights=TABLE["w"]))
+    assert metrics.adjusted_rand_score(frame["other"], frame["other"] + 1) == 1
+
+
 def test_a_stored_model_predicts_beside_a_shuffled_frame(files, scheduler, tmp_path):
     dclust.fit(files, tmp_path, 3, columns=FEATURES, report=False)
     frame = frame_after(files, list(STEPS))
@@ -177,6 +226,7 @@ def test_pairing_by_position_needs_rows_in_a_fixed_order(files, scheduler):
     for pair in (
         (X, weights.compute()),
         (X.compute(), weights),
+        (dd.from_delayed(X.to_delayed(), X._meta), TABLE["w"]),
         (X, weights.repartition(npartitions=2)),
         (X.to_dask_array(), weights.to_dask_array()),
         (shuffled.set_index("truth")[FEATURES], TABLE["w"]),
@@ -188,9 +238,12 @@ def test_pairing_by_position_needs_rows_in_a_fixed_order(files, scheduler):
         dclust.Canopy().fit(X).memberships(X)
 
     plain = frame_after(files, [])
+    by_tasks = plain.shuffle("id", shuffle_method="tasks").persist()
     kept, array = shuffled.persist(), shuffled[[*FEATURES, "w"]].to_dask_array()
     for pair in (
         (kept[FEATURES], kept["w"].compute()),
+        (by_tasks[FEATURES], by_tasks["w"].compute()),
+        (by_tasks[FEATURES].to_dask_array(), by_tasks["w"].compute()),
         (shuffled.set_index("id")[FEATURES], TABLE["w"].to_numpy()),
         (shuffled.sort_values("id")[FEATURES], TABLE["w"].to_numpy()),
         (plain.map_partitions(lambda part: part[FEATURES]), plain["w"]),
@@ -209,7 +262,7 @@ def test_weights_stay_with_their_rows_where_dask_would_shuffle_each_column_apart
 
 @pytest.mark.parametrize("name", ["kmeans", "dbscan"])
 def test_values_stay_with_their_rows_where_dask_chooses_the_divisions(files, name):
-    with dask.config.set({"scheduler": "threads", "dataframe.shuffle.method": "tasks"}):
+    with dask.config.set(ON_THREADS):
         check_estimator(name, frame_after(files, ["filter"]).set_index("other", drop=False))
 
 
