@@ -21,7 +21,9 @@ _ROUNDING = 0.01
 _OUTSIZED = 1.5
 """Where rows have been cut out, a total is still this many times the largest that is left."""
 _ENOUGH_ROWS = 10
-"""Among fewer, any row may dwarf the others, or happen to be half their sum."""
+"""Among fewer, any row may dwarf the others."""
+_ROWS_WITH_SUBTOTALS = 4
+"""Two rows and a subtotal for each. Subtotals double a column's sum."""
 
 
 def _label(source: CsvSource) -> str:
@@ -46,10 +48,13 @@ def _adds_up(nulls: Sequence[str], source: CsvSource) -> bool:
                 sums[index] += column.sum()
                 largest[index] = max(largest[index], np.abs(column).max(initial=0))
         is_sum = np.isclose(values, sums, rtol=_ROUNDING, atol=0)
+        if others >= _ROWS_WITH_SUBTOTALS:
+            is_half = np.isclose(values, sums / 2, rtol=_ROUNDING, atol=0)
+            is_sum |= is_half & (np.abs(values) >= largest)
         if others >= _ENOUGH_ROWS:
-            is_sum |= np.isclose(values, sums / 2, rtol=_ROUNDING, atol=0)  # subtotals double it
             is_sum |= np.abs(values) > _OUTSIZED * largest
-        if (is_sum & (largest > 0)).any():
+        is_flag = (values == 1) & (largest == 1)
+        if (is_sum & ~is_flag & (largest > 0)).any():
             return True
     return False
 

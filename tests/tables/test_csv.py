@@ -271,3 +271,10 @@ def test_a_total_is_known_below_a_large_subtotal_and_among_missing_values(here):
     Path("gaps.csv").write_text("brand,x\na,2\nb,-999\nc,3\nTotal,5\n")
     with pytest.raises(dclust.InputError, match="add up"):
         dclust.fit("gaps.csv", "out", 1, nulls="-999")
+
+
+def test_a_rare_flag_makes_no_total_and_subtotals_hide_none(here):
+    shops = "".join(f"shop {n},{n},{int(n < 2)}\n" for n in range(30))
+    assert len(fit(f"brand,x,vip\n{shops}Total,11,1\n")[2]["row"]) == 31
+    with pytest.raises(dclust.InputError, match="add up"):
+        fit("brand,x\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n")
