@@ -133,6 +133,15 @@ def test_a_short_year_that_comes_last_is_known_by_a_months_days(here, form):
     assert sorted(published()["recency"]) == list(range(30))
 
 
+def test_a_short_year_of_birth_is_not_put_in_the_future(here):
+    Path("t.csv").write_text("born,x\n23/06/59,1\n24/06/85,2\n")
+    with pytest.raises(dclust.InputError, match=r"either century.*'%d/%m/%y'"):
+        dclust.fit("t.csv", "out", 1, columns=["born"])
+    assert dclust.fit("t.csv", "out", 1, columns=["born"], date_format="%d/%m/%y")["rows"] == 2
+    Path("t.csv").write_text("until,x\n23/06/2059,1\n24/06/1985,2\n")
+    assert dclust.fit("t.csv", "out", 1, columns=["until"])["rows"] == 2
+
+
 def test_tab_names_the_delimiter_in_python_too(here):
     Path("t.txt").write_text("a\tb\n1\t2\n3\t5\n")
     assert dclust.fit("t.txt", "out", 1, delimiter="tab")["centers"] == [[2, 3.5]]
