@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from dclust.errors import InputError
 from dclust.tables import text
-from dclust.tables.arrays import is_number, is_text, plain
+from dclust.tables.arrays import as_text, is_number, is_text, plain
 from dclust.tables.options import Reading
 
 _FORM = re.compile(r"(.+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
@@ -58,6 +58,8 @@ class Filter:
 
     def _operands(self, column: pa.Array) -> list[pa.Array]:
         kind, value = plain(column.type), pa.scalar(self.value)
+        if kind == pa.uuid():
+            return [as_text(column), pa.scalar(self.value.lower())]
         if is_text(kind):
             return self._text_operands(text.cells(column, self.options.nulls, usual_nulls=False))
         if pa.types.is_floating(kind):

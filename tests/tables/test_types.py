@@ -64,6 +64,12 @@ def test_uuids_in_one_file_match_their_text_in_another(here):
     assert len(published()) == whole["rows"]
 
 
+def test_a_filter_compares_a_uuid_with_its_text(here):
+    write("orders.parquet", ORDERS.append_column("key", KEYS["uuid"]))
+    summary = dclust.fit("orders.parquet", "out", 1, filters=f"key!={str(UUIDS[0]).upper()}")
+    assert summary["row_counts"]["filtered_out"] == UUIDS.count(UUIDS[0])
+
+
 def test_booleans_reach_arrow_whole():
     flags = [True, True, False, True] * 3
     assert arrow(np.array(flags)).to_pylist() == flags
