@@ -62,7 +62,8 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
     """Every file once, in natural order (`part.2` before `part.10`) however it was named."""
     found: list[InputFile] = []
     logs = TableLogs()
-    for given in map(Location.of, inputs):
+    places = [Location.of(given) for given in inputs]
+    for given in places:
         files = list(_expand(given, logs))
         if not files:
             raise InputError(f"There are no data files in {given}.")
@@ -71,6 +72,8 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
     if len(found) > 1 or not all(file.named for file in found):
         searched = _common_folder({file.root for file in found})
         found = [_by_its_log(file, logs, searched) for file in found]
+        for given in places:
+            logs.require_whole_sinks(given)
     report_left_out([file for file in found if file.unfinished], "unfinished")
     finished = [file for file in found if not file.unfinished]
     if found and not finished:

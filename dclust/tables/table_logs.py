@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from dclust.errors import AccessError
+from dclust.errors import AccessError, InputError
+from dclust.storage import tree
 from dclust.storage.location import Location
 
 _SPARK_SINK = "Spark streaming"
@@ -34,7 +35,7 @@ class TableLogs:
     def __init__(self) -> None:
         self._formats: dict[str, str] = {}
         self._searched: set[str] = set()
-        self._committed: dict[str, frozenset[str]] = {}
+        self._committed: dict[Location, frozenset[str]] = {}
 
     def note_listing(self, folder: Location, paths: Iterable[str]) -> None:
         """Learn from all that lies under a folder, which spares a search of each subfolder."""
@@ -52,6 +53,19 @@ class TableLogs:
                 return self._verdict_of(root, place)
         return Verdict()
 
+    def require_whole_sinks(self, folder: Location) -> None:
+        """Refuse a Spark stream's output in or under the folder, if it lacks a committed file."""
+        for sink, committed in self._committed.items():
+            if not folder.contains(sink):
+                continue
+            # Listed anew, since Spark may have committed a batch after the first listing.
+            present = tree.entries_under(sink, lambda path: not _IN_A_LOG.fullmatch(path))
+            if lost := committed.difference(map(posixpath.basename, present)):
+                raise InputError(
+                    f"{sink} lacks {len(lost):,} of the files that Spark has committed, such as "
+                    f"{min(lost)}. If they were deleted on purpose, give the others by a glob."
+                )
+
     def _verdict_of(self, root: Location, file: Location) -> Verdict:
         kind = self._formats[root.path]
         if kind != _SPARK_SINK:
@@ -59,9 +73,9 @@ class TableLogs:
                 refusal=f"{root} is a table in {kind} format, whose files may include deleted "
                 "rows. Export the table as plain Parquet first."
             )
-        if root.path not in self._committed:
-            self._committed[root.path] = _committed_files(root / "_spark_metadata")
-        return Verdict(uncommitted=file.name not in self._committed[root.path])
+        if root not in self._committed:
+            self._committed[root] = _committed_files(root / "_spark_metadata")
+        return Verdict(uncommitted=file.name not in self._committed[root])
 
     def _root_of(self, file: Location, searched: str) -> Location | None:
         for folder in _folders_above(file):
