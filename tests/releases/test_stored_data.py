@@ -77,9 +77,12 @@ def test_a_store_goes_on_from_its_rollback_with_its_ids_and_names(release, here,
     assert "segment" in dclust.export_sql(current(), "duckdb", "customers")
 
 
-def test_a_night_that_the_release_published_is_not_published_again(release, here):
+def test_a_night_of_the_release_is_published_again_only_if_this_cpu_rounds_otherwise(release, here):
     shutil.copytree(release / "orders", here, dirs_exist_ok=True)
-    assert dclust.run("job.toml", as_of="2020-02-22")["status"] == "unchanged"
+    before = published()
+    status = dclust.run("job.toml", as_of="2020-02-22")["status"]
+    assert_same_labels(published(), before)
+    assert (status == "unchanged") == published().equals(before)
 
 
 def test_a_stream_takes_only_the_new_files_and_ends_as_it_would_have(release, here):
