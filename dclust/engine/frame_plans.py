@@ -12,17 +12,21 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import dask
 from dask.dataframe.dask_expr import new_collection
 from dask.dataframe.dask_expr._concat import Concat
 from dask.dataframe.dask_expr._cumulative import CumulativeAggregations
 from dask.dataframe.dask_expr._expr import (
+    Assign,
     Blockwise,
     Elemwise,
     Expr,
     Head,
     MapPartitions,
+    OpAlignPartitions,
     Partitions,
     Tail,
+    _DelayedExpr,
     are_co_aligned,
 )
 from dask.dataframe.dask_expr._merge import BroadcastJoin, HashJoinP2P
@@ -67,6 +71,21 @@ def row_by_row(frame: Any, function: Callable[..., Any], shared: Sequence[Delaye
     return _RowByRow.of(frame.map_partitions(anchored, *shared, *anchors, meta=meta))
 
 
+def with_fixed_summaries(frame: Any) -> Any:
+    """The frame, with each mean or the like that scales it worked out once and for all.
+
+    Such a sum differs in its last digits from one plan to the next, and then so does every row.
+    """
+    if frame.npartitions == 1:
+        return frame
+    summaries: dict[str, Any] = {}
+    _rebuilt(frame.expr, _itself, lambda step: summaries.setdefault(step._name, step))
+    if not summaries:
+        return frame
+    (values,) = dask.compute({name: new_collection(step) for name, step in summaries.items()})
+    return new_collection(_rebuilt(frame.expr, _itself, lambda step: values[step._name]))
+
+
 def has_fixed_order(frame: Any, hides_shuffle: Callable[[Any], bool]) -> bool:
     """Whether the rows have not been shuffled, or were then sorted by a key that never repeats.
 
@@ -106,21 +125,40 @@ class _RowByRow(MapPartitions):
     def _simplify_up(self, parent: Any, dependents: Any) -> Any:
         if type(parent) not in (Head, Tail):
             return None
-        is_sorted = any(isinstance(source, BaseSetIndexSortValues) for source in _sources(self))
-        return _cut(self, parent) if is_sorted else None
+        if not any(isinstance(source, BaseSetIndexSortValues) for source in _sources(self)):
+            return None
+        return _rebuilt(self, lambda rows: parent.substitute_parameters({"frame": rows}), _itself)
 
 
-def _cut(step: Any, end: Any) -> Any:
-    """The step on the first or last rows of its inputs. A summary, such as a mean, stays whole."""
-    if not isinstance(step, Elemwise | _RowByRow):
-        return end.substitute_parameters({"frame": step})
+def _rebuilt(plan: Any, source: Callable[[Any], Any], summary: Callable[[Any], Any]) -> Any:
+    """The steps at the end of a plan that work row by row, on other inputs.
 
-    def has_rows(operand: Any) -> bool:
-        if not isinstance(operand, Expr) or not operand.ndim:
-            return False
-        return isinstance(step, _RowByRow) or not step._broadcast_dep(operand)
+    Each input that has the rows is replaced by `source` of it; any other, such as a mean, by
+    `summary` of it.
+    """
+    done: dict[str, Any] = {}
 
-    return type(step)(*(_cut(each, end) if has_rows(each) else each for each in step.operands))
+    def visit(step: Any) -> Any:
+        if type(step) is OpAlignPartitions and len(step.args) == 1:  # as in X - X.quantile()
+            step = step._lower()
+        if not isinstance(step, Elemwise | _RowByRow):
+            return source(step)
+        if step._name not in done:
+            done[step._name] = type(step)(*(replaced(each, step) for each in step.operands))
+        return done[step._name]
+
+    def replaced(operand: Any, step: Any) -> Any:
+        if not isinstance(operand, Expr) or isinstance(operand, _DelayedExpr):
+            return operand
+        takes_columns = isinstance(step, Assign | _RowByRow)
+        is_summary = not operand.ndim or (not takes_columns and step._broadcast_dep(operand))
+        return summary(operand) if is_summary else visit(operand)
+
+    return visit(plan)
+
+
+def _itself(step: Any) -> Any:
+    return step
 
 
 def _anchors(frame: Any) -> list[Any]:

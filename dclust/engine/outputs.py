@@ -64,8 +64,8 @@ def recall_rows(
 
     Where position cannot be trusted, a row gets its `guess`, unless it is among those for which
     that is wrong. They must be few, since every worker holds them all. A row is known again if it
-    has moved by no more than `drift`: a mean that Dask subtracts differs in its last digits from
-    one plan to the next.
+    has moved by no more than `drift`: a sum, as of a groupby, differs in its last digits from one
+    plan to the next.
     """
     if not is_frame(X) and has_fixed_order(X):
         return _by_position(X, points, known)

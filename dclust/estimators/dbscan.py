@@ -2,13 +2,14 @@
 
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
+from dclust.engine.inputs import is_frame
 from dclust.engine.outputs import recall_rows
 from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
@@ -39,6 +40,15 @@ class DBSCAN(ClusterEstimator):
     _: KW_ONLY
     min_samples: float | None = None
     random_state: Any = 0
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame."""
+        if is_lazy(X) and is_frame(X):
+            from dclust.engine import frame_plans
+
+            # The last digit decides whether two rows that are eps apart are neighbours.
+            X = frame_plans.with_fixed_summaries(X)
+        return super().fit(X, y, sample_weight)
 
     def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
         tally = super()._adopt(fit, X, points)

@@ -182,6 +182,38 @@ def test_dbscan_knows_its_rows_again_after_dask_has_scaled_them(
     assert same_grouping(found["label"], exact.labels_)
 
 
+def test_dbscan_keeps_its_labels_where_centred_rows_are_exactly_eps_apart(tmp_path, scheduler):
+    rounded = (np.random.default_rng(1).normal(size=(4000, 2)) * 2 + 100).round(1)
+    table = pd.DataFrame(rounded, columns=FEATURES).assign(id=range(4000), w=1.0, unused=2.5)
+    dd.from_pandas(table, 8).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    X = frame[FEATURES]
+    model = dclust.DBSCAN(0.1).fit(X - X.mean(), sample_weight=frame["w"])
+    found = frame.assign(label=model.labels_, kind=model.kinds_).compute()
+    np.testing.assert_array_equal(found["label"], model.labels_.compute())
+    np.testing.assert_array_equal(found["label"] == -1, found["kind"] == 0)
+
+
+def test_dbscan_keeps_its_rows_after_dask_has_taken_off_their_median(files, scheduler):
+    """Dask's median is approximate, and differs widely from one plan to the next."""
+    frame = frame_after(files, [])
+    X = frame[FEATURES]
+    model = dclust.DBSCAN(0.3).fit(X - X.quantile(0.5))
+    found = frame.assign(kind=model.kinds_).compute()
+    np.testing.assert_array_equal(found["kind"], dclust.DBSCAN(0.3).fit(ROWS).kinds_)
+
+
+def test_dbscan_knows_its_rows_again_where_their_last_digits_vary(files):
+    def jitter(part):
+        return part + np.random.default_rng().normal(size=part.shape) * 1e-13
+
+    with dask.config.set(ON_THREADS):
+        model = dclust.DBSCAN(0.3).fit(frame_after(files, [])[FEATURES].map_partitions(jitter))
+        kinds = model.kinds_.compute()
+    assert set(kinds) == {0, 1, 2}
+    np.testing.assert_array_equal(kinds, dclust.DBSCAN(0.3).fit(ROWS).kinds_)
+
+
 def test_a_row_next_to_an_exception_is_not_taken_for_it():
     # With eps 1, the row at 1 has three rows in reach. Its neighbour has two, and is a border row.
     table = pd.DataFrame({"x": [0.0, 1.0, 1.001]})
