@@ -50,11 +50,11 @@ def _adds_up(nulls: Sequence[str], source: CsvSource) -> bool:
         is_sum = np.isclose(values, sums, rtol=_ROUNDING, atol=0)
         if others >= _ROWS_WITH_SUBTOTALS:
             is_half = np.isclose(values, sums / 2, rtol=_ROUNDING, atol=0)
-            is_sum |= is_half & (np.abs(values) >= largest)
+            is_flag = (values == 1) & (largest == 1)
+            is_sum |= is_half & ~is_flag & (np.abs(values) >= largest)
         if others >= _ENOUGH_ROWS:
             is_sum |= np.abs(values) > _OUTSIZED * largest
-        is_flag = (values == 1) & (largest == 1)
-        if (is_sum & ~is_flag & (largest > 0)).any():
+        if (is_sum & (largest > 0)).any():
             return True
     return False
 

@@ -276,5 +276,6 @@ def test_a_total_is_known_below_a_large_subtotal_and_among_missing_values(here):
 def test_a_rare_flag_makes_no_total_and_subtotals_hide_none(here):
     shops = "".join(f"shop {n},{n},{int(n < 2)}\n" for n in range(30))
     assert len(fit(f"brand,x,vip\n{shops}Total,11,1\n")[2]["row"]) == 31
-    with pytest.raises(dclust.InputError, match="add up"):
-        fit("brand,x\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n")
+    for rows in ("a,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7", "a,1\nb,0\nc,0\nTotal,1"):
+        with pytest.raises(dclust.InputError, match="add up"):
+            fit(f"brand,x\n{rows}\n")
