@@ -73,7 +73,7 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
         searched = _common_folder({file.root for file in found})
         found = [_by_its_log(file, logs, searched) for file in found]
         for given in places:
-            logs.require_whole_sinks(given)
+            _require_whole_sinks(given, logs)
     report_left_out([file for file in found if file.unfinished], "unfinished")
     finished = [file for file in found if not file.unfinished]
     if found and not finished:
@@ -123,6 +123,16 @@ def _by_its_log(file: InputFile, logs: TableLogs, searched: str) -> InputFile:
         refusal=verdict.refusal or file.refusal,
         unfinished=file.unfinished or verdict.uncommitted,
     )
+
+
+def _require_whole_sinks(folder: Location, logs: TableLogs) -> None:
+    for sink, committed in logs.sinks_in(folder).items():
+        # Listed anew, since Spark may have committed a batch after the first listing.
+        if lost := committed - {file.location.name for file in _walk(sink, logs)}:
+            raise InputError(
+                f"{sink} lacks {len(lost):,} of the files that Spark has committed, such as "
+                f"{min(lost)}. If they were deleted on purpose, give the others by a glob."
+            )
 
 
 def _expand(given: Location, logs: TableLogs) -> Iterable[InputFile]:

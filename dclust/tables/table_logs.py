@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from dclust.errors import AccessError, InputError
-from dclust.storage import tree
+from dclust.errors import AccessError
 from dclust.storage.location import Location
 
 _SPARK_SINK = "Spark streaming"
@@ -53,18 +52,9 @@ class TableLogs:
                 return self._verdict_of(root, place)
         return Verdict()
 
-    def require_whole_sinks(self, folder: Location) -> None:
-        """Refuse a Spark stream's output in or under the folder, if it lacks a committed file."""
-        for sink, committed in self._committed.items():
-            if not folder.contains(sink):
-                continue
-            # Listed anew, since Spark may have committed a batch after the first listing.
-            present = tree.entries_under(sink, lambda path: not _IN_A_LOG.fullmatch(path))
-            if lost := committed.difference(map(posixpath.basename, present)):
-                raise InputError(
-                    f"{sink} lacks {len(lost):,} of the files that Spark has committed, such as "
-                    f"{min(lost)}. If they were deleted on purpose, give the others by a glob."
-                )
+    def sinks_in(self, folder: Location) -> dict[Location, frozenset[str]]:
+        """The outputs of Spark streams met in or under it, with their committed files' names."""
+        return {sink: names for sink, names in self._committed.items() if folder.contains(sink)}
 
     def _verdict_of(self, root: Location, file: Location) -> Verdict:
         kind = self._formats[root.path]

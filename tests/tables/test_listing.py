@@ -185,11 +185,12 @@ def test_only_the_committed_files_of_a_spark_stream_count(here):
 
 def test_a_committed_file_that_is_gone_is_an_error_if_the_whole_output_is_asked_for(here):
     write("sink/day=2/part-1.parquet", {"x": [1, 2]})
+    write("sink/_trash/day=1/part-0.parquet", {"x": [3]})
     commit_batch("0", "day=1/part-0.parquet", "day=2/part-1.parquet")
     for given in ("sink", "."):
         with pytest.raises(dclust.InputError, match=r"lacks 1 of the files.*part-0"):
             values(given)
-    assert values("sink/day=2") == values("sink/*/*.parquet") == [1, 2]
+    assert values("sink/day=2") == values("sink/**/*.parquet") == [1, 2]
 
 
 def test_nothing_is_read_or_set_aside_while_sparks_log_lacks_a_batch(here, monkeypatch):
