@@ -1,6 +1,7 @@
 """`--filter`: conditions on columns, all of which a row must meet."""
 
 import re
+import uuid
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -59,7 +60,7 @@ class Filter:
     def _operands(self, column: pa.Array) -> list[pa.Array]:
         kind, value = plain(column.type), pa.scalar(self.value)
         if kind == pa.uuid():
-            return [as_text(column), pa.scalar(self.value.lower())]
+            return [as_text(column), pa.scalar(self._as_uuid())]
         if is_text(kind):
             return self._text_operands(text.cells(column, self.options.nulls, usual_nulls=False))
         if pa.types.is_floating(kind):
@@ -72,6 +73,14 @@ class Filter:
         elif pa.types.is_timestamp(kind) and kind.tz and not re.search(r":.*[Z+-]", self.value):
             value = pc.assume_timezone(value.cast(pa.timestamp(kind.unit)), kind.tz)
         return [column.cast(kind, safe=False), value.cast(kind)]
+
+    def _as_uuid(self) -> str:
+        try:
+            return str(uuid.UUID(self.value))
+        except ValueError:
+            raise InputError(
+                f"--filter compares column {self.column!r} with {self.value!r}, which is no UUID."
+            ) from None
 
     def _text_operands(self, cells: pa.Array) -> list[pa.Array]:
         """Text is ordered as numbers or as dates. `1.0` equals `1`, but the code `01` does not."""
