@@ -17,6 +17,8 @@ from dclust.tables.options import Reading
 from dclust.tables.table import Batch, Span, Table
 
 _WHOLE = r"^(0|-?[1-9]\d{0,17}|)$"
+_EITHER_CENTURY = r"^\d\d?[-/.]\d\d?[-/.](5\d|6[0-8])([ T]|$)"
+"""Such a year would be read as 2050 to 2068, but is more likely that of a birth."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Evidence:
     in_percent: set[bool] = field(default_factory=set)
     plain_integers: bool = True
     zero_padded: bool = False
+    either_century: Example | None = None
 
     def add(self, later: "Evidence") -> None:
         self.filled += later.filled
@@ -63,6 +66,7 @@ class Evidence:
         self.lengths = set(sorted(self.lengths | later.lengths)[:2])
         self.plain_integers &= later.plain_integers
         self.zero_padded |= later.zero_padded
+        self.either_century = self.either_century or later.either_century
 
 
 def gather(table: Table, names: Sequence[str], options: Reading) -> dict[str, Evidence]:
@@ -133,6 +137,8 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
         plain_integers=everywhere(_WHOLE, distinct),
         zero_padded=not everywhere(r"^([^0]|0$|0\D)", cells),
     )
+    if text.SHORT_YEAR_FIRST in parsed:
+        evidence.either_century = example(pc.match_substring_regex(cells, _EITHER_CENTURY))
     for reading, values in parsed.items():
         evidence.fits[reading] = count(values)
         if values.null_count < len(values):

@@ -1,6 +1,5 @@
 """Decide from the evidence what a column is. Where it could be read two ways, ask."""
 
-import datetime
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -22,8 +21,6 @@ _FEW_YEARS = 15
 """The dates of a table of orders or customers seldom span more."""
 _DAYS_OF_A_MONTH = 27
 """From the 1st to the 28th. Taken for years, such days would span at least this many."""
-_DOUBTFUL_DAY = (datetime.date(2050, 1, 1) - datetime.date(1970, 1, 1)).days
-"""A two-digit year that would be this late is more likely that of a birth, a century before."""
 _BUT_FOR_TYPOS = 0.9
 """If this share of the cells fits the year first, the others may be mistyped, and prove nothing."""
 
@@ -112,7 +109,7 @@ class Judge:
             reading = self._reading(feature, found, self._date_readings, "--date-format")
             if reading and reading != feature.reading:
                 _require_year_last(feature.name, found, reading)
-                _require_century(feature.name, found, reading)
+            _require_century(feature.name, found, reading)
             return replace(feature, reading=reading)
         return feature
 
@@ -180,27 +177,19 @@ def _require_year_last(name: str, found: Evidence, reading: str) -> None:
     )
 
 
-def _require_century(name: str, found: Evidence, reading: str) -> None:
-    example = found.misfits.get("ymd")
-    if reading not in ("dmy", "mdy") or not example or _has_long_year(example):
-        return
-    if found.ends[reading][1] >= _DOUBTFUL_DAY:
+def _require_century(name: str, found: Evidence, reading: str | None) -> None:
+    if reading in ("dmy", "mdy") and (doubt := found.either_century):
         raise InputError(
-            f"Column {name!r} has two-digit years from 50 to 68, which may be of either century. "
-            f"Write them with four digits; or if they are 2050 to 2068, give --date-format "
-            f"{_formats(example, reading)}."
+            f"Column {name!r} has {doubt}, whose year may be of either century. Write years with "
+            f"four digits; or for 2050 to 2068, give --date-format {_formats(doubt, reading)}."
         )
-
-
-def _has_long_year(date: Example) -> bool:
-    return bool(re.search(r"\d{4}", date.cell.split()[0]))
 
 
 def _formats(date: Example, *orders: str) -> str:
     """What to give --date-format for each order, with the date's own mark and length of year."""
     mark = next(character for character in date.cell if not character.isdigit())
     formats = " or ".join(repr(mark.join(f"%{part}" for part in order)) for order in orders)
-    return formats.replace("y", "Y") if _has_long_year(date) else formats
+    return formats.replace("y", "Y") if re.search(r"\d{4}", date.cell.split()[0]) else formats
 
 
 def _mostly(found: Evidence, readings: Iterable[str]) -> bool:

@@ -66,8 +66,10 @@ def test_uuids_in_one_file_match_their_text_in_another(here):
 
 def test_a_filter_compares_a_uuid_with_its_text(here):
     write("orders.parquet", ORDERS.append_column("key", KEYS["uuid"]))
-    summary = dclust.fit("orders.parquet", "out", 1, filters=f"key!={str(UUIDS[0]).upper()}")
+    summary = dclust.fit("orders.parquet", "out", 1, filters=f"key!={UUIDS[0].hex.upper()}")
     assert summary["row_counts"]["filtered_out"] == UUIDS.count(UUIDS[0])
+    with pytest.raises(dclust.InputError, match="no UUID"):
+        dclust.fit("orders.parquet", "out", 1, filters="key!=junk")
 
 
 def test_booleans_reach_arrow_whole():
@@ -140,11 +142,12 @@ def test_a_short_year_that_comes_last_is_known_by_a_months_days(here, form):
 
 
 def test_a_short_year_of_birth_is_not_put_in_the_future(here):
-    Path("t.csv").write_text("born,x\n23/06/59,1\n24/06/85,2\n")
+    Path("t.csv").write_text("born,x\n24/06/1985,2\n23/06/59,1\n")
     with pytest.raises(dclust.InputError, match=r"either century.*'%d/%m/%y'"):
         dclust.fit("t.csv", "out", 1, columns=["born"])
+    Path("t.csv").write_text("born,x\n24/06/85,2\n23/06/59,1\n")
     assert dclust.fit("t.csv", "out", 1, columns=["born"], date_format="%d/%m/%y")["rows"] == 2
-    Path("t.csv").write_text("until,x\n23/06/2059,1\n24/06/1985,2\n")
+    Path("t.csv").write_text("until,x\n23/06/24,1\n31/12/9999,2\n")
     assert dclust.fit("t.csv", "out", 1, columns=["until"])["rows"] == 2
 
 
