@@ -88,7 +88,8 @@ def lengths_of(parts: list[Delayed]) -> list[int]:
 
 
 def _is_dask_frame(collection: Any) -> bool:
-    return is_lazy(collection) and hasattr(collection, "divisions")
+    """Asked of the class, since a frame may compute to find its divisions."""
+    return is_lazy(collection) and hasattr(type(collection), "divisions")
 
 
 def _is_dask_array(collection: Any) -> bool:

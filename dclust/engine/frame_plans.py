@@ -46,7 +46,9 @@ from dclust.engine import tasks
 
 def share_partitions(first: Any, second: Any) -> bool:
     """Whether both come from one frame, by steps that keep each row in its partition."""
-    return are_co_aligned(first.expr, second.expr) and first.npartitions == second.npartitions
+    if not are_co_aligned(first.expr, second.expr):
+        return False
+    return _partition_count(first.expr) == _partition_count(second.expr)
 
 
 def in_one_plan(function: Callable[..., Any], frames: Sequence[Any]) -> list[Delayed]:
@@ -76,7 +78,7 @@ def with_fixed_summaries(frame: Any) -> Any:
 
     Such a sum differs in its last digits from one plan to the next, and then so does every row.
     """
-    if frame.npartitions == 1:
+    if _partition_count(frame.expr) == 1:
         return frame
     summaries: dict[str, Any] = {}
     _rebuilt(frame.expr, _itself, lambda step: summaries.setdefault(step._name, step))
@@ -169,8 +171,19 @@ def _anchors(frame: Any) -> list[Any]:
     return [
         _RowByRow.of(new_collection(source).map_partitions(_no_rows, meta=source._meta))
         for source in _sources(frame.expr)
-        if _last(source, _may_reorder) and source.npartitions == frame.npartitions
+        if _last(source, _may_reorder) and _partition_count(source) == frame.npartitions
     ]
+
+
+def _partition_count(plan: Any) -> int:
+    """Each sort is first asked for its divisions, which Dask computes and then remembers.
+
+    Within `npartitions` it would compute them under a lock of Python 3.11's `cached_property`,
+    for which a scheduler in the same process then waits for ever.
+    """
+    for sort in reversed(list(plan.find_operations(BaseSetIndexSortValues))):
+        sort._divisions()
+    return int(plan.npartitions)
 
 
 def _sources(plan: Any) -> list[Any]:

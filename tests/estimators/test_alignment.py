@@ -261,8 +261,6 @@ def test_pairing_by_position_needs_rows_in_a_fixed_order(files, scheduler):
         (dd.from_delayed(X.to_delayed(), X._meta), TABLE["w"]),
         (X, weights.repartition(npartitions=2)),
         (X.to_dask_array(), weights.to_dask_array()),
-        (shuffled.set_index("truth")[FEATURES], TABLE["w"]),
-        (shuffled.sort_values("truth")[FEATURES], TABLE["w"]),
     ):
         with pytest.raises(dclust.InputError, match="persist"):
             mean(*pair)
@@ -276,13 +274,23 @@ def test_pairing_by_position_needs_rows_in_a_fixed_order(files, scheduler):
         (kept[FEATURES], kept["w"].compute()),
         (by_tasks[FEATURES], by_tasks["w"].compute()),
         (by_tasks[FEATURES].to_dask_array(), by_tasks["w"].compute()),
-        (shuffled.set_index("id")[FEATURES], TABLE["w"].to_numpy()),
-        (shuffled.sort_values("id")[FEATURES], TABLE["w"].to_numpy()),
+        (shuffled.set_index("id", divisions=[0, 300, 599])[FEATURES], TABLE["w"].to_numpy()),
         (plain.map_partitions(lambda part: part[FEATURES]), plain["w"]),
         (plain[FEATURES], dd.from_pandas(TABLE["w"], 7)),
         (array[:, :2], array[:, 2]),
     ):
         np.testing.assert_allclose(mean(*pair), np.average(ROWS, axis=0, weights=TABLE["w"]))
+
+
+@pytest.mark.parametrize("sort", ["set_index", "sort_values"])
+def test_a_sort_fixes_the_order_only_if_its_key_never_repeats(files, sort):
+    with dask.config.set(ON_THREADS):
+        sorted_by, model = getattr(frame_after(files, ["merge"]), sort), dclust.KMeans(1)
+        with pytest.raises(dclust.InputError, match="persist"):
+            model.fit(sorted_by("truth")[FEATURES], sample_weight=TABLE["w"])
+        model.fit(sorted_by("id")[FEATURES], sample_weight=TABLE["w"].to_numpy())
+    expected = np.average(ROWS, axis=0, weights=TABLE["w"])
+    np.testing.assert_allclose(model.cluster_centers_[0], expected)
 
 
 def test_weights_stay_with_their_rows_where_dask_would_shuffle_each_column_apart(files):
