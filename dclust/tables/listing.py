@@ -73,7 +73,7 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
         searched = _common_folder({file.root for file in found})
         found = [_by_its_log(file, logs, searched) for file in found]
         for given in places:
-            _require_whole_sinks(given, logs)
+            _require_whole_sinks(given, found, logs)
     report_left_out([file for file in found if file.unfinished], "unfinished")
     finished = [file for file in found if not file.unfinished]
     if found and not finished:
@@ -125,8 +125,11 @@ def _by_its_log(file: InputFile, logs: TableLogs, searched: str) -> InputFile:
     )
 
 
-def _require_whole_sinks(folder: Location, logs: TableLogs) -> None:
+def _require_whole_sinks(folder: Location, listed: Sequence[InputFile], logs: TableLogs) -> None:
     for sink, committed in logs.sinks_in(folder).items():
+        inside = (file for file in listed if file.location.path.startswith(f"{sink.path}/"))
+        if committed <= {file.location.name for file in inside}:
+            continue
         # Listed anew, since Spark may have committed a batch after the first listing.
         if lost := committed - {file.location.name for file in _walk(sink, logs)}:
             raise InputError(
