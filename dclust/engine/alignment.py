@@ -4,7 +4,7 @@ Columns of one Dask frame are computed in one plan with its rows. Any others are
 which is refused where a shuffle or a merge leaves the order open.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -71,7 +71,7 @@ def in_memory(name: str, column: Any, rows: int) -> Array:
 
 def has_fixed_order(collection: Any) -> bool:
     """Whether every compute gives the rows in the same order."""
-    if _is_dask_frame(collection):
+    if is_dask_frame(collection):
         from dclust.engine import frame_plans
 
         return frame_plans.has_fixed_order(collection, lambda step: bool(_shuffle_tasks(step)))
@@ -87,17 +87,25 @@ def lengths_of(parts: list[Delayed]) -> list[int]:
     return tasks.compute([tasks.task("length", len, part) for part in parts])
 
 
-def _is_dask_frame(collection: Any) -> bool:
+def recut(parts: Sequence[Delayed], sizes: Sequence[int], dtype: Any, wanted: Sequence[int]) -> Any:
+    """Runs of values, of these sizes, as a Dask array in runs of the `wanted` sizes."""
+    import dask.array as da
+
+    runs = [da.from_delayed(part, (size,), dtype) for part, size in zip(parts, sizes, strict=True)]
+    return da.concatenate(runs).rechunk((tuple(wanted),))
+
+
+def is_dask_frame(collection: Any) -> bool:
     """Asked of the class, since a frame may compute to find its divisions."""
     return is_lazy(collection) and hasattr(type(collection), "divisions")
 
 
 def _is_dask_array(collection: Any) -> bool:
-    return is_lazy(collection) and not _is_dask_frame(collection)
+    return is_lazy(collection) and not is_dask_frame(collection)
 
 
 def _share_partitions(X: Any, column: Any) -> bool:
-    if not (_is_dask_frame(X) and _is_dask_frame(column)):
+    if not (is_dask_frame(X) and is_dask_frame(column)):
         return False
     from dclust.engine import frame_plans
 
@@ -121,8 +129,6 @@ def _shuffle_tasks(collection: Any) -> set[str]:
 
 def _split(name: str, column: Any, lengths: list[int]) -> list[Delayed]:
     """The column's values, in runs of these lengths."""
-    import dask.array as da
-
     if not is_lazy(column):
         values = in_memory(name, column, sum(lengths))
         edges = pairwise(np.cumsum([0, *lengths]))
@@ -130,10 +136,7 @@ def _split(name: str, column: Any, lengths: list[int]) -> list[Delayed]:
     parts = [tasks.task(name, partial(_values, name), part) for part in partitions(column)]
     own_lengths = lengths_of(parts)
     _require_length(name, sum(own_lengths), sum(lengths))
-    chunks = [
-        da.from_delayed(part, (n,), object) for part, n in zip(parts, own_lengths, strict=True)
-    ]
-    return partitions(da.concatenate(chunks).rechunk((tuple(lengths),)))
+    return partitions(recut(parts, own_lengths, object, lengths))
 
 
 def _part(names: tuple[str, ...], rows: Any, *columns: Any) -> Part:

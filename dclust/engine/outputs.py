@@ -14,7 +14,7 @@ import pandas as pd
 from dask.delayed import Delayed
 
 from dclust.engine import tasks
-from dclust.engine.alignment import has_fixed_order, is_lazy, lengths_of, partitions
+from dclust.engine.alignment import has_fixed_order, is_lazy, lengths_of, partitions, recut
 from dclust.engine.blocks import Block, as_floats
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.inputs import float_type, is_frame, runs_of
@@ -92,9 +92,9 @@ def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: s
                 "make, so its rows have no fixed positions. Call persist() on the whole frame, and "
                 "only then select X from it."
             )
-        parts = partitions(X if is_frame(X) else X.rechunk({1: -1}))
         # Counted now, since a lazy count would hold every partition in memory.
-        starts = zip(accumulate(_row_counts(X), initial=0), parts, strict=False)
+        parts, lengths = _counted_parts(X)
+        starts = zip(accumulate(lengths, initial=0), parts, strict=False)
         frames = [tasks.task(name, partial(pairs, start), part) for start, part in starts]
     else:
         runs = zip(runs_of(X), _parts_in_memory(X), strict=True)
@@ -107,19 +107,16 @@ def on_floats(function: Callable[[Array], Any], dtype: str, part: Any) -> Any:
 
 
 def _by_position(X: Any, points: DaskPoints, known: Callable[[Block], Array]) -> Any:
-    import dask.array as da
-
     sizes = np.diff(points.starts, append=points.survey.rows).tolist()
-    blocks = zip(points.per_block(known).parts, sizes, strict=True)
-    column = da.concatenate([da.from_delayed(part, (size,), np.int32) for part, size in blocks])
-    return column.rechunk((tuple(_row_counts(X)),))
+    _, lengths = _counted_parts(X)
+    return recut(points.per_block(known).parts, sizes, np.int32, lengths)
 
 
-def _row_counts(X: Any) -> Sequence[int]:
-    """Of each partition, or each chunk of whole rows."""
-    if is_frame(X):
-        return lengths_of(partitions(X))
-    return lengths_of(partitions(X.rechunk({1: -1}))) if np.isnan(X.shape[0]) else X.chunks[0]
+def _counted_parts(X: Any) -> tuple[list[Delayed], Sequence[int]]:
+    """The partitions, or the chunks of whole rows, and how many rows each has."""
+    parts = partitions(X if is_frame(X) else X.rechunk({1: -1}))
+    lengths = lengths_of(parts) if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
+    return parts, lengths
 
 
 def _rows(block: Block) -> Array:

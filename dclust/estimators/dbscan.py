@@ -6,10 +6,9 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from dclust.engine.alignment import is_lazy
+from dclust.engine.alignment import is_dask_frame, is_lazy
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
-from dclust.engine.inputs import is_frame
 from dclust.engine.outputs import recall_rows
 from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
@@ -43,7 +42,7 @@ class DBSCAN(ClusterEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame."""
-        if is_lazy(X) and is_frame(X):
+        if is_dask_frame(X):
             from dclust.engine import frame_plans
 
             # The last digit decides whether two rows that are eps apart are neighbours.
