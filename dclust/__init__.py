@@ -18,6 +18,9 @@ from dclust.version import __version__
 
 if TYPE_CHECKING:
     from dclust import metrics
+    from dclust.batch.evaluating import evaluate
+    from dclust.batch.fitting import fit
+    from dclust.batch.predicting import predict
     from dclust.engine.scheduler import open_scheduler
     from dclust.estimators.agglomerative import AgglomerativeClustering
     from dclust.estimators.bisecting import BisectingKMeans
@@ -35,14 +38,11 @@ if TYPE_CHECKING:
     from dclust.estimators.minibatch import MiniBatchKMeans
     from dclust.estimators.mixture import GaussianMixture
     from dclust.estimators.spectral import SpectralClustering
-    from dclust.results.evaluating import evaluate
-    from dclust.results.fitting import fit
+    from dclust.nightly.night import run
+    from dclust.nightly.store import runs
     from dclust.results.model_file import load
-    from dclust.results.predicting import predict
     from dclust.results.sql import export_sql
-    from dclust.segments.nightly import run
-    from dclust.segments.store import runs
-    from dclust.segments.stream import Stream
+    from dclust.stream.watching import Stream
 
 _MODULES = {
     "AgglomerativeClustering": "estimators.agglomerative",
@@ -61,15 +61,15 @@ _MODULES = {
     "Canopy": "estimators.canopy",
     "KMeans": "estimators.kmeans",
     "MiniBatchKMeans": "estimators.minibatch",
-    "Stream": "segments.stream",
-    "evaluate": "results.evaluating",
+    "Stream": "stream.watching",
+    "evaluate": "batch.evaluating",
     "export_sql": "results.sql",
-    "fit": "results.fitting",
+    "fit": "batch.fitting",
     "load": "results.model_file",
     "open_scheduler": "engine.scheduler",
-    "predict": "results.predicting",
-    "run": "segments.nightly",
-    "runs": "segments.store",
+    "predict": "batch.predicting",
+    "run": "nightly.night",
+    "runs": "nightly.store",
 }
 
 __all__ = [

@@ -9,8 +9,8 @@ from sklearn.preprocessing import scale
 
 from dclust.engine.inputs import as_points
 from dclust.kernels.buffers import Array
+from dclust.report.page import colour
 from dclust.results.catalogue import METHODS, Plan, k_setting
-from dclust.results.report.page import colour
 
 ROWS = 1500
 

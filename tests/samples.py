@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from hypothesis import strategies as st
 
-from dclust.tables.listing import list_files
+from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
 from dclust.tables.options import ColumnChoice, Reading
 from dclust.tables.pieces import feature_pieces
-from dclust.tables.roles import Roles
+from dclust.tables.sources.listing import list_files
 
 
 def blobs(rows=600, columns=3, k=4, spread=1.0, seed=0):

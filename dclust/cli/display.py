@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from dclust.methods.choosing_k import CRITERIA
+from dclust.methods.choosing_k.by_kmeans import CRITERIA
 
 _MOST_CLUSTERS = 40
 _MOST_NAMES = 60

@@ -52,9 +52,9 @@ def demo(
     as_json: o.Json = False,
 ) -> None:
     """Make a table of customers, and find its segments."""
+    from dclust.batch import demo as job
     from dclust.cli.display import printable, show
     from dclust.cli.session import session
-    from dclust.results import demo as job
 
     with session(workers, scheduler, memory_limit):
         summary = job.demo(out, rows)
@@ -113,9 +113,9 @@ def fit(
     as_json: o.Json = False,
 ) -> None:
     """Cluster a table, and write its labels, the model, a summary and a report."""
+    from dclust.batch import fitting
     from dclust.cli.display import show
     from dclust.cli.session import session
-    from dclust.results import fitting
 
     with session(workers, scheduler, memory_limit):
         given = o.table_options(context.params) | {"settings": o.settings(settings)}
@@ -148,9 +148,9 @@ def predict(
     as_json: o.Json = False,
 ) -> None:
     """Label a table with a stored model."""
+    from dclust.batch import predicting
     from dclust.cli.display import show
     from dclust.cli.session import session
-    from dclust.results import predicting
 
     with session(workers, scheduler, memory_limit):
         summary = predicting.predict(
@@ -183,9 +183,9 @@ def evaluate(
     as_json: o.Json = False,
 ) -> None:
     """Score a stored model on a table."""
+    from dclust.batch import evaluating
     from dclust.cli.display import show_scores
     from dclust.cli.session import session
-    from dclust.results import evaluating
 
     with session(workers, scheduler, memory_limit):
         given = o.table_options(context.params)
@@ -238,7 +238,7 @@ def stream(
     """Watch a folder: learn from each new file, once, and write its labels."""
     from dclust.cli.display import show, show_line
     from dclust.cli.session import session
-    from dclust.segments.stream import Stream
+    from dclust.stream.watching import Stream
 
     with (
         session(workers, scheduler, memory_limit, bars=once),
@@ -271,11 +271,11 @@ def run(
     """Segment tonight's customers, and publish the result if it passes the gates."""
     from dclust.cli.nightly_display import show_night
     from dclust.cli.session import session
-    from dclust.segments import nightly
+    from dclust.nightly import night
 
     with session(workers, scheduler, memory_limit):
         try:
-            summary = nightly.run(job, as_of=as_of, refit=refit, force=force)
+            summary = night.run(job, as_of=as_of, refit=refit, force=force)
         except dclust.GateError as refusal:
             if as_json:
                 show_night(refusal.summary, as_json)

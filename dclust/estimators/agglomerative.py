@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
-from dclust.methods.agglomerative import AgglomerativeMethod
+from dclust.methods.hierarchical.agglomerative import AgglomerativeMethod
 
 
 @dataclass(repr=False, eq=False)

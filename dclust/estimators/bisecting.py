@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.bisecting import BisectingMethod
+from dclust.methods.hierarchical.bisecting import BisectingMethod
 
 
 @dataclass(repr=False, eq=False)

@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 from dclust.engine.inputs import float_type
 from dclust.engine.outputs import map_to_pairs, on_floats
 from dclust.estimators.base import CentroidEstimator, checked
-from dclust.methods.canopy import Canopies, CanopyMethod
-from dclust.methods.canopy_kmeans import CanopySeeder
+from dclust.methods.canopy.canopies import Canopies, CanopyMethod
+from dclust.methods.canopy.canopy_kmeans import CanopySeeder
 
 
 class Canopy(CentroidEstimator):

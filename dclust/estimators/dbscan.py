@@ -13,7 +13,7 @@ from dclust.engine.outputs import recall_rows
 from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
 from dclust.kernels.buffers import Array
-from dclust.methods.dbscan import Cores, DbscanMethod
+from dclust.methods.density.dbscan import Cores, DbscanMethod
 from dclust.methods.fitted import NOISE, Fit
 from dclust.methods.shapes import noted_labels
 from dclust.metrics.tally import Tally

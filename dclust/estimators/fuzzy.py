@@ -6,7 +6,7 @@ from typing import Any, cast
 from sklearn.utils.validation import check_is_fitted
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.fuzzy import FuzzyCentroids, FuzzyMethod
+from dclust.methods.soft.fuzzy import FuzzyCentroids, FuzzyMethod
 
 
 @dataclass(repr=False, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.isodata import IsodataMethod
+from dclust.methods.centroid.isodata import IsodataMethod
 
 
 @dataclass(repr=False, eq=False)

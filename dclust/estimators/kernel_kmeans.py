@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
-from dclust.methods.kernel_kmeans import KernelMethod
+from dclust.methods.graph.kernel_kmeans import KernelMethod
 
 
 @dataclass(repr=False, eq=False)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.kmeans import KMeansMethod
+from dclust.methods.centroid.kmeans import KMeansMethod
 
 
 class KMeans(CentroidEstimator):

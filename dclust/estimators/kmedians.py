@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.kmedians import KMediansMethod
+from dclust.methods.centroid.kmedians import KMediansMethod
 
 
 @dataclass(repr=False, eq=False)

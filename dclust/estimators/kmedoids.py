@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.kmedoids import KMedoidsMethod
+from dclust.methods.centroid.kmedoids import KMedoidsMethod
 
 
 @dataclass(repr=False, eq=False)

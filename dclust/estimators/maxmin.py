@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.maxmin import MaxMinMethod
+from dclust.methods.centroid.maxmin import MaxMinMethod
 
 
 @dataclass(repr=False, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
-from dclust.methods.meanshift import MeanShiftMethod
+from dclust.methods.density.meanshift import MeanShiftMethod
 
 
 @dataclass(repr=False, eq=False)

@@ -8,10 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 from dclust.engine.inputs import as_points
 from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.cover import Cover
+from dclust.methods.centroid.minibatch import MiniBatchMethod
+from dclust.methods.centroid.online import Online, OnlineMethod
 from dclust.methods.fitted import Centroids, Fit
-from dclust.methods.minibatch import MiniBatchMethod
-from dclust.methods.online import Online, OnlineMethod
+from dclust.methods.seeding.cover import Cover
 from dclust.metrics.tally import Tally
 
 

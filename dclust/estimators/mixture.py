@@ -18,7 +18,7 @@ from dclust.errors import InputError
 from dclust.estimators.base import ClusterEstimator, checked
 from dclust.kernels.buffers import Array
 from dclust.methods.fitted import Fit
-from dclust.methods.mixture import SQUARE_KINDS, Mixture, MixtureMethod
+from dclust.methods.soft.mixture import SQUARE_KINDS, Mixture, MixtureMethod
 from dclust.metrics.tally import Tally
 from dclust.stats.moments import Moments
 

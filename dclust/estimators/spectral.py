@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
-from dclust.methods.spectral import SpectralMethod
+from dclust.methods.graph.spectral import SpectralMethod
 
 
 @dataclass(repr=False, eq=False)

@@ -14,7 +14,7 @@ from dclust.engine.points import Points
 from dclust.errors import FewerClustersWarning
 from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
-from dclust.methods.assign import label
+from dclust.methods.centroid.assign import label
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
 from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally

@@ -16,10 +16,10 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.chance import Chance
 from dclust.kernels.distances import to_own_center
 from dclust.limits import MOST_CLUSTERS
-from dclust.methods.assign import cell_means
-from dclust.methods.coreset import sample_of
+from dclust.methods.centroid.assign import cell_means
+from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.fitted import Centroids, Fitted, Placed
-from dclust.methods.kmeans import KMeansMethod
+from dclust.methods.seeding.coreset import sample_of
 from dclust.metrics.dispersion import cluster_means
 
 UNSET = np.empty((0, 0))

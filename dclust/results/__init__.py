@@ -1,1 +1,1 @@
-"""Table in, result folder out."""
+"""The pipeline from a table to its labels, and what it stores."""

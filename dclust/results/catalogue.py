@@ -8,27 +8,27 @@ from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.chance import Chance
 from dclust.methods import checks
-from dclust.methods.agglomerative import AgglomerativeMethod
-from dclust.methods.bisecting import BisectingMethod, Bisections
-from dclust.methods.canopy import Canopies, CanopyMethod
-from dclust.methods.canopy_kmeans import CanopyKMeansMethod
-from dclust.methods.choosing_k import Choice, KRange, parse_k
-from dclust.methods.dbscan import Cores, DbscanMethod
+from dclust.methods.canopy.canopies import Canopies, CanopyMethod
+from dclust.methods.canopy.canopy_kmeans import CanopyKMeansMethod
+from dclust.methods.centroid.isodata import IsodataMethod
+from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.centroid.kmedians import KMediansMethod
+from dclust.methods.centroid.kmedoids import KMedoidsMethod
+from dclust.methods.centroid.maxmin import MaxMinMethod
+from dclust.methods.centroid.minibatch import MiniBatchMethod
+from dclust.methods.centroid.trimmed import Trimmed
+from dclust.methods.choosing_k.by_kmeans import Choice, KRange, parse_k
+from dclust.methods.density.dbscan import Cores, DbscanMethod
+from dclust.methods.density.meanshift import MeanShiftMethod
 from dclust.methods.fitted import Centroids, Fit, Fitted
-from dclust.methods.fuzzy import FuzzyCentroids, FuzzyMethod
-from dclust.methods.grid import DenseCells, GridMethod
-from dclust.methods.isodata import IsodataMethod
-from dclust.methods.kernel_kmeans import KernelCentroids, KernelMethod
-from dclust.methods.kmeans import KMeansMethod
-from dclust.methods.kmedians import KMediansMethod
-from dclust.methods.kmedoids import KMedoidsMethod
-from dclust.methods.maxmin import MaxMinMethod
-from dclust.methods.meanshift import MeanShiftMethod
-from dclust.methods.minibatch import MiniBatchMethod
-from dclust.methods.mixture import Mixture, MixtureMethod
+from dclust.methods.graph.kernel_kmeans import KernelCentroids, KernelMethod
+from dclust.methods.graph.spectral import SpectralMethod
+from dclust.methods.grid.dense_cells import DenseCells, GridMethod
+from dclust.methods.hierarchical.agglomerative import AgglomerativeMethod
+from dclust.methods.hierarchical.bisecting import BisectingMethod, Bisections
 from dclust.methods.shapes import Exemplars
-from dclust.methods.spectral import SpectralMethod
-from dclust.methods.trimmed import Trimmed
+from dclust.methods.soft.fuzzy import FuzzyCentroids, FuzzyMethod
+from dclust.methods.soft.mixture import Mixture, MixtureMethod
 from dclust.stats.outline import require_wide_enough
 
 METHODS: dict[str, Any] = {

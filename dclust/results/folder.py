@@ -19,9 +19,9 @@ from dclust.results.model import Model
 from dclust.results.model_file import MODEL_FILE, save
 from dclust.storage.commit import Stage, staging
 from dclust.storage.location import Location, PathLike
-from dclust.tables.listing import InputFile, list_files
+from dclust.tables.inference.roles import Roles
 from dclust.tables.repeats import repeated_ids
-from dclust.tables.roles import Roles
+from dclust.tables.sources.listing import InputFile, list_files
 from dclust.tables.table import Table
 
 SUMMARY_FILE = "summary.json"

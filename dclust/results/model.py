@@ -13,12 +13,12 @@ from dclust.engine.inputs import is_frame
 from dclust.engine.outputs import map_frame, map_to_pairs
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.methods.canopy import Canopies
+from dclust.methods.canopy.canopies import Canopies
 from dclust.methods.fitted import NOISE, Fitted
 from dclust.tables.features import check_values
 from dclust.tables.names import Names
 from dclust.tables.pieces import encoded
-from dclust.tables.preparation import Preparation
+from dclust.tables.preparation.chain import Preparation
 from dclust.tables.schema import Column
 from dclust.tables.table import Batch
 

@@ -17,7 +17,7 @@ from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
 from dclust.tables.arrays import arrow, numbers
 from dclust.tables.features import Feature
-from dclust.tables.preparation import Preparation
+from dclust.tables.preparation.chain import Preparation
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"

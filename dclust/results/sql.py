@@ -13,10 +13,10 @@ import numpy as np
 from sqlglot import exp
 
 from dclust.errors import InputError
-from dclust.methods.bisecting import Bisections
+from dclust.methods.centroid.trimmed import Trimmed
 from dclust.methods.distances import EUCLIDEAN
 from dclust.methods.fitted import NOISE, Centroids
-from dclust.methods.trimmed import Trimmed
+from dclust.methods.hierarchical.bisecting import Bisections
 from dclust.results.model import Model
 from dclust.results.model_file import load
 from dclust.storage.location import Location, PathLike

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from dclust.errors import InputError
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, is_number, is_text
-from dclust.tables.evidence import Evidence
+from dclust.tables.inference.evidence import Evidence
 from dclust.tables.schema import Schema
 from dclust.tables.table import Batch, Span
 

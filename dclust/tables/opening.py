@@ -14,14 +14,14 @@ import pyarrow as pa
 from dclust.engine.cluster import require_shared
 from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
-from dclust.tables.csv_file import CsvSource
 from dclust.tables.filters import Filter
-from dclust.tables.listing import InputFile, report_left_out
 from dclust.tables.names import Names
 from dclust.tables.options import Reading
-from dclust.tables.parquet import ParquetSource
+from dclust.tables.sources.csv_file import CsvSource
+from dclust.tables.sources.listing import InputFile, report_left_out
+from dclust.tables.sources.parquet import ParquetSource
+from dclust.tables.sources.total_row import refuse_totals
 from dclust.tables.table import Table
-from dclust.tables.total_row import refuse_totals
 from dclust.tables.view import FileView, Source, partition_of
 
 _COMPRESSED = r"(\.(gz|bz2|xz|zst|zip))?"
@@ -95,7 +95,7 @@ def _sources(files: Sequence[InputFile], options: Reading) -> list[Source]:
 def _text_sources(files: Sequence[InputFile], options: Reading) -> list[CsvSource]:
     if not files:
         return []
-    from dclust.tables import csv_sniffing
+    from dclust.tables.sources import csv_sniffing
 
     done: list[CsvSource] = []
     sources = map_in_shares("sniff", partial(csv_sniffing.inspect, options=options), files)

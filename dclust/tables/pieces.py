@@ -12,8 +12,8 @@ from dclust.kernels.buffers import Array, aligned, frozen
 from dclust.kernels.layout import into_rows
 from dclust.limits import LARGEST_WEIGHT
 from dclust.tables.features import Feature, check_values, starts, widths
-from dclust.tables.preparation import Preparation
-from dclust.tables.roles import Roles
+from dclust.tables.inference.roles import Roles
+from dclust.tables.preparation.chain import Preparation
 from dclust.tables.table import Batch, Span, Table
 
 

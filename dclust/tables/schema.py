@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from dclust.errors import InputError
 from dclust.tables.arrays import plain
-from dclust.tables.csv_file import CsvSource
 from dclust.tables.names import Names
+from dclust.tables.sources.csv_file import CsvSource
 from dclust.tables.view import FileView
 
 

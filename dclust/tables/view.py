@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from dclust.kernels.buffers import Array
 from dclust.tables.arrays import arrow
-from dclust.tables.csv_file import CsvSource
 from dclust.tables.features import Place
 from dclust.tables.filters import Filter
-from dclust.tables.listing import InputFile
 from dclust.tables.names import Names
-from dclust.tables.parquet import ParquetSource
+from dclust.tables.sources.csv_file import CsvSource
+from dclust.tables.sources.listing import InputFile
+from dclust.tables.sources.parquet import ParquetSource
 
 Source = ParquetSource | CsvSource
 

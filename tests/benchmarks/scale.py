@@ -22,13 +22,13 @@ def lloyd_on(workers, folder, k):
     import dclust
     from dclust.engine.dask_points import DaskPoints
     from dclust.kernels.chance import Chance
-    from dclust.methods.lloyd import StopRule, converge
+    from dclust.methods.centroid.lloyd import StopRule, converge
     from dclust.stats.picks import draw
-    from dclust.tables.listing import list_files
+    from dclust.tables.inference.roles import Roles
     from dclust.tables.opening import open_table
     from dclust.tables.options import ColumnChoice, Reading
     from dclust.tables.pieces import feature_pieces
-    from dclust.tables.roles import Roles
+    from dclust.tables.sources.listing import list_files
     from tests.clusters import Cluster
 
     received, decode = Counter(), tcp.from_frames

@@ -18,8 +18,8 @@ from dclust.engine.shuffle import regrouped
 from dclust.engine.tasks import compute, task
 from dclust.storage import retry
 from dclust.storage.location import Location, without_secrets
-from dclust.tables.listing import list_files
-from dclust.tables.parquet import ParquetSource
+from dclust.tables.sources.listing import list_files
+from dclust.tables.sources.parquet import ParquetSource
 from tests import faults
 from tests.clusters import ROOT, Cluster
 from tests.command import python

@@ -13,7 +13,7 @@ from distributed import get_client
 import dclust
 from dclust.engine import memory, progress
 from dclust.engine.inputs import as_points
-from dclust.methods.assign import measure
+from dclust.methods.centroid.assign import measure
 from tests.samples import blobs, frame, in_parts, labels_in, write_parts
 
 ROWS = blobs(150_000, 8, 30, spread=9)[0].astype(np.float32)

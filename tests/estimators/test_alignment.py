@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import dclust
 from dclust import metrics
-from dclust.methods import dbscan
+from dclust.methods.density import dbscan
 from tests.methods.test_every_method import ESTIMATORS, ROWS, SOURCE
 from tests.samples import same_grouping, write
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import dclust
 from dclust import Canopy, KMeans
 from dclust.kernels.chance import Chance
-from dclust.methods import independent_set
+from dclust.methods.canopy import independent_set
 from tests import twins
 from tests.command import dclust as command
 from tests.command import summary_of

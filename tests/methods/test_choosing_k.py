@@ -3,7 +3,7 @@ import pytest
 
 from dclust.engine.inputs import as_points
 from dclust.kernels.chance import Chance
-from dclust.methods.choosing_k import choose_k, parse_k
+from dclust.methods.choosing_k.by_kmeans import choose_k, parse_k
 from tests.command import dclust, summary_of
 from tests.samples import blobs, frame, in_parts, labels_in, write
 

@@ -11,7 +11,7 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 
 import dclust
-from dclust.methods import dbscan
+from dclust.methods.density import dbscan
 from tests.samples import blobs, frame, in_parts, labels_in, write
 
 

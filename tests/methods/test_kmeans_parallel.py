@@ -4,7 +4,7 @@ import pytest
 from dclust import KMeans
 from dclust.engine.inputs import as_points
 from dclust.kernels.chance import Chance
-from dclust.methods.kmeans_parallel import oversample, recluster
+from dclust.methods.seeding.kmeans_parallel import oversample, recluster
 from tests import twins
 from tests.samples import blobs, column, in_parts
 

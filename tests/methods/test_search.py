@@ -6,8 +6,8 @@ from dclust import KMeans
 from dclust.engine import local_points
 from dclust.engine.inputs import as_points
 from dclust.kernels.chance import Chance
-from dclust.methods.coreset import coreset
-from dclust.methods.cover import Cover
+from dclust.methods.seeding.coreset import coreset
+from dclust.methods.seeding.cover import Cover
 from tests import twins
 from tests.samples import blobs, column, in_parts, missed_clusters
 

@@ -6,9 +6,9 @@ from dclust.engine.inputs import as_points
 from dclust.engine.local_points import fetched
 from dclust.engine.lockstep import together
 from dclust.kernels.chance import Chance
-from dclust.methods.assign import measure
-from dclust.methods.kmeans import KMeansMethod
-from dclust.methods.seeding import SEEDINGS
+from dclust.methods.centroid.assign import measure
+from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.seeding.named import SEEDINGS
 from tests.samples import blobs, column, in_parts, same_grouping
 
 ROWS, SOURCE = blobs(2500, spread=0.3)

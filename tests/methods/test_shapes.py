@@ -12,7 +12,7 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score, pairwise_kernels
 
 import dclust
-from dclust.methods.linkage import LINKAGES
+from dclust.methods.hierarchical.linkage import LINKAGES
 from tests.samples import blobs, frame, in_parts, same_grouping, write
 
 ROWS, SOURCE = blobs(500, 3, 5, spread=2)

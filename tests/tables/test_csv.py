@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dclust
-from dclust.tables import csv_file, csv_sniffing
+from dclust.tables.sources import csv_file, csv_sniffing
 from tests.command import dclust as command
 from tests.command import python, summary_of
 from tests.samples import labels_in

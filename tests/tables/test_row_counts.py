@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dclust
-from dclust.tables import csv_file, csv_sniffing
+from dclust.tables.sources import csv_file, csv_sniffing
 from tests.command import dclust as command
 from tests.command import summary_of
 from tests.nights import customer_file, shop_orders, write_job

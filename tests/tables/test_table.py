@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import dclust
-from dclust.tables.listing import list_files
-from dclust.tables.parquet import ParquetSource
+from dclust.tables.sources.listing import list_files
+from dclust.tables.sources.parquet import ParquetSource
 from tests.samples import labels_in, pieces_of, roles_in, same_grouping, values, write
 
 

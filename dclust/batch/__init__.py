@@ -1,0 +1,1 @@
+"""Commands that run once: fit, predict, evaluate and the demo."""

@@ -1,0 +1,40 @@
+"""The demo: make a table of customers, and run the real job on it."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from dclust.batch.demo_customers import KINDS, make_customers
+from dclust.batch.fitting import fit
+from dclust.engine import tasks
+from dclust.engine.cluster import require_shared
+from dclust.methods import checks
+from dclust.storage.commit import staging
+from dclust.storage.location import Location, PathLike
+
+DATA, RESULT = "customers", "result"
+_MOST_ROWS = 10**10
+
+
+def demo(out: PathLike, rows: int) -> dict[str, Any]:
+    checks.whole("--rows", rows, KINDS, _MOST_ROWS)
+    folder = Location.of(out)
+    parts = min(rows, max(8, rows // 1_000_000))
+    names = [f"{DATA}/part-{part:05d}.parquet" for part in range(parts)]
+    ranges = pairwise(rows * part // parts for part in range(parts + 1))
+    with staging(folder, "_demo.json", [f"{DATA}/"]) as stage:
+        require_shared(stage.place)
+        jobs = [
+            tasks.task("customers", partial(_write, stage.place / name, *ends))
+            for name, ends in zip(names, ranges, strict=True)
+        ]
+        tasks.persist(jobs, "Making customers")
+        stage.publish({"rows": rows}, names)
+    return fit(folder / DATA, folder / RESULT, KINDS, id="customer_id")
+
+
+def _write(file: Location, start: int, stop: int) -> None:
+    with file.writing() as stream:
+        pq.write_table(make_customers(start, stop), stream)

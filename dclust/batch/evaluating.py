@@ -1,0 +1,120 @@
+"""Score a stored model on a table."""
+
+import logging
+import math
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dclust.batch.predicting import roles_in
+from dclust.engine import progress, tasks
+from dclust.engine.blocks import Block
+from dclust.engine.dask_points import DaskPoints
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods import checks
+from dclust.methods.fitted import Fitted, spread_of
+from dclust.metrics.contingency import Contingency
+from dclust.metrics.dispersion import separation_of
+from dclust.metrics.silhouettes import silhouette_of
+from dclust.results.folder import Inputs, given_inputs
+from dclust.results.model_file import load
+from dclust.storage.location import Location, PathLike
+from dclust.tables import text
+from dclust.tables.arrays import is_nested
+from dclust.tables.opening import open_table
+from dclust.tables.options import Reading, sort_options
+from dclust.tables.pieces import FeaturePiece, feature_pieces
+from dclust.tables.sources.listing import list_files
+
+
+def evaluate(
+    model: PathLike | Location, inputs: Inputs, *, truth: str | None = None, seed: int = 0,
+    **options: Any,
+) -> dict[str, Any]:  # fmt: skip
+    """Do what `dclust evaluate` does. `options` say how to read the files, as for `dclust.fit`."""
+    checks.whole("seed", seed, 0)
+    stored, (reading,) = load(model), sort_options(options, Reading)
+    table = open_table(list_files(given_inputs(inputs)), reading)
+    classes = table.schema[truth] if truth else None
+    if classes and classes.has(is_nested):
+        raise InputError(f"Column {classes.name!r} holds lists or records, not classes.")
+    roles, fitted, k = (
+        roles_in(table, stored, None, reading),
+        stored.fitted,
+        len(stored.cluster_ids),
+    )
+    if stored.weight_column and not roles.weight:
+        logging.getLogger("dclust").warning(
+            "The input has no column %r, so every row weighs 1.", stored.weight_column
+        )
+    pieces = feature_pieces(table, roles, stored.preparation.missing, stored.preparation)
+    against_truth: dict[str, Any] = {}
+    if classes:
+        counts = [_Count(fitted, piece, classes.name, reading) for piece in pieces]
+        counted = tasks.merge_calls("truth", counts, "Counting")
+        against_truth = {**asdict(counted.table.agreement()), "without_truth": counted.unknown}
+    points, labeller = DaskPoints(pieces), partial(_labels, fitted)
+    progress.report("Scoring", 0)
+    spread, separation = spread_of(points, fitted), separation_of(points, labeller, k)
+    silhouette = silhouette_of(points, labeller, k, Chance(seed))
+    by_cluster = silhouette.by_cluster.tolist() if silhouette else [math.nan] * k
+    sse = math.fsum(spread.sums())
+    dropped = table.rows - points.survey.rows
+    return {
+        "rows": points.survey.rows,
+        "k": k,
+        "cluster_ids": list(stored.cluster_ids),
+        "sizes": spread.counts[1:].tolist(),
+        "noise": int(spread.counts[0]),
+        "dropped": dropped,
+        **table.counts.described(labelled=points.survey.rows, dropped=dropped),
+        "weight": roles.weight and roles.weight.name,
+        "sse": sse,
+        "mean_distortion": sse / (math.fsum(spread.mass()) or 1),
+        "calinski_harabasz": separation.calinski_harabasz,
+        "davies_bouldin": separation.davies_bouldin,
+        "silhouette": silhouette and silhouette.score,
+        "silhouette_standard_error": silhouette and silhouette.standard_error,
+        "silhouette_rows": silhouette.rows if silhouette else 0,
+        "silhouettes": [None if math.isnan(score) else score for score in by_cluster],
+        **against_truth,
+    }
+
+
+def _labels(model: Fitted, block: Block) -> Array:
+    return model.place_block(block).labels
+
+
+@dataclass(frozen=True)
+class _Counted:
+    table: Contingency
+    unknown: int
+
+    def merge(self, other: "_Counted") -> "_Counted":
+        return _Counted(self.table.merge(other.table), self.unknown + other.unknown)
+
+
+@dataclass(frozen=True)
+class _Count:
+    model: Fitted
+    piece: FeaturePiece
+    column: str
+    reading: Reading
+
+    def __call__(self) -> _Counted:
+        # As text, so that a class is the same in files that store it as 1, 1.0 and "1".
+        rows, batches = self.piece.read_rows(), self.piece.span.batches([self.column])
+        cells = [text.cells(b.columns[0], self.reading.nulls, usual_nulls=False) for b in batches]
+        classes = pc.replace_substring_regex(pa.chunked_array(cells), r"^(-?\d+)\.0+$", r"\1")
+        classes = classes if rows.kept is None else classes.filter(rows.kept)
+        known = np.asarray(pc.fill_null(pc.not_equal(classes, "nan"), False))
+        labels = self.model.place(rows.values).labels[known]
+        weights = None if rows.weights is None else rows.weights[known]
+        table = Contingency.of(np.asarray(classes.filter(known)), labels, weights)
+        return _Counted(table, int((~known).sum()))

@@ -1,0 +1,108 @@
+"""Cluster a table, and write the result folder."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any, cast
+
+from dclust.engine import checkpoints
+from dclust.engine.dask_points import DaskPoints
+from dclust.methods import checks
+from dclust.methods.choosing_k.by_kmeans import Choice
+from dclust.methods.fitted import Fit, Fitted, spread_of
+from dclust.metrics.spread import Spread, radii
+from dclust.report.advice import imbalance
+from dclust.report.profile import Profile
+from dclust.report.sections import report_page
+from dclust.results import folder
+from dclust.results.catalogue import Plan
+from dclust.results.labelling import label_pieces
+from dclust.results.model import Model
+from dclust.storage.checkpoint import signature_of
+from dclust.storage.location import Location, PathLike
+from dclust.tables.inference.roles import Roles
+from dclust.tables.opening import open_table
+from dclust.tables.options import ColumnChoice, Reading, Recipe, sort_options
+from dclust.tables.preparation.chain import Preparation
+from dclust.tables.preparation.learning import learn
+
+
+def fit(
+    inputs: folder.Inputs,
+    out: PathLike | Location,
+    k: int | str | range | None = None,
+    *,
+    method: str = "kmeans",
+    settings: Mapping[str, Any] | None = None,
+    outliers: float | None = None,
+    seed: int = 0,
+    report: bool = True,
+    **options: Any,
+) -> dict[str, Any]:
+    """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary.
+
+    `options` are the command's: id, columns, exclude, weight; scale, missing, log, clip, pca;
+    filters, delimiter, quote, decimal, nulls, header, skip_lines, encoding and date_format.
+    """
+    started, out, given = time.perf_counter(), Location.of(out), folder.given_inputs(inputs)
+    checks.whole("seed", seed, 0)
+    choice, recipe, reading = sort_options(options, ColumnChoice, Recipe, Reading)
+    trimming = {} if outliers is None else {"outliers": outliers}
+    plan = Plan.of(method, k, {**(settings or {}), **trimming})
+    sources = folder.input_files(given, out)
+    table = open_table(sources, reading)
+    checks.enough_rows(table.rows, getattr(plan.method, "n_clusters", None) or 1)
+    roles = Roles.assign(table, choice, reading)
+    asked = folder.plain(choice) | folder.plain(recipe) | folder.plain(reading)
+    versions = [(str(file), file.fingerprint) for file in sources]
+    signature = signature_of(versions, asked, method, folder.plain(plan.method), plan.wanted, seed)
+    with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
+        learned = learn(table, roles, recipe)
+        roles, pieces, points = learned.roles, *learned.prepared(table)
+        plan, found, chosen = plan.run(points, seed)
+        held = cast(DaskPoints, found.points or points)
+        spread = spread_of(held, found.model)
+        model = new_model(method, roles, learned.preparation, found.model, spread)
+        files = folder.label_files(stage, len(pieces))
+        labelled = label_pieces(
+            model, pieces, roles.ids, files, held, gaps=learned.gaps, spread=spread
+        )
+        profile = Profile.of(model, labelled)
+        model = replace(model, descriptions=tuple(profile.names))
+        advice = imbalance(model, labelled.tally.sizes, learned.outline)
+        for warning in advice:
+            logging.getLogger("dclust").warning("%s", warning)
+        summary = {
+            **folder.describe_table(model, table, roles, labelled),
+            "names": profile.names,
+            **describe_fit(plan, found, chosen, seed),
+            "columns": roles.explained(),
+            "warnings": advice,
+            "inputs": list(map(str, given)),
+            "options": asked,
+            "passes": learned.passes + held.passes,
+        }
+        page = report_page(summary, profile) if report else None
+        return folder.publish(stage, model, len(pieces), summary, started, page)
+
+
+def new_model(
+    method: str, roles: Roles, preparation: Preparation, fitted: Fitted, spread: Spread
+) -> Model:
+    """With ids from 0."""
+    return Model(
+        method, preparation, fitted, tuple(range(len(fitted.centers))), roles.ids.column,
+        roles.weight.name if roles.weight else None, radii(spread.sums(), spread.mass()),
+    )  # fmt: skip
+
+
+def describe_fit(plan: Plan, found: Fit, choice: Choice | None, seed: int) -> dict[str, Any]:
+    return {
+        **found.findings,
+        **({"k_choice": folder.plain(choice)} if choice else {}),
+        "seed": int(seed),
+        "settings": folder.plain(plan.method),
+        "iterations": found.iterations,
+        "history": [asdict(line) for line in found.history],
+    }

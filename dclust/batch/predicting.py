@@ -1,0 +1,71 @@
+"""Label a table with a stored model, and write the result folder."""
+
+import logging
+import time
+from contextlib import suppress
+from typing import Any
+
+from dclust.errors import InputError
+from dclust.report.profile import Profile
+from dclust.report.sections import report_page
+from dclust.results import folder
+from dclust.results.labelling import label_pieces
+from dclust.results.model import Model
+from dclust.results.model_file import load
+from dclust.storage.commit import recover
+from dclust.storage.location import Location, PathLike
+from dclust.tables.inference.roles import Roles
+from dclust.tables.opening import open_table
+from dclust.tables.options import Reading, sort_options
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.table import Table
+
+
+def predict(
+    model: PathLike | Location,
+    inputs: folder.Inputs,
+    out: PathLike | Location,
+    *,
+    id: str | None = None,
+    report: bool = True,
+    **options: Any,
+) -> dict[str, Any]:
+    """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary.
+
+    `options` say how to read the files, as for `dclust.fit`.
+    """
+    started, source, out = time.perf_counter(), Location.of(model), Location.of(out)
+    stored = load(source)
+    recover(out)
+    if out.real_path() == source.real_path() or _holds_a_fit(out):
+        raise InputError(f"--out would replace the model and labels in {out}. Choose another.")
+    (reading,) = sort_options(options, Reading)
+    table = open_table(folder.input_files(inputs, out), reading)
+    roles = roles_in(table, stored, id, reading)
+    if stored.id_column and not roles.ids.column:
+        logging.getLogger("dclust").warning(
+            "The input has no column %r, so rows are numbered. --id names another id column.",
+            stored.id_column,
+        )
+    with folder.result_in(out) as stage:
+        pieces = feature_pieces(table, roles, stored.preparation.missing, stored.preparation)
+        labelled = label_pieces(stored, pieces, roles.ids, folder.label_files(stage, len(pieces)))
+        profile = Profile.of(stored, labelled)
+        summary = folder.describe_table(stored, table, roles, labelled)
+        summary |= {"names": profile.names, "iterations": 0, "passes": 1}
+        page = report_page(summary, profile) if report else None
+        return folder.publish(stage, stored, len(pieces), summary, started, page)
+
+
+def roles_in(table: Table, model: Model, id: str | None, reading: Reading) -> Roles:
+    """The model's columns in a new table, which need not have its id or its weight."""
+    id_column, weight = (
+        name and table.schema.names.find(name) for name in (model.id_column, model.weight_column)
+    )
+    return Roles.of_model(table, model.preparation.features, id or id_column, weight, reading)
+
+
+def _holds_a_fit(out: Location) -> bool:
+    with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, TypeError):
+        return "seed" in (out / folder.SUMMARY_FILE).read_json()
+    return False

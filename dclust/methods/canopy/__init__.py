@@ -1,0 +1,1 @@
+"""Canopy clustering, and k-means that starts from it."""

@@ -1,0 +1,1 @@
+"""Methods whose clusters lie around their centres: k-means and its relatives."""

@@ -1,0 +1,153 @@
+"""ISODATA (Ball and Hall 1965): Lloyd's iteration that drops, splits and merges clusters."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.distances import row_by_row
+from dclust.kernels.neighbours import nearest_others
+from dclust.kernels.sums import Limbs, Sums
+from dclust.limits import MOST_K_TRIED
+from dclust.methods import checks
+from dclust.methods.centroid.assign import cell_means, label
+from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.centroid.lloyd import StopRule, converge
+from dclust.methods.choosing_k.by_kmeans import KRange, choose_k
+from dclust.methods.fitted import Centroids, Fit, Iteration
+from dclust.methods.seeding.coreset import sample_of
+from dclust.stats.by_label import limbs_up_to
+
+_SETTLE = StopRule(20, 1e-3, refill=False)
+_WIDER, _CLOSER = 1.25, 0.75
+
+
+@dataclass(frozen=True)
+class IsodataMethod:
+    """The fields are the parameters of `dclust.Isodata`."""
+
+    n_clusters: int | None = None
+    min_size: float | None = None
+    max_std: float | None = None
+    min_distance: float | None = None
+    init: Any = checks.PARALLEL
+    max_iter: int = 20
+
+    def __post_init__(self) -> None:
+        KMeansMethod(self.n_clusters, self.init, max_iter=self.max_iter)
+        for name in ("min_size", "max_std", "min_distance"):
+            if getattr(self, name) is not None:
+                checks.number(name, getattr(self, name), zero_allowed=True)
+
+    choose_k = staticmethod(choose_k)
+
+    def fit(self, points: Points, chance: Chance) -> Fit:
+        k = self.n_clusters if isinstance(self.init, str) else None  # any centres may be given
+        seeds = KMeansMethod(k, self.init).start(points, chance)
+        desired = int(self.n_clusters or seeds.k)
+        least, most = math.ceil(desired / 2), 2 * desired
+        widest, closest = self._thresholds(points, desired, chance)
+        now, history, quiet = _Clusters.of(points, seeds.centers), list[Iteration](), 0
+        smallest = float(now.mass.sum() / desired / 50 if self.min_size is None else self.min_size)
+        while quiet < 2 and (len(history) < self.max_iter or not least <= len(now.centers) <= most):
+            number = len(history) + 1
+            progress.report("ISODATA", number, note=f"{len(now.centers)} clusters")
+            # Splits and merges take turns, as each would undo the other before Lloyd had a say.
+            centers = now.without_small(smallest, least)
+            if len(centers) == len(now.centers):
+                splitting = len(centers) < least or (number % 2 and len(centers) < most)
+                centers = (
+                    now.split(widest, smallest, least, most)
+                    if splitting
+                    else now.merged(closest, least, most)
+                )
+            before = len(now.centers)
+            now = now if len(centers) == before else _Clusters.of(points, centers)
+            quiet = quiet + 1 if len(now.centers) == before else 0
+            history.append(Iteration(number, now.sse, None, 0))
+        findings = {"min_size": smallest, "max_std": widest, "min_distance": closest}
+        return Fit(Centroids(now.centers), len(history), tuple(history), findings)
+
+    def _thresholds(self, points: Points, desired: int, chance: Chance) -> tuple[float, float]:
+        """Those not given are set by the best k-means of a sample, within the allowed range."""
+        if self.max_std is not None and self.min_distance is not None:
+            return float(self.max_std), float(self.min_distance)
+        checks.whole("Without max_std and min_distance, n_clusters", desired, 1, MOST_K_TRIED // 2)
+        sample = sample_of(points, max(10_000, 40 * desired), desired, chance.of("pilot"))
+        choice = choose_k(sample, KRange(math.ceil(desired / 2), 2 * desired, False), chance)
+        k = min(choice.k if choice.clustered else desired, len(sample.rows))
+        pilot = _Clusters.of(sample, KMeansMethod(k).start(sample, chance).centers)
+        widest = _WIDER * pilot.deviations.max() if self.max_std is None else self.max_std
+        gaps = pilot.gaps()[1] if len(pilot.centers) > 1 else np.zeros(1)
+        return float(widest), float(
+            _CLOSER * gaps.min() if self.min_distance is None else self.min_distance
+        )
+
+
+@dataclass(frozen=True)
+class _Clusters:
+    """`deviations` has each cluster's standard deviation in each column."""
+
+    centers: Array
+    mass: Array
+    deviations: Array
+    sse: float
+
+    @classmethod
+    def of(cls, points: Points, start: Array) -> "_Clusters":
+        centers = converge(points, start, _SETTLE).centers
+        _, mass, sse = cell_means(points, centers)
+        limbs = limbs_up_to(sse or 1, points.survey.rows)
+        sums = points.reduce(partial(_squares, centers, limbs))
+        filled = mass > 0
+        variances = (sums.means(limbs)[0] * sums.counts[:, None])[filled] / mass[filled, None]
+        return cls(centers[filled], mass[filled], np.sqrt(variances), sse)
+
+    def gaps(self) -> tuple[Array, Array]:
+        partners = nearest_others(self.centers, 1)[:, 0]
+        return partners, np.sqrt(row_by_row(self.centers, self.centers[partners]))
+
+    def without_small(self, smallest: float, least: int) -> Array:
+        rising = np.argsort(self.mass, kind="stable")[: max(0, len(self.mass) - least)]
+        return np.delete(self.centers, rising[self.mass[rising] < smallest], axis=0)
+
+    def split(self, widest: float, smallest: float, least: int, most: int) -> Array:
+        """Widest first, along the widest column. With too few clusters, any that can be is."""
+        widths, columns, k = (
+            self.deviations.max(axis=1),
+            self.deviations.argmax(axis=1),
+            len(self.mass),
+        )
+        order = np.argsort(-widths, kind="stable")
+        wide = (widths[order] > widest) & (self.mass[order] >= 2 * smallest)
+        chosen = order[wide | ((np.arange(k) < least - k) & (widths[order] > 0))][: most - k]
+        steps = np.zeros(self.centers.shape)
+        steps[chosen, columns[chosen]] = widths[chosen] / 2
+        return np.vstack([self.centers - steps, (self.centers + steps)[chosen]])
+
+    def merged(self, closest: float, least: int, most: int) -> Array:
+        """Closest pairs first, each cluster in one at most. With too many, any pair will do."""
+        if len(self.mass) <= least:
+            return self.centers
+        (partners, gaps), centers = self.gaps(), self.centers.copy()
+        touched, kept = np.zeros(len(gaps), bool), np.ones(len(gaps), bool)
+        for one in np.argsort(gaps, kind="stable"):
+            pair = [one, partners[one]]
+            wanted = (gaps[one] < closest and kept.sum() > least) or kept.sum() > most
+            if wanted and not touched[pair].any():
+                centers[one] = np.average(centers[pair], axis=0, weights=self.mass[pair])
+                touched[pair], kept[pair[1]] = True, False
+        return centers[kept]
+
+
+def _squares(centers: Array, limbs: Limbs, block: Block) -> Sums:
+    labels = label(block, centers)[0]
+    squares = block.weighted(((block.rows - centers[labels]) ** 2).T).T
+    return Sums.of(squares, None, labels, len(centers), limbs)

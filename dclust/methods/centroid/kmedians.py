@@ -1,0 +1,106 @@
+"""k-medians: Manhattan distance, and centres at their rows' exact medians."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.local_points import LocalPoints
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods import checks
+from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.centroid.lloyd import Assigned, Errors, StopRule, converge, iterate, topped_up
+from dclust.methods.choosing_k.by_kmeans import Choice, KRange
+from dclust.methods.distances import Manhattan
+from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.seeding.coreset import plain_sample
+from dclust.methods.seeding.cover import Cover
+from dclust.stats.quantiles import weighted_quantile
+
+_SAMPLE_ROWS = 50_000
+_WILD = 10
+
+
+class Medians:
+    """The rule for Lloyd. Each move takes 4 to 11 passes, which settle the medians' bits."""
+
+    def assign(self, points: Points, centers: Array) -> Assigned:
+        cover = Cover(centers, Manhattan())
+        spread = cover.spread(points)
+
+        def moved() -> Array:
+            view, digits = partial(_grouped, cover), points.survey.values.digits
+            low, high = weighted_quantile(points, view, centers.shape, Fraction(1, 2), digits)
+            return (low + high) / 2
+
+        return Assigned(Fraction(spread.sums().sum()), spread.mass() > 0, moved)
+
+    def errors(self, points: Points, centers: Array) -> Errors:
+        return partial(_distances, Cover(centers, Manhattan()))
+
+
+@dataclass(frozen=True)
+class KMediansMethod:
+    """The fields are the parameters of `dclust.KMedians`."""
+
+    n_clusters: int | None = None
+    init: Any = checks.PARALLEL
+    init_trim: float = 0.06
+    max_iter: int = 300
+    tol: float = 1e-4
+
+    def __post_init__(self) -> None:
+        checks.number("init_trim", self.init_trim, zero_allowed=True, most=0.5)
+        self._seeding()
+
+    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+        return self._seeding().choose_k(points, wanted, chance)
+
+    def fit(self, points: Points, chance: Chance) -> Fit:
+        seeds, stop = self._seeding().start(points, chance), StopRule(self.max_iter, self.tol)
+        centers = seeds.centers
+        if isinstance(self.init, str):
+            sample = plain_sample(
+                points, max(_SAMPLE_ROWS, 100 * seeds.k), seeds.k, chance.of("medians")
+            )
+            starts = [centers]
+            if self.init_trim:
+                starts.append(replace(self._seeding(), outliers=0).start(points, chance).centers)
+            settled = [converge(sample, start, stop, Medians()).centers for start in starts]
+            centers = topped_up(points, _sturdiest(sample, settled), seeds.k, Medians())
+        centers, history = iterate(points, centers, stop, Medians())
+        model = Centroids(centers, metric="manhattan")
+        return Fit(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
+
+    def _seeding(self) -> KMeansMethod:
+        """Trimmed, since seeding by squared distance would give wild rows centres of their own."""
+        return KMeansMethod(
+            self.n_clusters,
+            self.init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            outliers=self.init_trim,
+        )
+
+
+def _sturdiest(sample: LocalPoints, solutions: list[Array]) -> Array:
+    """The cheapest when no row costs over ten usual ones.
+
+    A centre then gains much on a small, far cluster, and nothing among scattered wild rows.
+    """
+    costs = [np.sqrt(Manhattan().nearest(sample.rows, centers)[1]) for centers in solutions]
+    cap = _WILD * np.quantile(costs[0], 0.5, weights=sample.masses, method="inverted_cdf")
+    return solutions[int(np.argmin([(each.clip(0, cap) * sample.masses).sum() for each in costs]))]
+
+
+def _grouped(cover: Cover, block: Block) -> tuple[Array, Array]:
+    return block.rows, cover.nearest(block)[0]
+
+
+def _distances(cover: Cover, block: Block) -> Array:
+    return np.sqrt(cover.nearest(block)[1])

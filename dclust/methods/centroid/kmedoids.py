@@ -1,0 +1,134 @@
+"""k-medoids: centres are rows, and the cost is the sum of distances to them.
+
+As in CLARA (Kaufman and Rousseeuw 1990), medoids are searched for on samples and judged on all
+rows. As in CLARANS (Ng and Han 2002), the search tries swaps in random order and takes the first
+that pays. Distances are computed a few candidates at a time, so no square matrix is held.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.local_points import LocalPoints
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.measures import first_swap
+from dclust.methods import checks
+from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.centroid.maxmin import farthest_first
+from dclust.methods.choosing_k.by_kmeans import Choice, KRange, choose_k
+from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
+from dclust.methods.fitted import Centroids, Fit, Iteration
+from dclust.methods.seeding.coreset import plain_sample
+from dclust.methods.seeding.cover import Cover
+
+_CANDIDATES = 32
+_MOST_MEDOIDS = 2000
+
+
+@dataclass(frozen=True)
+class KMedoidsMethod:
+    """The fields are the parameters of `dclust.KMedoids`."""
+
+    n_clusters: int | None = None
+    metric: str = EUCLIDEAN
+    p: float | None = None
+    n_samples: int = 3
+    sample_size: int | None = None
+    max_iter: int = 10
+
+    def __post_init__(self) -> None:
+        if self.n_clusters is not None:
+            checks.whole("n_clusters (k)", self.n_clusters, 1, _MOST_MEDOIDS)
+        if self.sample_size is not None:
+            checks.whole("sample_size", self.sample_size, self.n_clusters or DEFAULT_K, 100_000)
+        checks.whole("n_samples", self.n_samples, 1)
+        checks.whole("max_iter", self.max_iter, 1)
+        distance_named(self.metric, self.p)
+
+    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+        return choose_k(points.mapped(distance_named(self.metric, self.p).embed), wanted, chance)
+
+    def fit(self, points: Points, chance: Chance) -> Fit:
+        k, distance = int(self.n_clusters or DEFAULT_K), distance_named(self.metric, self.p)
+        checks.enough_rows(points.survey.rows, k)
+        # A sweep takes time in the square of the sample, and in the columns.
+        size = self.sample_size or max(
+            5 * k, min(10_000, math.isqrt(2**32 // points.survey.columns))
+        )
+        best, cost, history = np.empty((0, points.survey.columns)), math.inf, []
+        for number in range(self.n_samples if points.survey.rows > size else 1):
+            progress.report("Samples", number, self.n_samples)
+            sample = plain_sample(points, size, k, chance.of("sample", number))
+            order = np.argsort(chance.of("order", number).uniform(len(sample.rows)))
+            order = order[sample.masses[order] > 0]
+            rows = np.vstack([best, sample.rows[order]])
+            swaps = _Swaps(distance, rows, np.append(np.zeros(len(best)), sample.masses[order]))
+            found = rows[swaps.search(list(range(len(best))), k, self.max_iter, chance)]
+            # The sample may lack rare rows that the last medoids need.
+            found = np.array(
+                [row for row, _ in islice(farthest_first(points, chance, distance, found), k)]
+            )
+            if (own := float(Cover(found, distance).spread(points).sums().sum())) < cost:
+                best, cost = found, own
+            history.append(Iteration(number + 1, cost, None, 0))
+        model = Centroids(best, metric=self.metric, p=self.p)
+        return Fit(model, len(history), tuple(history), {"cost": cost}, k)
+
+
+class _Swaps:
+    def __init__(self, distance: Distance, rows: Array, weights: Array) -> None:
+        self._distance, self._rows, self._weights = distance, distance.embed(rows), weights
+
+    def search(self, medoids: list[int], k: int, sweeps: int, chance: Chance) -> list[int]:
+        """It ends once every row has been tried since the last swap."""
+        medoids, rows = self._filled(medoids or self._near_means(k, chance), k), len(self._rows)
+        table = self._to(self._rows[medoids])
+        labels, first, second = _two_nearest(table)
+        batches, quiet = range(0, rows, _CANDIDATES), 0
+        for start in [*batches] * sweeps:
+            if (quiet := quiet + 1) > len(batches):
+                break
+            apart = self._to(self._rows[start : start + _CANDIDATES])
+            while True:
+                least = 1e-9 * float((first * self._weights).sum())
+                row, medoid = first_swap(
+                    apart, self._weights, labels, first, second, len(table), least
+                )
+                if row < 0:
+                    break
+                touched = np.minimum(table[medoid], apart[row]) <= second
+                medoids[medoid], table[medoid], quiet = start + row, apart[row], 0
+                labels[touched], first[touched], second[touched] = _two_nearest(table[:, touched])
+                start, apart = start + row + 1, apart[row + 1 :]
+        return medoids
+
+    def _near_means(self, k: int, chance: Chance) -> list[int]:
+        """A start that has k-means' search behind it saves most swaps, and ends lower."""
+        sample = LocalPoints(self._rows, self._weights, k)
+        with progress.listening(None):
+            means = KMeansMethod(min(k, len(self._rows))).fit(sample, chance).model.centers
+        return Centroids(self._rows).assign(means)[0].tolist()
+
+    def _filled(self, proposed: list[int], k: int) -> list[int]:
+        """k medoids that lie apart, or as many as there can be."""
+        medoids, least = list[int](), np.full(len(self._rows), np.inf)
+        while len(medoids) < k and least.any():
+            row = proposed.pop(0) if proposed else int(least.argmax())
+            if least[row]:
+                medoids.append(row)
+                least = np.minimum(least, self._to(self._rows[row : row + 1])[0])
+        return medoids
+
+    def _to(self, candidates: Array) -> Array:
+        return np.ascontiguousarray(self._distance.between(self._rows, candidates).T)
+
+
+def _two_nearest(table: Array) -> tuple[Array, Array, Array]:
+    padded = np.vstack([table, np.full(table.shape[1], np.inf)])
+    first, second = np.partition(padded, 1, axis=0)[:2]
+    return table.argmin(axis=0), first, second

@@ -1,0 +1,136 @@
+"""Mini-batch k-means (Sculley 2010), with batches drawn from across the whole table.
+
+One pass draws the rows of many batches, which then run on the driver. Each round
+draws twice as many as the last, until a round no longer lowers the cost.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.local_points import LocalPoints
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.distances import row_by_row
+from dclust.kernels.sums import Sums
+from dclust.kernels.totals import exact_total
+from dclust.methods import checks
+from dclust.methods.centroid.assign import measure
+from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.centroid.lloyd import restart, topped_up
+from dclust.methods.choosing_k.by_kmeans import choose_k
+from dclust.methods.fitted import Centroids, Fit, Iteration
+from dclust.methods.seeding.coreset import coreset
+from dclust.methods.seeding.cover import Cells, Cover
+from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
+from dclust.stats.picks import draw, rows_that_fit
+
+_SEEDING_EFFORT = 0.25
+_LEAST_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTER = 20_000, 60
+
+
+def moved_towards(centers: Array, counts: Array, means: Array, mass: Array) -> Array:
+    """Sculley's update for a whole batch: a centre's rate is the batch's share of its rows."""
+    fed, moved = mass > 0, centers.copy()
+    rates = (mass[fed] / (counts[fed] + mass[fed]))[:, None]
+    moved[fed] = np.where(rates < 1, centers[fed] + rates * (means[fed] - centers[fed]), means[fed])
+    return moved
+
+
+@dataclass(frozen=True)
+class MiniBatchMethod:
+    """The fields are the parameters of `dclust.MiniBatchKMeans.fit`."""
+
+    n_clusters: int | None = None
+    init: Any = checks.PARALLEL
+    batch_size: int = 4096
+    max_iter: int = 20
+    tol: float = 1e-3
+
+    def __post_init__(self) -> None:
+        checks.cluster_count(self.n_clusters)
+        checks.init_name(self.init)
+        checks.whole("batch_size", self.batch_size, 1)
+        checks.whole("max_iter", self.max_iter, 1)
+        checks.number("tol", self.tol, zero_allowed=True)
+
+    choose_k = staticmethod(choose_k)
+
+    def fit(self, points: Points, chance: Chance) -> Fit:
+        k, cells, centers = self._seed(points, chance)
+        size, history = _seeding_rows(k), []
+        # Seeds count as much as the first round. Every round weighs as much as the table, so
+        # with twice the rows each, earlier rows fade: their labels came from worse centres.
+        counts = np.zeros(len(centers))
+        for done in range(self.max_iter):
+            progress.report("Mini-batches", done, note=f"round {done + 1}")
+            size = min(2 * size, max(size, rows_that_fit(points.survey.columns)))
+            sample = _sample(points, cells, size, k, chance.of("round", done))
+            before = Cover(centers).weighed(sample)
+            counts = counts / 4 if done or not isinstance(self.init, str) else before.mass / 2
+            moved, counts, sse = self._run_batches(sample, centers, counts)
+
+            after = measure(sample, moved)
+            if len(sample.rows) < 8 * self.batch_size:  # too few for their costs to show a gain
+                sse = after.sse
+            starved = after.sizes == 0
+            kept = restart(points, moved, starved) if starved.any() else ~starved
+            shift = float(np.sqrt(row_by_row(moved, centers).max()))
+            centers, counts = moved[kept], np.where(starved, 0, counts)[kept]
+            history.append(Iteration(done + 1, sse, shift, int((starved & kept).sum())))
+            if before.sse - sse <= self.tol * sse and not starved.any():
+                break
+        return Fit(Centroids(centers), len(history), tuple(history), asked=k)
+
+    def _seed(self, points: Points, chance: Chance) -> tuple[int, Cells, Array]:
+        """k, the cells that samples are drawn by, and the first centres."""
+        if not isinstance(self.init, str):
+            centers = checks.given_centers(self.init, self.n_clusters, points.survey.columns)
+            checks.enough_rows(points.survey.rows, len(centers))
+            return len(centers), Cover(centers).weighed(points), centers
+
+        k = int(self.n_clusters or DEFAULT_K)
+        checks.enough_rows(points.survey.rows, k)
+        progress.report("Seeding", 0)
+        few = draw(points, 8 * k, chance.of("few")).distinct_rows()
+        rough = kmeans_plus_plus(few, np.ones(len(few)), k, chance.of("rough"))
+        cells = Cover(rough).weighed(points)
+        for attempt in count():
+            sample = _sample(points, cells, _seeding_rows(k), k, chance.of("seeding", attempt))
+            seeding = KMeansMethod(min(k, len(sample.rows)), effort=_SEEDING_EFFORT, tol=1e-3)
+            with progress.listening(None):
+                found = seeding.fit(sample, chance).model.centers
+            # Where a few far rows made most of the cost, the sample saw little else. Draw again.
+            before, cells = cells, Cover(found).weighed(points)
+            if not 0 < cells.sse < before.sse / 3 or len(sample.rows) == points.survey.rows:
+                break
+        return k, cells, topped_up(points, found, k)
+
+    def _run_batches(
+        self, sample: LocalPoints, centers: Array, counts: Array
+    ) -> tuple[Array, Array, float]:
+        """The new centres and counts, and the cost of each batch before it was learned from."""
+        assert sample.weights is not None
+        limbs, cost = sample.survey.limbs, Fraction(0)
+        for start in range(0, len(sample.rows), self.batch_size):
+            batch = slice(start, start + self.batch_size)
+            rows, weights = sample.rows[batch], sample.weights[batch]
+            labels, squared = Centroids(centers).assign(rows)
+            cost += exact_total(squared, weights)
+            means, mass = Sums.of(rows, weights, labels, len(centers), limbs).means(limbs)
+            centers, counts = moved_towards(centers, counts, means, mass), counts + mass
+        return centers, counts, float(cost)
+
+
+def _seeding_rows(k: int) -> int:
+    return max(_LEAST_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTER * k)
+
+
+def _sample(points: Points, cells: Cells, size: int, k: int, chance: Chance) -> LocalPoints:
+    picks = coreset(points, cells, size, chance)
+    return LocalPoints(picks.rows, picks.weights, k)

@@ -1,0 +1,82 @@
+"""The two moves of a search: add centres where the error is, and drop the least useful."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.neighbours import nearest_others, to_runner_up
+from dclust.methods.centroid.assign import label
+from dclust.stats.by_label import LabelPicks, LabelTotals, limbs_up_to
+from dclust.stats.picks import priorities
+
+
+@dataclass(frozen=True)
+class Solution:
+    centers: Array
+    sse: float
+
+
+@dataclass(frozen=True)
+class _Errors:
+    totals: LabelTotals
+    drawn: LabelPicks
+
+    def merge(self, other: "_Errors") -> "_Errors":
+        return _Errors(self.totals.merge(other.totals), self.drawn.merge(other.drawn))
+
+
+def grown(points: Points, now: Solution, extra: int, chance: Chance, step: float = 0.5) -> Array:
+    """Split up to `extra` clusters of much error, each by a `step` towards a row of its own.
+
+    Rows are drawn by error. A long step reaches a far group; a short one halves the cluster.
+    """
+    errors = points.reduce(partial(_errors, now, points.survey.rows, chance.of("rows")))
+    # Shaken, so that a search that has failed once tries other clusters.
+    odds = errors.totals.values() * (1 + 2 * chance.of("clusters").uniform(len(now.centers)))
+    worst = np.argsort(-odds, kind="stable")[: min(extra, np.count_nonzero(odds))]
+    return np.vstack(
+        [now.centers, (1 - step) * now.centers[worst] + step * errors.drawn.rows[worst]]
+    )
+
+
+def pruned(points: Points, now: Solution, k: int) -> Array:
+    """The `k` most useful centres."""
+    return np.delete(now.centers, least_useful(points, now, len(now.centers) - k), axis=0)
+
+
+def least_useful(points: Points, now: Solution, count: int) -> list[int]:
+    """The centres whose rows would lose least without them, but not their stand-ins too."""
+    if count <= 0:
+        return []
+    others = nearest_others(now.centers)
+    losses = points.reduce(partial(_losses, now, others, points.survey.rows)).values()
+    dropped: list[int] = []
+    needed: set[int] = set()
+    for center in np.argsort(losses, kind="stable").tolist():
+        if len(dropped) < count and center not in needed:
+            dropped.append(center)
+            if len(needed) < len(now.centers) - count:
+                needed.add(int(others[center, 0]))
+    return dropped
+
+
+def _errors(now: Solution, rows: int, chance: Chance, block: Block) -> _Errors:
+    labels, squared = label(block, now.centers)
+    errors, k = block.weighted(squared), len(now.centers)
+    return _Errors(
+        LabelTotals.of(errors, labels, k, limbs_up_to(now.sse, rows)),
+        LabelPicks.of(block, priorities(block, chance, errors), labels, k),
+    )
+
+
+def _losses(now: Solution, others: Array, rows: int, block: Block) -> LabelTotals:
+    labels, squared = label(block, now.centers)
+    losses = block.weighted(to_runner_up(block.rows, labels, now.centers, others) - squared)
+    ample = 1e6 * now.sse or np.finfo(float).tiny  # no centre with such a loss is worth dropping
+    limbs = limbs_up_to(ample, rows)
+    return LabelTotals.of(np.minimum(losses, ample), labels, len(now.centers), limbs)

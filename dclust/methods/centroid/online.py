@@ -1,0 +1,205 @@
+"""Centres that follow batches as they arrive.
+
+Each batch moves the centres by Sculley's rule, which cannot carry a centre to a cluster
+that appears far away. So a sketch of the past is kept too, and when moving the least
+useful centre would clearly pay on it, that centre is restarted.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dclust.engine.local_points import LocalPoints, nearby
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods import checks
+from dclust.methods.centroid.assign import cell_means
+from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.centroid.minibatch import moved_towards
+from dclust.methods.centroid.moves import Solution, least_useful
+from dclust.methods.centroid.sketch import Sketch
+from dclust.methods.fitted import Centroids
+from dclust.stats.outline import require_wide_enough
+
+_SLIGHT = 0.01
+"""Under this share of the mean cluster's weight, a centre is starved and a point is slight."""
+
+_ENOUGH_ROWS = 20
+"""A point of this many rows is not slight, however long the past."""
+
+_FAR = 10**2
+"""A squared distance of this many times the mean is to another cluster, or to an outlier."""
+
+_GRACE_BATCHES_PER_CENTER = 5
+
+
+@dataclass(frozen=True)
+class Online:
+    """`counts` is the faded weight that each centre has seen; `next_id` was never used."""
+
+    centers: Array
+    counts: Array
+    ids: tuple[int, ...]
+    next_id: int
+    sketch: Sketch
+    batches: int = 0
+
+    @classmethod
+    def at(cls, centers: Array, counts: Array, sse: float) -> "Online":
+        k = len(centers)
+        return cls(centers, counts, tuple(range(k)), k, Sketch(centers, counts, sse))
+
+    def moved_to(self, centers: Array) -> "Online":
+        """With centres set by hand. One that is only reordered keeps its id and its weight.
+
+        One that was changed keeps those of its place, if they are free; else it starts anew.
+        The past is then taken to lie at the new centres, or it would pull them back.
+        """
+        if np.array_equal(centers, self.centers):
+            return self
+        places = {center.tobytes(): place for place, center in enumerate(self.centers)}
+        sources = [places.pop(center.tobytes(), None) for center in centers]
+        free = set(range(len(self.centers))) - set(sources)
+        ids, counts, next_id = [], np.zeros(len(centers)), self.next_id
+        for place, source in enumerate(sources):
+            if source is None and place in free:
+                source = place
+            if source is None:
+                ids.append(next_id)
+                next_id += 1
+            else:
+                ids.append(self.ids[source])
+                counts[place] = self.counts[source]
+        only_reordered = not free and None not in sources
+        sketch = self.sketch if only_reordered else Sketch(centers, counts, self.sketch.scatter)
+        return Online(centers, counts, tuple(ids), next_id, sketch, self.batches)
+
+    def followed_by(self, centers: Array, counts: Array, sketch: Sketch, far: float) -> "Online":
+        """An old and a new centre that are each other's nearest share a place and an id.
+
+        A starved centre stands for nothing `far` from it. The other centres get new ids.
+        """
+        heirs, moves = Centroids(centers).assign(self.centers)
+        mutual = Centroids(self.centers).assign(centers)[0][heirs] == np.arange(len(heirs))
+        kept = mutual & ~(_starved(self.counts) & (moves > far))
+        order = np.full(len(centers), -1)
+        order[np.flatnonzero(kept)] = heirs[kept]
+        vacant, ids = order < 0, np.resize(self.ids, len(centers))
+        order[vacant] = np.setdiff1d(np.arange(len(centers)), order)
+        next_id = self.next_id + int(vacant.sum())
+        ids[vacant] = np.arange(self.next_id, next_id)
+        return Online(
+            centers[order], counts[order], tuple(ids.tolist()), next_id, sketch, self.batches + 1
+        )
+
+
+@dataclass(frozen=True)
+class OnlineMethod:
+    """`half_life` is in rows. Without one, nothing is forgotten."""
+
+    n_clusters: int | None = None
+    init: Any = checks.PARALLEL
+    half_life: float | None = None
+
+    def __post_init__(self) -> None:
+        checks.cluster_count(self.n_clusters)
+        checks.init_name(self.init)
+        if self.half_life is not None:
+            checks.number("half_life", self.half_life)
+
+    def update(self, state: Online | None, batch: Points, chance: Chance) -> Online:
+        """While there have been fewer than k distinct rows, there are fewer centres."""
+        given = None
+        if not isinstance(self.init, str):
+            given = checks.given_centers(self.init, self.n_clusters, batch.survey.columns)
+        k = int(self.n_clusters or (DEFAULT_K if given is None else len(given)))
+        batch = nearby(batch, k)
+        if state is None:
+            require_wide_enough(batch)
+            first = KMeansMethod(min(k, batch.survey.rows))
+            centers = first.fit(batch, chance).model.centers if given is None else given
+            state = Online.at(centers, np.zeros(len(centers)), 0.0)
+        if len(state.centers) > k:
+            raise InputError(f"n_clusters is {k}, but the model already has {len(state.centers)}.")
+
+        fading = 0.5 ** (batch.survey.rows / self.half_life) if self.half_life else 1.0
+        past = state.sketch.faded(fading)
+        sketch = past.absorbed(batch, 4 * k + 16, chance.of(state.batches))
+        row_weight = (sketch.weights.sum() - past.weights.sum()) / batch.survey.weighted_rows
+        least = min(_SLIGHT * sketch.weights.sum() / k, _ENOUGH_ROWS * row_weight)
+        solid = sketch.weights >= least
+        squared = Centroids(state.centers).assign(sketch.points)[1]
+        typical = (sketch.weights * squared)[solid].sum() + sketch.scatter
+        outlying = ~solid & (squared > _FAR * typical / sketch.weights.sum())
+
+        # Outliers stand in as centres of their own, so that their rows drag no real one.
+        means, mass, _ = cell_means(batch, np.vstack([state.centers, sketch.points[outlying]]))
+        means, mass, counts = means[: len(state.ids)], mass[: len(state.ids)], state.counts * fading
+        centers, counts = moved_towards(state.centers, counts, means, mass), counts + mass
+
+        # Centres that the user gave may have to wait for their rows.
+        waiting = given is not None and state.batches < _GRACE_BATCHES_PER_CENTER * k
+        if not (waiting and _starved(counts).any()):
+            repair = _Repair(sketch, outlying & (len(centers) == k), k)
+            centers, counts = repair.of(centers, counts)
+        return state.followed_by(
+            centers, counts, sketch, _FAR * sketch.scatter / sketch.weights.sum()
+        )
+
+
+def _starved(counts: Array) -> Array:
+    return counts < _SLIGHT * counts.mean()
+
+
+class _Repair:
+    """Restarts that pay on the sketch, less its `outlying` points."""
+
+    def __init__(self, sketch: Sketch, outlying: Array, k: int) -> None:
+        self._sketch, self._k = sketch, k
+        self._weights = np.where(outlying, 0, sketch.weights)
+        self._points = LocalPoints(sketch.points, self._weights, k)
+        # Splitting a round cluster saves about 0.64 / columns of its SSE. That is no reason to
+        # retire an id, so a restart must save well over it, unless the centre is starved.
+        self._bar = min(0.5, 4 / sketch.points.shape[1])
+
+    def of(self, centers: Array, counts: Array) -> tuple[Array, Array]:
+        while len(centers) < self._k and (errors := self._errors(centers)).any():
+            centers = np.vstack([centers, self._sketch.points[errors.argmax()]])
+        now, mass = self._settled(centers)
+        if len(centers) > len(counts) or self._pays(self._errors(centers).sum(), now, self._bar):
+            centers, counts = now.centers, mass
+        for _ in range(self._k):
+            if not (better := self._restart_one(now, counts)):
+                break
+            now, counts = better
+            centers = now.centers
+        return centers, counts
+
+    def _restart_one(self, now: Solution, counts: Array) -> tuple[Solution, Array] | None:
+        errors = self._errors(now.centers)
+        if not errors.any():
+            return None
+        grown = self._settled(np.vstack([now.centers, self._sketch.points[errors.argmax()]]))[0]
+        (dropped,) = least_useful(self._points, grown, 1)
+        if dropped == len(now.centers):
+            return None
+        trial, mass = self._settled(np.delete(grown.centers, dropped, axis=0))
+        bar = self._bar / 50 if _starved(counts)[dropped] else self._bar
+        return (trial, mass) if self._pays(now.sse, trial, bar) else None
+
+    def _pays(self, sse: float, trial: Solution, bar: float) -> bool:
+        return sse - trial.sse > bar * (sse + self._sketch.scatter) / self._k
+
+    def _errors(self, centers: Array) -> Array:
+        return self._weights * Centroids(centers).assign(self._sketch.points)[1]
+
+    def _settled(self, centers: Array) -> tuple[Solution, Array]:
+        """Two Lloyd steps that leave an empty cluster where it is, since it is the one to drop."""
+        means, mass, sse = cell_means(self._points, centers)
+        for _ in range(2):
+            centers = np.where(mass[:, None] > 0, means, centers)
+            means, mass, sse = cell_means(self._points, centers)
+        return Solution(centers, sse), mass

@@ -1,0 +1,70 @@
+"""Leave Lloyd's local optimum by moving the least useful centres to where the error is.
+
+This follows breathing k-means (Fritzke 2020): add some centres, run Lloyd, take as
+many away, run Lloyd again, and keep the outcome if it costs less.
+"""
+
+import math
+from itertools import count
+
+from dclust.engine import progress
+from dclust.engine.local_points import LocalPoints, nearby
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods.centroid.lloyd import StopRule, converge
+from dclust.methods.centroid.moves import Solution, grown, pruned
+from dclust.methods.seeding.coreset import coreset
+from dclust.methods.seeding.cover import Cells
+from dclust.stats.picks import rows_that_fit
+
+_GAIN = 1e-4
+"""A breath that saves less than this share of the SSE has failed."""
+
+_ROUGH, _SETTLED, _POLISHED = 3e-3, 3e-4, 1e-5
+"""Lloyd's `tol` with the extra centres, without them, and for the final answer."""
+
+_WORK, _FEWEST_PASSES, _MOST_PASSES = 3e11, 30, 2000
+"""An effort of 1 buys this many multiply-adds, counted as if no row were ever skipped."""
+
+
+def sample_size(k: int, columns: int) -> int:
+    return min(max(100_000, 500 * k), max(100 * k, rows_that_fit(columns)))
+
+
+def stand_in(points: Points, cells: Cells, k: int, chance: Chance) -> Points:
+    """What to search: a weighted sample, or all rows if they are no more than that."""
+    size = sample_size(k, points.survey.columns)
+    if points.survey.rows <= size:
+        return nearby(points, k)
+    picks = coreset(points, cells, size, chance)
+    return LocalPoints(picks.rows, picks.weights, k)
+
+
+def search(points: Points, centers: Array, effort: float, chance: Chance) -> Array:
+    """The budget is in counted work, never in seconds, so that every machine stops alike."""
+    k, columns = centers.shape
+    work = points.survey.rows * (k + 64) * (columns + 4)
+    budget = int(effort * min(max(_WORK / work, _FEWEST_PASSES), _MOST_PASSES))
+    last_pass = points.passes + budget
+
+    def settle(start: Array, tol: float) -> Solution:
+        progress.report("Searching", budget - last_pass + points.passes, budget)
+        most = max(1, min(100, (last_pass - points.passes) // 2))
+        step = converge(points, start, StopRule(most, tol))
+        assert step.record.sse is not None
+        return Solution(step.centers, step.record.sse)
+
+    best = settle(centers, _SETTLED)
+    depth, failures = min(k, max(5, k // 12)), 0
+    patience = math.ceil(effort * min(12, 2 + k // 4))
+    for breath in count():
+        if failures >= patience or last_pass - points.passes < 12 or not best.sse:
+            break
+        inhaled = settle(grown(points, best, depth, chance.of(breath)), _ROUGH)
+        exhaled = settle(pruned(points, inhaled, k), _SETTLED)
+        if exhaled.sse > best.sse * (1 - _GAIN):
+            failures, depth = failures + 1, max(1, depth * 2 // 3)
+        if exhaled.sse < best.sse and len(exhaled.centers) == k:
+            best = exhaled
+    return settle(best.centers, _POLISHED).centers

@@ -1,0 +1,130 @@
+"""Trimmed k-means (Cuesta-Albertos, Gordaliza and Matrán 1997): the farthest rows do not count.
+
+The usual seeding and sampling seek out far rows, which here would buy centres for outliers. So
+the sample is drawn by weight alone, seeding caps every distance at the cut-off, and the search
+sees only the rows within it.
+"""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.blocks import Block
+from dclust.engine.local_points import LocalPoints
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.sums import Limbs, Sums
+from dclust.kernels.totals import exact_total
+from dclust.methods.centroid.assign import Totals
+from dclust.methods.centroid.lloyd import Assigned, Errors
+from dclust.methods.centroid.search import sample_size, search
+from dclust.methods.fitted import Centroids, Placed
+from dclust.methods.seeding.coreset import plain_sample
+from dclust.methods.seeding.cover import Cover
+from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
+from dclust.stats.quantiles import weighted_quantile
+
+_MOST_SEARCHES = 5
+_SEEDING_ROWS = 10_000
+_PROBE_CLUSTERS = 16
+
+
+@dataclass(frozen=True)
+class Trimmed(Centroids):
+    """A row is noise if its squared distance to the nearest centre is above `cutoff`."""
+
+    cutoff: float
+
+    def place(self, rows: Array) -> Placed:
+        return self._trim(super().place(rows))
+
+    def place_block(self, block: Block) -> Placed:
+        return self._trim(super().place_block(block))
+
+    def _trim(self, placed: Placed) -> Placed:
+        return replace(placed, noise=placed.squared > self.cutoff)
+
+
+@dataclass(frozen=True)
+class Trimming:
+    """The rule for Lloyd. It trims `share` of the weight, or less where rows tie at the cut-off."""
+
+    share: float
+
+    def assign(self, points: Points, centers: Array) -> Assigned:
+        cover, limbs = Cover(centers), points.survey.limbs
+        totals = points.reduce(partial(_sum_within, cover, self._cutoff(points, cover), limbs))
+        sums = totals.sums
+        return Assigned(totals.cost, sums.occupied()[:-1], lambda: sums.means(limbs)[0][:-1])
+
+    def errors(self, points: Points, centers: Array) -> Errors:
+        cover = Cover(centers)
+        return partial(_squared_within, cover, self._cutoff(points, cover))
+
+    def model(self, points: Points, centers: Array) -> Trimmed:
+        return Trimmed(centers, self._cutoff(points, Cover(centers)))
+
+    def _cutoff(self, points: Points, cover: Cover) -> float:
+        level = 1 - Fraction(str(self.share))
+        return float(weighted_quantile(points, partial(_squared, cover), (1, 1), level)[0].item())
+
+
+def trimmed_start(
+    points: Points, k: int, share: float, effort: float, chance: Chance, seeds: Array | None = None
+) -> Array:
+    """Centres for Lloyd to start from, found on a sample."""
+    progress.report("Seeding", 0)
+    sample = plain_sample(points, sample_size(k, points.survey.columns), k, chance.of("sample"))
+    if seeds is None:
+        few = plain_sample(sample, max(_SEEDING_ROWS, 20 * k), k, chance.of("few"))
+        cap = partial(_cutoff_of, few.masses, share)
+        seeds = kmeans_plus_plus(few.rows, few.masses, k, chance.of("seeds"), cap)
+    centers, (inside, cost) = seeds, _inliers(sample, seeds, share)
+    # Neither step can raise the trimmed cost, so they take turns until it stops falling.
+    for turn in range(_MOST_SEARCHES if effort and len(seeds) > 1 else 0):
+        centers, before = search(inside, centers, effort, chance.of("search", turn)), cost
+        inside, cost = _inliers(sample, centers, share)
+        if cost >= 0.99 * before:
+            break
+    return centers
+
+
+def without_outliers(points: Points, share: float, chance: Chance) -> LocalPoints:
+    """A sample, less the rows that a trimmed fit of middling k leaves out. For choosing k."""
+    sample = plain_sample(points, sample_size(1, points.survey.columns), 1, chance.of("sample"))
+    k = max(1, min(_PROBE_CLUSTERS, len(sample.rows) // 50))
+    inside = _inliers(sample, trimmed_start(sample, k, share, 0.5, chance), share)[0]
+    kept = inside.masses > 0
+    return LocalPoints(inside.rows[kept], inside.masses[kept], k)
+
+
+def _inliers(sample: LocalPoints, centers: Array, share: float) -> tuple[LocalPoints, Fraction]:
+    squared = Centroids(centers).assign(sample.rows)[1]
+    weights = sample.masses * (squared <= _cutoff_of(sample.masses, share, squared))
+    return LocalPoints(sample.rows, weights, len(centers)), exact_total(squared, weights)
+
+
+def _cutoff_of(weights: Array, share: float, squared: Array) -> float:
+    order = np.argsort(squared, kind="stable")
+    running = np.cumsum(weights[order])
+    return float(squared[order[np.searchsorted(running, (1 - share) * running[-1])]])
+
+
+def _squared(cover: Cover, block: Block) -> tuple[Array, Array]:
+    return cover.nearest(block)[1][:, None], np.zeros(len(block.rows), np.uint32)
+
+
+def _squared_within(cover: Cover, cutoff: float, block: Block) -> Array:
+    squared = cover.nearest(block)[1]
+    return np.where(squared <= cutoff, squared, 0)
+
+
+def _sum_within(cover: Cover, cutoff: float, limbs: Limbs, block: Block) -> Totals:
+    (labels, squared), k = cover.nearest(block), len(cover.centers)
+    inside = squared <= cutoff
+    sums = Sums.of(block.rows, block.weights, np.where(inside, labels, k), k + 1, limbs)
+    return Totals(sums, exact_total(squared * inside, block.weights))

@@ -1,0 +1,215 @@
+"""Which k to try, and which to recommend."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.chance import Chance
+from dclust.limits import MOST_K_TRIED
+from dclust.methods import checks
+from dclust.methods.choosing_k.sweep import Sweep, Trial, smoothed
+from dclust.methods.seeding.coreset import sample_of
+
+_FIRST_TOP, AUTO_CAP = 16, 128
+_ROWS_PER_CLUSTER = 5
+"""With fewer, `auto` would score clusters of a row or two."""
+_SAMPLE_ROWS = 10_000
+_WEAK = 0.25
+"""A silhouette below this shows little structure (Kaufman and Rousseeuw 1990)."""
+_FEW_DISTINCT = 6
+_SCORES = ("silhouette", "calinski_harabasz", "gap")
+CRITERIA = {
+    "sse": "SSE: look for the elbow",
+    "silhouette": "Silhouette: higher is better",
+    "calinski_harabasz": "Calinski-Harabasz: higher is better",
+    "gap": "Gap statistic: higher is further from noise",
+    "bic": "BIC: lower is better",
+    "jump": "Jump in the height of merges: higher is better",
+    "eigengap": "Eigengap: higher is better",
+}
+"""What a trial of any method may hold, and how to read it."""
+
+
+@dataclass(frozen=True)
+class KRange:
+    """With `widens`, the top of the range starts lower and doubles, up to `most`."""
+
+    least: int = 2
+    most: int = AUTO_CAP
+    widens: bool = True
+
+    def tops(self, rows: int) -> list[int]:
+        if not self.widens:
+            checks.enough_rows(rows, self.least)
+            return [min(self.most, rows)]
+        most = min(self.most, rows, max(2, rows // _ROWS_PER_CLUSTER))
+        return sorted({min(most, _FIRST_TOP << n) for n in range(self.most.bit_length())})
+
+    def after(self, k: int) -> int:
+        """Every k of a short range is tried; in a long one, steps grow to 3%."""
+        return max(self.least, k + (1 if self.most - self.least <= 64 else max(1, k // 32)))
+
+
+def parse_k(given: Any) -> int | KRange | None:
+    """From a number, "auto", "A..B" or a `range`."""
+    if isinstance(given, range) and given.step == 1:
+        given = f"{given.start}..{given.stop - 1}"
+    if not isinstance(given, str):
+        checks.cluster_count(given)
+        return given
+    if given.strip().lower() == "auto":
+        return KRange()
+    if not (match := re.fullmatch(r"\s*(-?\d{1,18})(?:\s*\.\.\s*(\d{1,18}))?\s*", given)):
+        raise InputError(f"-k must be a number, auto, or a range such as 2..12; got {given!r}.")
+    if match[2] is None:
+        return parse_k(int(match[1]))
+    least, most = map(int, match.groups())
+    if not 1 <= least <= most <= MOST_K_TRIED:
+        raise InputError(f"A range of k must rise, within 1..{MOST_K_TRIED}; got {given!r}.")
+    return KRange(least, most, widens=False)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`trials` has the scores of each k, and `best` the k that each criterion favours."""
+
+    k: int
+    reason: str
+    clustered: bool
+    best: Mapping[str, int]
+    trials: Sequence[Mapping[str, Any]]
+    sample_rows: int
+
+
+def try_range(
+    wanted: KRange, rows: int, trial: Callable[[int], Any], improving: Callable[[list[Any]], bool]
+) -> list[Any]:
+    """The trials of k = 1, for comparison, and of the range. They end with the first None."""
+    trials, k = [trial(1)], 1
+    for top in wanted.tops(rows):
+        while k < top:
+            k = min(top, wanted.after(k))
+            progress.report("Choosing k", k, top, f"k = {k}")
+            if (found := trial(k)) is None:
+                return trials
+            trials.append(found)
+        if not improving(trials):
+            break
+    return trials
+
+
+def choose_k(points: Points, wanted: KRange, chance: Chance) -> Choice:
+    survey = points.survey
+    size = max(20 * wanted.most, min(_SAMPLE_ROWS, 2**20 // survey.columns))
+    sample = sample_of(points, size, wanted.most // 4, chance.of("sample"))
+    rows = float(sample.masses.sum()) if survey.whole_weights else survey.weighted_rows
+    distinct = len(np.unique(sample.rows[sample.masses > 0], axis=0))
+    if distinct <= _FEW_DISTINCT and wanted.widens:
+        return Choice(
+            distinct, "It is the number of distinct rows.", True, {}, [], len(sample.rows)
+        )
+    most = distinct
+    if wanted.widens:  # a few heavy rows are as good as few rows
+        shares = sample.masses / sample.masses.sum()
+        most = min(distinct, max(2 * _ROWS_PER_CLUSTER, round(1 / (shares**2).sum())))
+    else:
+        checks.enough_rows(survey.rows, wanted.least)
+    sweep = Sweep(smoothed(sample, chance.of("steps")), rows, chance)
+    trials = try_range(wanted, max(most, wanted.least), sweep.trial, _improving)
+    if not (inside := [trial for trial in trials if trial.k >= wanted.least]):
+        return Choice(wanted.least, "There are too few distinct rows.", False, {}, [], distinct)
+    # Splitting off a few outliers gives a silhouette near 1, and no clusters worth the name.
+    sound = [t for t in inside if t.k - t.tiny >= 2 and t.tiny <= t.k / 3] or inside
+    best = {
+        name: max(scored, key=lambda t: getattr(t, name)).k
+        for name in _SCORES
+        if (scored := [t for t in sound if getattr(t, name) is not None])
+    }
+    best["elbow"] = _elbow(trials[0], inside)
+    # An elbow moves with the end of its range, which on noise is widened at random.
+    early = _elbow(trials[0], inside[:_FIRST_TOP]) if wanted.widens else best["elbow"]
+    clustered = len(inside) == 1 or _has_clusters(trials)
+    if len(inside) == 1:
+        k, reason = inside[0].k, "No other k was tried."
+    elif not clustered or "silhouette" not in best:
+        k = 1 if wanted.least == 1 else early
+        reason = "The data shows no separate clusters: no k fits it better than it would noise."
+        reason += f" {k}, the elbow of the SSE, only divides one cloud." * (k > 1)
+    else:
+        k, reason = _recommend(inside, sound, best, early if wanted.widens else None)
+        reason += _doubts(next(trial for trial in inside if trial.k == k), wanted)
+    return Choice(k, reason, clustered, best, list(map(asdict, inside)), len(sample.rows))
+
+
+def _improving(trials: list[Trial]) -> bool:
+    """Whether any criterion did better in the last doubling of k than in the one before."""
+    top = trials[-1].k
+    for name in _SCORES:
+        before, latest = (
+            [value for t in trials if low < t.k <= 2 * low and (value := getattr(t, name))]
+            for low in (top / 4, top / 2)
+        )
+        noise = 0.01 * max(before, default=0) if name == "calinski_harabasz" else 0.005
+        if before and latest and max(latest) > max(before) + noise:
+            return True
+    return False
+
+
+def _recommend(
+    inside: list[Trial], sound: list[Trial], best: Mapping[str, int], fallback: int | None
+) -> tuple[int, str]:
+    k, peak, last = best["silhouette"], best.get("calinski_harabasz"), inside[-1].k
+    scores = {trial.k: trial.silhouette or 0 for trial in inside}
+    if k != peak == best.get("gap") and peak and peak <= 0.8 * last:
+        return peak, "Calinski-Harabasz and the gap statistic both peak there."
+    if fallback and scores[k] < _WEAK and k > 0.8 * last > _FIRST_TOP:
+        return fallback, "No k stands out, so this is the elbow of the SSE."
+    words = {"calinski_harabasz": "Calinski-Harabasz", "gap": "the gap statistic"}
+    agreeing = [word for name, word in words.items() if best.get(name) == k]
+    # With no second witness, a slightly better score is not worth many more clusters.
+    for early, after in pairwise(trial.k for trial in sound if not agreeing):
+        if early < k and scores[early] >= max(0.9 * scores[k], scores[after]):
+            reason = f"Its silhouette, {scores[early]:.2f}, is the first peak within a tenth"
+            return early, f"{reason} of the best ({scores[k]:.2f} at k = {k})."
+    reason = f"It has the best silhouette, {scores[k]:.2f}"
+    if max(scores.values()) > scores[k]:
+        reason += ", of those that do more than split off a few outliers"
+    if agreeing:
+        reason += f"; {' and '.join(agreeing)} agree{'s' * (len(agreeing) == 1)}"
+    return k, f"{reason}."
+
+
+def _doubts(chosen: Trial, wanted: KRange) -> str:
+    weak = (chosen.silhouette or 0) < _WEAK
+    at_an_end = chosen.k == wanted.most or chosen.k == wanted.least > 2
+    return weak * " The clusters overlap much, so treat k as a matter of choice." + (
+        at_an_end * " It is at an end of the range, so a wider one may do better."
+    )
+
+
+def _elbow(whole: Trial, trials: list[Trial]) -> int:
+    """The k whose SSE lies farthest under the chord from k = 1 to the last."""
+    ks, costs = np.array([(trial.k, trial.sse) for trial in trials]).T
+    chord = np.interp(ks, [1, max(2, ks[-1])], [whole.sse, costs[-1]])
+    return int(ks[(chord - costs).argmax()])
+
+
+def _has_clusters(trials: list[Trial]) -> bool:
+    """Whether the gap ever rises clearly. On noise it is level, and on one Gaussian it falls.
+
+    The paper stops at the first k whose gap does not rise, which on many clusters is often 1.
+    """
+    scored = [(t.gap, t.gap_error or 0, t.sse) for t in trials if t.gap is not None]
+    if len(scored) < 2:
+        return False
+    gaps, errors, costs = np.array(scored).T
+    # The references are fitted less closely than the data, by a share of their fall in cost.
+    bar = 3 * np.median(errors) + 3 * errors + 0.03 * np.log(costs[0] / costs)
+    return bool((gaps - np.minimum.accumulate(gaps) > bar).any())

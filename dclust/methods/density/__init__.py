@@ -1,0 +1,1 @@
+"""Methods that find clusters where rows lie dense."""

@@ -1,0 +1,120 @@
+"""Spectral clustering (Ng, Jordan and Weiss 2001) of a sparse graph of landmarks.
+
+Affinities are scaled by each landmark's distance to its neighbours (Zelnik-Manor and Perona 2004),
+so that sparse and dense clusters both hold together, and no width has to be chosen.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.dask_points import DaskPoints
+from dclust.engine.local_points import LocalPoints, fetched
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.kdtree import Tree, nearest_rows
+from dclust.methods import checks
+from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.choosing_k.by_kmeans import Choice, KRange
+from dclust.methods.fitted import Fit
+from dclust.methods.shapes import UNSET, Exemplars, has_weight, micro_clusters
+
+_SCALE_NEIGHBOURS = 3
+_LEAK = 1e-5
+"""Of the mean degree, added to every degree, so that a few stray landmarks are no cluster."""
+_FLOOR = 3e-4
+"""Eigenvalues under this are as good as 0."""
+
+
+@dataclass(frozen=True)
+class SpectralMethod:
+    """The fields are the parameters of `dclust.SpectralClustering`."""
+
+    n_clusters: int | None = None
+    n_neighbors: int = 10
+    n_landmarks: int = 1500
+
+    def __post_init__(self) -> None:
+        checks.whole("n_landmarks", self.n_landmarks, 2, 5000)
+        checks.whole("n_neighbors", self.n_neighbors, 1, 1000)
+        if self.n_clusters is not None:
+            checks.whole(
+                "With n_landmarks landmarks, n_clusters", self.n_clusters, 1, self.n_landmarks
+            )
+
+    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+        """Where the Laplacian's eigenvalues rise by the largest factor."""
+        sites, mass = self._landmarks(points, chance)
+        most = wanted.tops(len(sites))[-1]
+        values, vectors = self._spectrum(sites, mass, most + 1)
+        values = 1 - values + _FLOOR
+        gaps = dict(enumerate((values[1:] / values[:-1]).tolist(), 1))
+        trials = [{"k": k, "eigengap": gap} for k, gap in gaps.items() if k >= wanted.least]
+        if not trials:
+            return Choice(
+                min(most, len(sites)), "There are too few distinct rows.", False, {}, [], len(sites)
+            )
+
+        def is_sound(k: int) -> bool:
+            """A few stray rows are as far apart in the graph as a cluster is."""
+            sizes = np.bincount(_grouped(vectors[:, :k], mass, k, chance), mass)
+            return bool(sizes.min() > 0.05 * mass.sum() / k)
+
+        likely = sorted((int(trial["k"]) for trial in trials), key=lambda k: -gaps[k])[:2]
+        k = next(filter(is_sound, likely), likely[0])
+        clustered = gaps[k] > 1.5 and gaps[k] >= gaps[1] / 2
+        reason = "The graph's eigenvalues rise steeply after it."
+        reason += " The rise is slight, so the data may have no separate clusters." * (
+            not clustered
+        )
+        return Choice(k, reason, clustered, {"eigengap": k}, trials, len(sites))
+
+    def fit(self, points: DaskPoints, chance: Chance) -> Fit:
+        k = int(self.n_clusters or DEFAULT_K)
+        checks.enough_rows(points.survey.rows, k)
+        sites, mass = self._landmarks(points, chance)
+        labels = _grouped(self._spectrum(sites, mass, k)[1], mass, k, chance)
+        model = Exemplars(UNSET, sites, labels)
+        noted, findings = model.noted(points), {"landmarks": len(sites)}
+        return Fit(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted)
+
+    def _landmarks(self, points: Points, chance: Chance) -> tuple[Array, Array]:
+        if points.survey.rows > self.n_landmarks:
+            return micro_clusters(points, self.n_landmarks, chance)[::2]
+        local = fetched(points)
+        kept = has_weight(local.masses)
+        sites, codes = np.unique(local.rows[kept], axis=0, return_inverse=True)
+        return sites.astype(np.float64), np.bincount(codes, local.masses[kept])
+
+    def _spectrum(self, sites: Array, mass: Array, count: int) -> tuple[Array, Array]:
+        """The leading eigenvalues, falling, and eigenvectors of the normalised affinities."""
+        from scipy.linalg import eigh
+
+        progress.report("Eigenvectors", 0)
+        if len(sites) == 1:
+            return np.ones(1), np.ones((1, 1))
+        nearest = nearest_rows(Tree.of(sites), sites, min(self.n_neighbors + 1, len(sites)))
+        squared, others = (each[:, 1:] for each in nearest)
+        scales = np.sqrt(squared[:, :_SCALE_NEIGHBOURS]).mean(axis=1).clip(1e-150)
+        # Evened out over the neighbours, or a few rows that happen to be close would be an island.
+        scales = np.maximum(scales, np.median(scales[others], axis=1))
+        graph, shares = np.zeros((len(sites), len(sites))), mass / mass.mean()
+        np.put_along_axis(
+            graph, others, np.exp(-squared / (scales[:, None] * scales[others])), axis=1
+        )
+        graph = np.maximum(graph, graph.T) * np.outer(shares, shares)
+        degrees = graph.sum(axis=1)
+        roots = (degrees + _LEAK * degrees.mean() + 1e-300) ** -0.5
+        # Dense, since iterative solvers miss the repeated eigenvalues of clusters that lie apart.
+        top = (max(0, len(sites) - count), len(sites) - 1)
+        values, vectors = eigh(graph * np.outer(roots, roots), subset_by_index=top)
+        return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
+
+
+def _grouped(vectors: Array, mass: Array, k: int, chance: Chance) -> Array:
+    """k-means on the landmarks' directions among the eigenvectors."""
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-300)
+    found = KMeansMethod(min(k, len(units))).fit(LocalPoints(units, mass, k), chance)
+    return found.model.place(units).labels

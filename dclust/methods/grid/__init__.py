@@ -1,0 +1,1 @@
+"""Methods that count the rows in the cells of a grid."""

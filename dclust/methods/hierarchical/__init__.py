@@ -1,0 +1,1 @@
+"""Methods that merge or split clusters, and so build a tree."""

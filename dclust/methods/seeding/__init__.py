@@ -1,0 +1,1 @@
+"""First centres, and the weighted samples that they are found on."""

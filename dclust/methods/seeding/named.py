@@ -1,0 +1,66 @@
+"""First centres, by the names that `init` takes besides k-means||."""
+
+from collections.abc import Callable
+from itertools import count, islice
+
+import numpy as np
+
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods.centroid.maxmin import farthest_first
+from dclust.methods.centroid.search import sample_size
+from dclust.methods.hierarchical.linkage import MOST_ROWS, cut, linked
+from dclust.methods.seeding.coreset import sample_of
+from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
+from dclust.stats.outline import Outline
+from dclust.stats.picks import draw
+
+_WARD_ROWS = 2000
+
+
+def _plus_plus(points: Points, k: int, chance: Chance) -> Array:
+    size = max(20 * k, sample_size(k, points.survey.columns) // 5)
+    sample = sample_of(points, size, 1, chance.of("sample"))
+    return kmeans_plus_plus(sample.rows, sample.masses, k, chance)
+
+
+def _random(points: Points, k: int, chance: Chance) -> Array:
+    for attempt in count():
+        picks = draw(points, k << 2 * attempt, chance)
+        if len(rows := picks.distinct_rows()) >= k or len(picks.rows) < picks.limit or attempt == 3:
+            break
+    return rows[:k]
+
+
+def _uniform(points: Points, k: int, chance: Chance) -> Array:
+    outline = Outline.of(points)
+    shares = chance.uniform(k * points.survey.columns).reshape(k, -1)
+    return outline.least + shares * (outline.most - outline.least)
+
+
+def _farthest(points: Points, k: int, chance: Chance) -> Array:
+    return np.array([row for row, _ in islice(farthest_first(points, chance), k)])
+
+
+def _hierarchical(points: Points, k: int, chance: Chance) -> Array:
+    if 4 * k > MOST_ROWS:
+        raise InputError(f"init='hierarchical' takes up to {MOST_ROWS // 4:,} clusters.")
+    sample = sample_of(points, max(_WARD_ROWS, 4 * k), 1, chance.of("sample"))
+    rows, weights = sample.rows[sample.masses > 0], sample.masses[sample.masses > 0]
+    merges = linked(rows, weights, "ward")
+    labels = cut(merges, np.arange(len(merges)) < max(len(rows) - k, (merges[:, 2] == 0).sum()))
+    sums = np.zeros((labels.max() + 1, rows.shape[1]))
+    np.add.at(sums, labels, rows * weights[:, None])
+    return sums / np.bincount(labels, weights)[:, None]
+
+
+SEEDINGS: dict[str, Callable[[Points, int, Chance], Array]] = {
+    "k-means++": _plus_plus,
+    "random": _random,
+    "uniform": _uniform,
+    "farthest": _farthest,
+    "hierarchical": _hierarchical,
+}
+"""Each may give fewer than k, if it saw fewer distinct rows."""

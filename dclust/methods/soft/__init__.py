@@ -1,0 +1,1 @@
+"""Methods in which a row belongs to every cluster, to a degree."""

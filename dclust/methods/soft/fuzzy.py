@@ -1,0 +1,115 @@
+"""Fuzzy c-means (Bezdek 1981): every row belongs to every cluster, to a degree."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dclust.engine import progress
+from dclust.engine.blocks import Block
+from dclust.engine.points import Points
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.kernels.distances import row_by_row
+from dclust.kernels.neighbours import nearest_others
+from dclust.methods import checks
+from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.choosing_k.by_kmeans import choose_k
+from dclust.methods.fitted import Centroids, Fit, Iteration, Placed
+from dclust.methods.seeding.coreset import sample_of
+from dclust.methods.soft.pulls import Pull, from_centers
+
+_SAMPLE_ROWS = 100_000
+_USUAL_M = (2.0, 1.5, 1.25, 1.1)
+
+
+@dataclass(frozen=True)
+class FuzzyCentroids(Centroids):
+    """The label is the nearest centre, which has the largest membership."""
+
+    m: float
+
+    def memberships(self, rows: Array) -> Array:
+        return np.vstack([_memberships(self.m, s).T for _, s in from_centers(self.centers, rows)])
+
+    def place(self, rows: Array) -> Placed:
+        batches = from_centers(self.centers, rows)
+        top = [np.empty(0), *(_memberships(self.m, squared).max(axis=0) for _, squared in batches)]
+        return replace(super().place(rows), details={"membership": np.concatenate(top)})
+
+    def place_block(self, block: Block) -> Placed:
+        return self.place(block.rows)
+
+
+@dataclass(frozen=True)
+class FuzzyMethod:
+    """The fields are the parameters of `dclust.FuzzyCMeans`."""
+
+    n_clusters: int | None = None
+    m: float | None = None
+    init: Any = checks.PARALLEL
+    max_iter: int = 300
+    tol: float = 1e-6
+
+    def __post_init__(self) -> None:
+        KMeansMethod(self.n_clusters, self.init, max_iter=self.max_iter, tol=self.tol)
+        checks.number("m", 2 if self.m is None else self.m, most=100)
+        if self.m is not None and self.m <= 1:
+            raise InputError(f"m must be above 1, where fuzzy c-means is k-means; got {self.m}.")
+
+    choose_k = staticmethod(choose_k)
+
+    def fit(self, points: Points, chance: Chance) -> Fit:
+        seeds = KMeansMethod(self.n_clusters, self.init).start(points, chance)
+        centers, size = seeds.centers, max(_SAMPLE_ROWS, 100 * seeds.k)
+        tried = (float(self.m),) if self.m else _USUAL_M
+        m = tried[0]
+        if isinstance(self.init, str) and (self.m is None or points.survey.rows > size):
+            # The centres creep for hundreds of iterations, most of which a sample can take.
+            sample = sample_of(points, size, seeds.k, chance.of("fuzzy"))
+            for m in tried:
+                if not _collapsed(
+                    centers := self._settle(sample, seeds.centers, m)[0], seeds.centers
+                ):
+                    break
+        centers, history = self._settle(points, centers, m)
+        findings: dict[str, Any] = {"m": m, "cost": history[-1].sse}
+        if _collapsed(centers, seeds.centers):
+            findings["note"] = "Some centres have run together. Try an m nearer to 1."
+        return Fit(FuzzyCentroids(centers, m), len(history), history, findings, seeds.k)
+
+    def _settle(
+        self, points: Points, centers: Array, m: float
+    ) -> tuple[Array, tuple[Iteration, ...]]:
+        pull, history = Pull(centers, partial(_pulls, m)), []
+        now = points.reduce(pull)
+        for number in range(1, self.max_iter + 1):
+            progress.report("Fuzzy c-means", number, note=f"iteration {number}")
+            centers, before = pull.moved(now), now.cost
+            shift = float(np.sqrt(row_by_row(centers, pull.centers).max()))
+            now = points.reduce(pull := replace(pull, centers=centers))
+            history.append(Iteration(number, now.cost, shift, 0))
+            if not shift or (self.tol and before - now.cost <= self.tol * now.cost):
+                break
+        return pull.centers, tuple(history)
+
+
+def _collapsed(centers: Array, start: Array) -> bool:
+    """Whether two centres are under a quarter as far apart as any were at the start."""
+    if len(centers) < 2:
+        return False
+    now, before = (row_by_row(c, c[nearest_others(c, 1)[:, 0]]).min() for c in (centers, start))
+    return bool(16 * now < before)
+
+
+def _memberships(m: float, squared: Array) -> Array:
+    """Relative to the nearest centre, so nothing overflows. A row on a centre is wholly its."""
+    least = squared.min(axis=0)
+    odds = np.divide(least, squared, np.ones(squared.shape), where=squared > 0) ** (1 / (m - 1))
+    return odds / odds.sum(axis=0)
+
+
+def _pulls(m: float, squared: Array) -> Array:
+    return _memberships(m, squared) ** m

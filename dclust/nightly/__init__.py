@@ -1,0 +1,1 @@
+"""The nightly job, its gates and its store."""

@@ -1,0 +1,34 @@
+"""Which of a store's runs bear on a night. Runs that were rolled back do not."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from dclust.nightly.store import Run, Store
+
+
+@dataclass(frozen=True)
+class Baselines:
+    before: Run | None
+    """The night before: stepped from, compared with, and gated against."""
+    guide: Run | None
+    """Whose segment ids to keep: `before`, or with none, the earliest run."""
+    replaces: Run | None
+    """The standing run of this very date."""
+    sibling: Run | None
+    """Has ids that `guide` may lack, for segments that a refit would otherwise call new."""
+    latest: Run | None
+    """`replaces`, or else a run of this date that was rolled back."""
+    backfill: bool
+
+    @classmethod
+    def of(cls, store: Store, as_of: date) -> "Baselines":
+        runs, day = store.runs, str(as_of)
+        line = [run for run in store.lineage(store.head.current) if run.run in runs]
+        backfill = bool(line) and day < line[0].as_of
+        standing = [run for run in reversed(runs.values()) if run.backfill and backfill] + line
+        before = max((r for r in standing if r.as_of < day), key=lambda r: r.as_of, default=None)
+        guide = before or min(standing, key=lambda run: run.as_of, default=None)
+        replaces = next((run for run in standing if run.as_of == day), None)
+        sibling = replaces or (line[0] if backfill else None)
+        latest = replaces or next((r for r in reversed(runs.values()) if r.as_of == day), None)
+        return cls(before, guide, replaces, None if sibling == guide else sibling, latest, backfill)

@@ -1,0 +1,60 @@
+"""After a refit, give each new cluster the id of the segment whose members it has."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dclust.nightly.joining import Flow
+
+_SAME = 1 / 3
+"""Two are one segment only if they share this much of the smaller one."""
+_SPLIT, _MERGED = 0.2, 0.5
+"""An old segment split if two new ones each have this much of it; two merged if one has."""
+
+
+def matches(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> dict[int, int]:
+    """From `new` clusters to `old` segments, so as to keep the most customers under their id."""
+    from scipy.optimize import linear_sum_assignment
+
+    had, has = Counter[Any](), Counter[Any]()
+    for (before, now), customers in flows.items():
+        if before is not None and now is not None:
+            had[before] += customers
+            has[now] += customers
+    overlap = np.array([[flows.get((a, b), 0) for b in new] for a in old]).reshape(
+        len(old), len(new)
+    )
+    overlap[overlap < _SAME * np.minimum.outer([had[a] for a in old], [has[b] for b in new])] = 0
+    pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
+    return {new[b]: old[a] for a, b in pairs if overlap[a, b]}
+
+
+def lineage_of(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> dict[str, Any]:
+    """Which segments are new or retired, and which split or merged."""
+    stayed = {(a, b): n for (a, b), n in flows.items() if a in old and b in new}
+    sizes = Counter[Any]()
+    for (before, _), customers in stayed.items():
+        sizes[before] += customers
+    heirs: dict[Any, list[Any]] = {cluster: [] for cluster in old}
+    sources: dict[Any, list[Any]] = {cluster: [] for cluster in new}
+    for (before, now), customers in sorted(stayed.items()):
+        heirs[before] += [now] * (customers >= _SPLIT * sizes[before])
+        sources[now] += [before] * (customers > _MERGED * sizes[before])
+    return {
+        "new": sorted(set(new) - set(old)),
+        "retired": sorted(set(old) - set(new)),
+        "splits": [{"from": a, "into": parts} for a, parts in heirs.items() if len(parts) > 1],
+        "merges": [{"from": parts, "into": b} for b, parts in sources.items() if len(parts) > 1],
+    }
+
+
+def changes_in(flows: Mapping[Flow, int]) -> dict[str, Any]:
+    """`moved_share` is of the customers who were there on both nights."""
+    counts = dict.fromkeys(("stayed", "moved", "new", "gone"), 0)
+    for (before, now), customers in flows.items():
+        known = "stayed" if before == now else "moved"
+        counts["new" if before is None else "gone" if now is None else known] += customers
+    both = counts["stayed"] + counts["moved"]
+    return {**counts, "moved_share": counts["moved"] / both if both else 0.0}

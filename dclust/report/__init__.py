@@ -1,0 +1,1 @@
+"""What the segments are like, in figures and words, and `report.html`."""

@@ -1,0 +1,1 @@
+"""The stream, which learns from each file that arrives in a folder."""

@@ -1,0 +1,105 @@
+"""Sort the files of a watched folder by what a stream has already done with them."""
+
+import hashlib
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from dclust.errors import AccessError
+from dclust.storage.location import Location
+from dclust.storage.retry import retried
+from dclust.stream.ledger import Entry
+from dclust.tables.sources.listing import InputFile, files_in
+from dclust.tables.sources.parquet import lacks_footer
+
+_SIDE_FILES = (".md", ".md5", ".sha256", ".crc", ".done")
+_PATIENCE_SECONDS = 600
+_DIGESTED_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """`new` is in natural order, and has the files set aside that have changed since.
+
+    A file that is `unreadable` for now could be a consumed one under another name, so it must wait.
+    """
+
+    moved: list[Entry]
+    unreadable: list[str]
+    new: dict[str, InputFile] = field(default_factory=dict)
+    changed: list[str] = field(default_factory=list)
+    set_aside: dict[str, str] = field(default_factory=dict)
+
+
+def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arrivals:
+    found = {file.location.path[len(folder.path) :].lstrip("/"): file for file in files_in(folder)}
+    in_place = {
+        n for n, file in found.items() if n in known and known[n].fingerprint == file.fingerprint
+    }
+    unknown = {
+        name: file
+        for name, file in found.items()
+        if name not in in_place
+        and not file.unfinished
+        and not name.lower().endswith(_SIDE_FILES)
+        and not state.contains(file.location)
+    }
+    gone = [entry for name, entry in known.items() if name not in in_place and entry.digest]
+    moved, unreadable = _moves(unknown, gone)
+    arrivals = Arrivals(moved, unreadable)
+    settled = {*unreadable, *(entry.name for entry in moved)}
+    vacated = {entry.moved_from for entry in arrivals.moved}
+    for name, file in found.items():
+        entry = None if name in vacated else known.get(name)
+        if name in in_place and entry and entry.problem:
+            arrivals.set_aside[name] = entry.problem
+        elif name in unknown and name not in settled:
+            if entry and not entry.problem:
+                arrivals.changed.append(name)
+            else:
+                arrivals.new[name] = file
+    return arrivals
+
+
+def _moves(unknown: Mapping[str, InputFile], gone: list[Entry]) -> tuple[list[Entry], list[str]]:
+    """The files that were only moved or touched, and the names of those that could not be read.
+
+    A consumed file was moved if it has left its name, and turns up under any.
+    """
+    by_digest: dict[str | None, list[str]] = {}
+    for entry in gone:
+        by_digest.setdefault(entry.digest, []).append(entry.name)
+    moves, unreadable = [], []
+    for name, file in unknown.items():
+        if not gone or file.refusal:
+            continue
+        try:
+            content = digest(file)
+        except (FileNotFoundError, AccessError):
+            unreadable.append(name)
+            continue
+        if sources := by_digest.get(content):
+            source = sources.pop(sources.index(name) if name in sources else 0)
+            moves.append(Entry(name, file.fingerprint, content, moved_from=source))
+    return moves, unreadable
+
+
+@retried
+def digest(file: InputFile) -> str:
+    """Of the size and both ends, which hold Parquet's first rows and its statistics."""
+    with file.access(), file.location.open() as stream:
+        content = hashlib.sha256(stream.read(_DIGESTED_BYTES))
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(max(0, size - _DIGESTED_BYTES))
+        content.update(stream.read())
+    return f"{size}-{content.hexdigest()[:32]}"
+
+
+@retried
+def not_ready(file: InputFile) -> bool:
+    """Parquet's footer comes last. A file that has lacked it for ten minutes is a bad one."""
+    if not lacks_footer(file):
+        return False
+    with file.access():
+        return bool(time.time() - file.location.modified().timestamp() < _PATIENCE_SECONDS)

@@ -1,0 +1,118 @@
+"""One step of a stream: learn from a file, and write its labels."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dclust.engine.dask_points import DaskPoints
+from dclust.errors import AccessError, InputChangedError, InputError
+from dclust.kernels.buffers import Array
+from dclust.kernels.chance import Chance
+from dclust.methods import checks
+from dclust.methods.centroid.online import OnlineMethod
+from dclust.methods.fitted import Centroids, spread_of
+from dclust.metrics.spread import Spread, radii
+from dclust.results.labelling import label_pieces
+from dclust.results.model import Model
+from dclust.storage.location import Location
+from dclust.stream.state import Learned
+from dclust.tables.features import Feature, starts
+from dclust.tables.inference.roles import Roles
+from dclust.tables.opening import open_table
+from dclust.tables.options import ColumnChoice, Reading, Recipe
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.preparation.chain import Preparation
+from dclust.tables.preparation.learning import learn
+from dclust.tables.sources.listing import InputFile
+from dclust.tables.table import Table
+
+ROWS_TO_SCALE = 20
+
+
+class TooFewRowsError(Exception):
+    """The scaling is fixed for good, so it waits for enough rows."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    method: OnlineMethod
+    choice: ColumnChoice
+    recipe: Recipe
+    seed: int
+
+    def __post_init__(self) -> None:
+        checks.whole("seed", self.seed, 0)
+
+    def learn(
+        self, last: Learned | None, table: Table, later: Iterable[InputFile], pending: Location
+    ) -> tuple[Learned, tuple[str, ...]]:
+        """What is known after `table`, and the names of its label files in `pending`."""
+        if last:
+            preparation = last.model.preparation
+            roles = self._roles(table, preparation.features, last.model.id_column)
+            ids = roles.ids.continuing(last.id_type, last.rows)
+        else:
+            roles, preparation = self._prepare(table, later)
+            ids = roles.ids
+        pieces = feature_pieces(table, roles, preparation.missing, preparation)
+        points = DaskPoints(pieces)
+        online = self.method.update(last.online if last else None, points, Chance(self.seed))
+
+        id_column = last.model.id_column if last else ids.column
+        fitted = Centroids(online.centers)
+        sizes, widths = _so_far(last, online.ids, spread_of(points, fitted))
+        weight = self.choice.weight
+        model = Model("minibatch", preparation, fitted, online.ids, id_column, weight, widths)
+        names = tuple(f"part-{online.batches:08d}-{n:04d}.parquet" for n in range(len(pieces)))
+        pending.make_folder()
+        files, ids = [pending / name for name in names], replace(ids, column=id_column)
+        tally = label_pieces(model, pieces, ids, files, sampled=False).tally
+        rows, sse = ids.first_row + table.rows, tally.sse + (last.sse if last else 0)
+        dropped = table.rows - points.survey.rows + (last.dropped if last else 0)
+        return Learned(model, online, ids.type, rows, sizes, sse, points.passes + 1, dropped), names
+
+    def _roles(self, table: Table, features: Sequence[Feature], id_column: str | None) -> Roles:
+        return Roles.of_model(table, features, id_column, self.choice.weight, Reading())
+
+    def _prepare(self, table: Table, later: Iterable[InputFile]) -> tuple[Roles, Preparation]:
+        """A first file too small to scale by borrows rows from the files after it."""
+        roles, files = Roles.assign(table, self.choice, Reading()), iter(later)
+        while table.rows < ROWS_TO_SCALE and self.recipe.scale != "none":
+            if not (file := next(files, None)):
+                raise TooFewRowsError
+            try:
+                file.require_readable()
+                more = open_table([replace(file, named=False)], Reading())
+                own = self._roles(more, roles.features, roles.ids.column)
+                DaskPoints(feature_pieces(more, own, self.recipe.missing), gaps_allowed=True)
+                table = Table.of([*table.views, *more.views])
+            except AccessError:
+                raise  # or the scaling would depend on which files could be read just now
+            except (InputError, InputChangedError):
+                continue  # it is set aside in its turn
+        learned = learn(table, roles, self.recipe, keep_constants=True)
+
+        roles, flat = learned.roles, learned.outline.least == learned.outline.most
+        notes = {name: f"is left out ({why})" for name, why in roles.left_out.items()}
+        for feature, first in zip(roles.features, starts(roles.features), strict=True):
+            if flat[first] and self.recipe.scale != "none":
+                notes[feature.name] = "is constant in the first file, so it stays unscaled"
+        for name, note in notes.items():
+            logging.getLogger("dclust").info("For the whole stream, column %r %s.", name, note)
+        return roles, learned.preparation
+
+
+def _so_far(
+    last: Learned | None, ids: Sequence[int], batch: Spread
+) -> tuple[tuple[int, ...], Array]:
+    """Each cluster's rows and radius, over all the labels that it has been given."""
+    counts, mass = batch.counts[1:], batch.mass()
+    sse = np.divide(batch.sums() * counts, mass, np.zeros(len(ids)), where=mass > 0)
+    if last:
+        known = zip(last.sizes, last.model.radii, strict=True)
+        earlier = dict(zip(last.model.cluster_ids, known, strict=True))
+        before, widths = np.array([earlier.get(cluster, (0, 0)) for cluster in ids]).T
+        counts, sse = counts + before, sse + before * widths**2
+    return tuple(map(int, counts)), radii(sse, counts)

@@ -1,0 +1,170 @@
+"""Take the files that arrive in a folder, each exactly once."""
+
+import json
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import asdict
+from itertools import islice
+from typing import Any, Self
+
+from dclust.engine import progress
+from dclust.engine.cluster import require_shared
+from dclust.errors import AccessError, InputChangedError, InputError, StorageError
+from dclust.methods import checks
+from dclust.methods.centroid.online import OnlineMethod
+from dclust.storage.commit import created
+from dclust.storage.location import Location, PathLike
+from dclust.storage.lock import locked
+from dclust.storage.retry import with_retries
+from dclust.stream.arrivals import Arrivals, digest, look, not_ready
+from dclust.stream.learning import ROWS_TO_SCALE, Learner, TooFewRowsError
+from dclust.stream.ledger import Entry
+from dclust.stream.state import Learned, StreamState
+from dclust.tables.options import ColumnChoice, Recipe, sort_options
+from dclust.tables.sources.listing import InputFile
+from dclust.tables.sources.parquet import ParquetSource
+from dclust.tables.table import Table
+from dclust.tables.view import FileView
+
+
+class Stream:
+    """What `dclust stream` does. Use it in a `with` block, which holds the state folder's lock."""
+
+    def __init__(
+        self,
+        folder: PathLike,
+        state: PathLike,
+        k: int,
+        *,
+        half_life: float | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> None:
+        """`options` are id, columns, exclude, weight, scale, missing, log, clip and pca."""
+        choice, recipe = sort_options(options, ColumnChoice, Recipe)
+        self._learner = Learner(OnlineMethod(k, half_life=half_life), choice, recipe, seed)
+        self._folder, self._home = Location.of(folder), Location.of(state)
+        settings = {"k": int(k), "half_life": half_life and float(half_life), "seed": int(seed)}
+        self._settings = json.loads(json.dumps(settings | asdict(choice) | asdict(recipe)))
+        if not self._folder.is_folder():
+            raise InputError(f"{self._folder} is not a folder.")
+        if self._home.contains(self._folder):
+            raise InputError("The watched folder cannot be --state, or lie inside it.")
+        self._held: ExitStack | None = None
+        self._told: set[str] = set()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(created(self._home))
+            stack.enter_context(locked(self._home))
+            require_shared(self._home)
+            require_shared(self._folder)
+            self._state = StreamState(self._home, self._settings)
+            self._held = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        held, self._held = self._held, None
+        if held:
+            held.close()
+
+    def drain(self) -> dict[str, Any]:
+        """Consume every file that is ready, and return the summary."""
+        summary = self._consume(self._look())
+        if not summary["rows"] and summary["set_aside"] and not summary["waiting"]:
+            # The options are as likely to be wrong as every file is.
+            raise InputError(next(iter(summary["set_aside"].values())))
+        self._tell_problems(summary)
+        return summary
+
+    def watch(self, interval: float = 5) -> Iterator[dict[str, Any]]:
+        """Drain every `interval` seconds, for ever. Yields the summary whenever it has new rows."""
+        checks.number("interval", interval)
+        rows = 0
+        while True:
+            try:
+                arrivals = self._look()
+            except (PermissionError, AccessError, StorageError) as error:
+                self._tell(f"Nothing is consumed until the folder can be listed: {error}")
+            else:
+                summary = self._consume(arrivals)
+                self._tell_problems(summary)
+                if summary["rows"] > rows:
+                    rows = summary["rows"]
+                    yield summary
+            time.sleep(interval)
+
+    def _look(self) -> Arrivals:
+        if not self._held:
+            raise InputError("Open the stream first: with dclust.Stream(...) as stream: ...")
+        return look(self._folder, self._home, self._state.known)
+
+    def _consume(self, arrivals: Arrivals) -> dict[str, Any]:
+        started, state = time.perf_counter(), self._state
+        waiting = list(arrivals.unreadable)
+        set_aside, files = dict(arrivals.set_aside), list(arrivals.new.values())
+        try:
+            if arrivals.moved:
+                state.commit(arrivals.moved, state.learned)
+            for done, (name, file) in enumerate(arrivals.new.items()):
+                progress.report("Files", done, len(files))
+                with progress.listening(None):
+                    taken = self._take(name, file, islice(files, done + 1, None))
+                if not taken:
+                    waiting.append(name)
+                    continue
+                state.commit([taken[0]], taken[1])
+                if taken[0].problem:
+                    set_aside[name] = taken[0].problem
+        except BaseException:
+            self._state = StreamState(self._home, self._settings)  # on which side of a commit?
+            raise
+        for entry in arrivals.moved:
+            if entry.name != entry.moved_from:
+                self._tell(f"{entry.name} was consumed as {entry.moved_from}, so not again.")
+        news = {"set_aside": set_aside, "changed": arrivals.changed, "waiting": waiting}
+        return state.summarise(news, time.perf_counter() - started)
+
+    def _take(
+        self, name: str, file: InputFile, later: Iterable[InputFile]
+    ) -> tuple[Entry, Learned | None] | None:
+        """What to commit for a file, consumed or set aside. None if it must wait."""
+        learned, rows, labels = self._state.learned, 0, tuple[str, ...]()
+        try:
+            file.require_readable()
+            if not_ready(file):
+                self._tell(f"{name} is unfinished, and is left for the next look.")
+                return None
+            if not (source := with_retries(ParquetSource.inspect, file)):
+                raise InputError(f"{file} is not Parquet, and only Parquet shows when it is whole.")
+            content = digest(file)
+            if rows := sum(source.group_rows):
+                table, pending = (
+                    Table.of([FileView(source, source.group_rows)]),
+                    self._state.pending,
+                )
+                learned, labels = self._learner.learn(learned, table, later, pending)
+        except TooFewRowsError:
+            self._tell(f"The stream starts once there are {ROWS_TO_SCALE} rows to scale by.")
+            return None
+        except (InputChangedError, FileNotFoundError):
+            return None
+        except AccessError as error:
+            self._tell(f"{name} is left for the next look: {error}")
+            return None
+        except InputError as error:
+            return Entry(name, file.fingerprint, problem=str(error)), self._state.learned
+        return Entry(name, file.fingerprint, content, rows, labels), learned
+
+    def _tell_problems(self, summary: dict[str, Any]) -> None:
+        for name, problem in summary["set_aside"].items():
+            self._tell(f"{name} is set aside: {problem}")
+        for name in summary["changed"]:
+            self._tell(f"{name} changed after it was consumed; the change is not learned from.")
+
+    def _tell(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            logging.getLogger("dclust").warning("%s", message)

@@ -1,0 +1,168 @@
+"""What each column is for: id, weight, feature or nothing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from dclust.errors import InputError
+from dclust.limits import MOST_COLUMNS
+from dclust.tables.arrays import is_number, is_number_list
+from dclust.tables.features import Feature, widths
+from dclust.tables.inference.evidence import Evidence, gather
+from dclust.tables.inference.judging import Judge
+from dclust.tables.labels import Ids
+from dclust.tables.options import ColumnChoice, Reading
+from dclust.tables.schema import Schema
+from dclust.tables.table import Table
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KEY = re.compile(
+    "(account|client|contact|cust|customer|device|employee|household|invoice|item|member|order"
+    "|patient|person|product|record|row|session|shop|store|subscriber|transaction|user|visitor)"
+    "(id|key|no|nr)"
+)
+"""Databases that fold case leave no boundary between the words."""
+_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|index|level_0|__null_dask_index__|__index_level_\d+__|")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """`named` features were asked for in --columns; `left_out` says why a column has no role."""
+
+    features: tuple[Feature, ...]
+    ids: Ids
+    weight: Feature | None
+    left_out: Mapping[str, str]
+    named: bool = False
+    id_reason: str = "given by --id"
+
+    def __post_init__(self) -> None:
+        if not self.features:
+            why = "; ".join(f"{name!r}: {why}" for name, why in list(self.left_out.items())[:5])
+            why = why or "if it is CSV, check --delimiter"
+            raise InputError(
+                f"No numeric column is left to cluster on ({why}). "
+                "To use text or dates, name them in --columns."
+            )
+        if (width := sum(widths(self.features))) > MOST_COLUMNS:
+            raise InputError(f"{width:,} feature values are past the limit of {MOST_COLUMNS:,}.")
+
+    @classmethod
+    def assign(cls, table: Table, choice: ColumnChoice, options: Reading) -> "Roles":
+        schema = table.schema
+        choice = _resolved(schema, choice)
+        spoken_for = {*choice.columns, *choice.exclude, choice.weight}
+        id_like = [name for name in schema.columns if _is_id_name(name) and name not in spoken_for]
+        id_column = choice.id or (id_like[0] if len(id_like) == 1 else None)
+        others = [name for name in schema.columns if name not in (id_column, choice.weight)]
+        left_out = {name: why for name in others if (why := _by_name(schema, name, choice))}
+        candidates = [name for name in choice.columns or others if name not in left_out]
+
+        def worth_a_look(name: str) -> bool:
+            column = schema[name]
+            return (
+                name in spoken_for
+                or column.untyped
+                or column.has(is_number)
+                or column.has(is_number_list)
+            )
+
+        looked_at = filter(worth_a_look, [*candidates, *filter(None, (id_column, choice.weight))])
+        evidence = gather(table, list(looked_at), options)
+        judge, features = Judge.of(table, evidence.values(), options), []
+        for name in candidates:
+            verdict = judge.feature(
+                schema[name], evidence.get(name, Evidence()), bool(choice.columns)
+            )
+            if isinstance(verdict, Feature):
+                features.append(verdict)
+            elif choice.columns:
+                raise InputError(f"Column {name!r} is {verdict}, so it cannot be a feature.")
+            else:
+                left_out[name] = verdict
+        weight = None
+        if choice.weight:
+            weight = judge.adapted(
+                Feature(choice.weight), schema[choice.weight], evidence[choice.weight]
+            )
+        ids = Ids.of(schema, id_column, evidence.get(id_column or ""))
+        reason = cls.id_reason if choice.id else "the only column named like an id"
+        return cls(tuple(features), ids, weight, left_out, bool(choice.columns), reason)
+
+    @classmethod
+    def of_model(
+        cls, table: Table, features: Sequence[Feature], id_column: str | None, weight: str | None,
+        options: Reading,
+    ) -> "Roles":  # fmt: skip
+        """A stored model's columns in another table, which may be written another way."""
+        schema = table.schema
+        wanted = [*features, Feature(weight)] if weight else features
+        wanted = [replace(feature, name=schema[feature.name].name) for feature in wanted]
+        options = replace(options, nulls=(*options.nulls, *features[0].nulls))
+        unsure = [feature.name for feature in wanted if feature.kind in ("number", "date")]
+        id_column = id_column and schema[id_column].name
+        untyped_id = [id_column] if id_column and schema[id_column].untyped else []
+        evidence = gather(table, list(dict.fromkeys(unsure + untyped_id)), options)
+        judge = Judge.of(table, evidence.values(), options)
+        found = [judge.adapted(f, schema[f.name], evidence.get(f.name, Evidence())) for f in wanted]
+        ids = Ids.of(schema, id_column, evidence.get(id_column or ""))
+        return cls(tuple(found[: len(features)]), ids, found[-1] if weight else None, {})
+
+    def without(self, reasons: Mapping[str, str]) -> "Roles":
+        features = tuple(feature for feature in self.features if feature.name not in reasons)
+        return replace(self, features=features, left_out={**self.left_out, **reasons})
+
+    def explained(self) -> dict[str, dict[str, str]]:
+        """Each column's role, and why."""
+        roles = {f.name: ("feature", _kind_in_words(f)) for f in self.features}
+        roles |= {self.ids.column: ("id", self.id_reason)} if self.ids.column else {}
+        roles |= {self.weight.name: ("weight", "given by --weight")} if self.weight else {}
+        roles |= {name: ("left out", why) for name, why in self.left_out.items()}
+        return {name: {"role": role, "reason": why} for name, (role, why) in roles.items()}
+
+
+def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:
+    """The choice, in the table's own spelling of each name."""
+    given: dict[str, str] = {}
+
+    def resolve(option: str, name: str) -> str:
+        name = schema[name].name
+        if name in given:
+            raise InputError(f"Column {name!r} is named twice: {given[name]} and {option}.")
+        given[name] = option
+        return name
+
+    return ColumnChoice(
+        choice.id and resolve("--id", choice.id),
+        [resolve("--columns", name) for name in choice.columns],
+        [resolve("--exclude", name) for name in dict.fromkeys(choice.exclude)],
+        choice.weight and resolve("--weight", choice.weight),
+    )
+
+
+def _is_id_name(name: str) -> bool:
+    """`CustomerID`, `cust_id` and `USERID` are; `Kidhome` and `PAID` are not."""
+    words = [word.lower() for word in _WORDS.findall(name)]
+    return "id" in words or bool(_KEY.fullmatch("".join(words)))
+
+
+def _by_name(schema: Schema, name: str, choice: ColumnChoice) -> str | None:
+    """Why a column is no feature, whatever it holds."""
+    if name in choice.exclude:
+        return "excluded"
+    if choice.columns:
+        return None if name in choice.columns else "not in --columns"
+    if name in schema.indexes or _INDEX.fullmatch(name):
+        return "a row index"
+    if _is_id_name(name):
+        return "named like an id"
+    return "a partition folder" if schema[name].in_folders else None
+
+
+def _kind_in_words(feature: Feature) -> str:
+    return {
+        "number": "numbers with a decimal comma" if feature.reading == "," else "numbers",
+        "date": "dates, as days since 1970",
+        "category": f"text, one-hot in {feature.width} levels",
+        "list": f"lists of {feature.width} numbers",
+    }[feature.kind]

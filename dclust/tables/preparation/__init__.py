@@ -1,0 +1,1 @@
+"""The steps from input units to the space that is clustered in."""

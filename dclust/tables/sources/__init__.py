@@ -1,0 +1,1 @@
+"""Input formats. Each gives a snapshot of fragments."""

@@ -1,0 +1,155 @@
+"""Read one Parquet file: its footer, or a run of its rows."""
+
+import os
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dclust.errors import InputError
+from dclust.storage.retry import is_failure_of_storage
+from dclust.tables.arrays import is_date
+from dclust.tables.row_counts import NONE_SKIPPED
+from dclust.tables.sources.listing import InputFile
+
+_MAGIC = b"PAR1"
+_SUFFIXES = (".parquet", ".parq", ".pq")
+_BATCH_VALUES = 2**18
+_LIST_ROWS = 2048
+_COLUMNS_AT_ONCE = 16
+"""The reader holds a page and a dictionary for each, which take megabytes."""
+_INT96_UNIT = "us"
+"""INT96 times are instants in UTC. As nanoseconds, Arrow's default, they wrap round after 2262."""
+
+
+@dataclass(frozen=True)
+class ParquetSource:
+    file: InputFile
+    schema: pa.Schema
+    group_rows: tuple[int, ...]
+    skipped = NONE_SKIPPED
+
+    @classmethod
+    def inspect(cls, file: InputFile) -> "ParquetSource | None":
+        """None for a file that is not Parquet, by its name or its first bytes."""
+        with _opened(file) as stream:
+            suffix = posixpath.splitext(file.location.name)[1].lower()
+            if suffix not in _SUFFIXES and stream.read(4) != _MAGIC:
+                return None
+            footer = pq.ParquetFile(stream, coerce_int96_timestamp_unit=_INT96_UNIT)
+            groups = map(footer.metadata.row_group, range(footer.num_row_groups))
+            return cls(file, _schema(footer), tuple(group.num_rows for group in groups))
+
+    def ends(self, column: str | None, group: int) -> pa.Array | None:
+        """The least and greatest value of a group without nulls, if the footer is sure of them.
+
+        It never is of floats, since it does not count NaN among the nulls.
+        """
+        if column is None or column not in self.schema.names:
+            return None
+        kind = self.schema.field(column).type
+        if not (pa.types.is_signed_integer(kind) or is_date(kind)):
+            return None
+        row_group = _footer(self.file).row_group(group)
+        chunks = map(row_group.column, range(row_group.num_columns))
+        # The column `a.b` has the same path as the field `b` of a struct `a`.
+        chunk, *namesakes = [each for each in chunks if each.path_in_schema == column]
+        statistics = chunk.statistics
+        if namesakes or not (statistics and statistics.has_min_max and statistics.null_count == 0):
+            return None
+        try:
+            least, most = statistics.min, statistics.max
+        except (OverflowError, ValueError):  # a date such as `infinity`, which Python lacks
+            return None
+        return pa.array([least, most], kind)
+
+    def batches(
+        self, columns: Sequence[str], start: int, stop: int
+    ) -> Iterator[tuple[int, pa.RecordBatch]]:
+        """Rows start..stop, a few rows of a few columns at a time, each with its first row."""
+        edges = list(accumulate(self.group_rows, initial=0))
+        groups = [g for g in range(len(edges) - 1) if edges[g] < stop and edges[g + 1] > start]
+        with _opened(self.file) as stream:
+            # From afar, a column's chunk comes in one request; from a disk, a page at a time.
+            buffer = 2**16 if self.file.location.is_local else 0
+            reader = pq.ParquetFile(
+                stream,
+                buffer_size=buffer,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit=_INT96_UNIT,
+                page_checksum_verification=True,
+            )
+            for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+                names, at = list(columns[first : first + _COLUMNS_AT_ONCE]), edges[groups[0]]
+                lists = any(pa.types.is_nested(self.schema.field(name).type) for name in names)
+                size = _LIST_ROWS if lists else _BATCH_VALUES // len(names)
+                for batch in reader.iter_batches(size, groups, names, use_threads=False):
+                    if at + len(batch) > start:
+                        part = batch.slice(0, stop - at).slice(max(0, start - at))
+                        yield max(at, start), self._as_in_schema(part.select(names))
+                    at += len(batch)
+                    if at >= stop:
+                        break
+                else:
+                    raise InputError(f"{self.file} has fewer rows than its footer says.")
+        self.file.check_unchanged()
+
+    def _as_in_schema(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        wanted = pa.schema(map(self.schema.field, batch.schema.names))
+        return batch if batch.schema.types == wanted.types else batch.cast(wanted)
+
+
+def _schema(footer: pq.ParquetFile) -> pa.Schema:
+    """Arrow's, but for the times of Spark and Hive, and the types that Arrow can do little with."""
+    schema = footer.schema_arrow
+    int96 = set()
+    if any(map(pa.types.is_timestamp, schema.types)):
+        int96 = {column.path for column in footer.schema if column.physical_type == "INT96"}
+    for index, field in enumerate(schema):
+        if field.name in int96 and pa.types.is_timestamp(field.type) and not field.type.tz:
+            schema = schema.set(index, field.with_type(pa.timestamp(_INT96_UNIT, "UTC")))
+        elif pa.types.is_string_view(field.type):
+            schema = schema.set(index, field.with_type(pa.string()))
+        elif pa.types.is_binary_view(field.type):
+            schema = schema.set(index, field.with_type(pa.binary()))
+    return schema
+
+
+@lru_cache(maxsize=4)
+def _footer(file: InputFile) -> pq.FileMetaData:
+    with _opened(file) as stream:
+        return pq.read_metadata(stream)
+
+
+def lacks_footer(file: InputFile) -> bool:
+    """Whether the file starts as Parquet does, so far as it goes, but does not end so."""
+    with _opened(file) as stream:
+        head = stream.read(4)
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(max(0, size - 4))
+        return _MAGIC.startswith(head) and (size < 12 or stream.read(4) != _MAGIC)
+
+
+@contextmanager
+def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
+    file.check_unchanged()
+    place = file.location
+    try:
+        with (
+            file.access(),
+            pa.OSFile(os.fsencode(place.path)) if place.is_local else place.open() as stream,
+        ):
+            yield stream
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        file.check_unchanged()
+        if is_failure_of_storage(error):
+            raise
+        reason = " ".join(str(error).split())
+        raise InputError(f"Cannot read {file} as Parquet: {reason}") from None
