@@ -25,9 +25,9 @@ def demo(out: PathLike, rows: int) -> dict[str, Any]:
     names = [f"{DATA}/part-{part:05d}.parquet" for part in range(parts)]
     ranges = pairwise(rows * part // parts for part in range(parts + 1))
     with staging(folder, "_demo.json", [f"{DATA}/"]) as stage:
-        require_shared(stage.place)
+        require_shared(stage.hidden)
         jobs = [
-            tasks.task("customers", partial(_write, stage.place / name, *ends))
+            tasks.task("customers", partial(_write, stage.hidden / name, *ends))
             for name, ends in zip(names, ranges, strict=True)
         ]
         tasks.persist(jobs, "Making customers")

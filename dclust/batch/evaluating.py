@@ -16,9 +16,9 @@ from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.fitted import Fitted, spread_of
+from dclust.methods.fitted import Model, spread_of
 from dclust.metrics.contingency import Contingency
 from dclust.metrics.dispersion import separation_of
 from dclust.metrics.silhouettes import silhouette_of
@@ -62,7 +62,7 @@ def evaluate(
     points, labeller = DaskPoints(pieces), partial(_labels, fitted)
     progress.report("Scoring", 0)
     spread, separation = spread_of(points, fitted), separation_of(points, labeller, k)
-    silhouette = silhouette_of(points, labeller, k, Chance(seed))
+    silhouette = silhouette_of(points, labeller, k, RandomStream(seed))
     by_cluster = silhouette.by_cluster.tolist() if silhouette else [math.nan] * k
     sse = math.fsum(spread.sums())
     dropped = table.rows - points.survey.rows
@@ -87,7 +87,7 @@ def evaluate(
     }
 
 
-def _labels(model: Fitted, block: Block) -> Array:
+def _labels(model: Model, block: Block) -> Array:
     return model.place_block(block).labels
 
 
@@ -102,7 +102,7 @@ class _Counted:
 
 @dataclass(frozen=True)
 class _Count:
-    model: Fitted
+    model: Model
     piece: FeaturePiece
     column: str
     reading: Reading

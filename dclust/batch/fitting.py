@@ -10,7 +10,7 @@ from dclust.engine import checkpoints
 from dclust.engine.dask_points import DaskPoints
 from dclust.methods import checks
 from dclust.methods.choosing_k.by_kmeans import Choice
-from dclust.methods.fitted import Fit, Fitted, spread_of
+from dclust.methods.fitted import FitResult, Model, spread_of
 from dclust.metrics.spread import Spread, radii
 from dclust.report.advice import imbalance
 from dclust.report.profile import Profile
@@ -18,7 +18,7 @@ from dclust.report.sections import report_page
 from dclust.results import folder
 from dclust.results.catalogue import Plan
 from dclust.results.labelling import label_pieces
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location, PathLike
 from dclust.tables.inference.roles import Roles
@@ -70,7 +70,7 @@ def fit(
         )
         profile = Profile.of(model, labelled)
         model = replace(model, descriptions=tuple(profile.names))
-        advice = imbalance(model, labelled.tally.sizes, learned.outline)
+        advice = imbalance(model, labelled.tally.sizes, learned.ranges)
         for warning in advice:
             logging.getLogger("dclust").warning("%s", warning)
         summary = {
@@ -88,16 +88,16 @@ def fit(
 
 
 def new_model(
-    method: str, roles: Roles, preparation: Preparation, fitted: Fitted, spread: Spread
-) -> Model:
+    method: str, roles: Roles, preparation: Preparation, fitted: Model, spread: Spread
+) -> TableModel:
     """With ids from 0."""
-    return Model(
+    return TableModel(
         method, preparation, fitted, tuple(range(len(fitted.centers))), roles.ids.column,
         roles.weight.name if roles.weight else None, radii(spread.sums(), spread.mass()),
     )  # fmt: skip
 
 
-def describe_fit(plan: Plan, found: Fit, choice: Choice | None, seed: int) -> dict[str, Any]:
+def describe_fit(plan: Plan, found: FitResult, choice: Choice | None, seed: int) -> dict[str, Any]:
     return {
         **found.findings,
         **({"k_choice": folder.plain(choice)} if choice else {}),

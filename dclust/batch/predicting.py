@@ -10,7 +10,7 @@ from dclust.report.profile import Profile
 from dclust.report.sections import report_page
 from dclust.results import folder
 from dclust.results.labelling import label_pieces
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
@@ -57,7 +57,7 @@ def predict(
         return folder.publish(stage, stored, len(pieces), summary, started, page)
 
 
-def roles_in(table: Table, model: Model, id: str | None, reading: Reading) -> Roles:
+def roles_in(table: Table, model: TableModel, id: str | None, reading: Reading) -> Roles:
     """The model's columns in a new table, which need not have its id or its weight."""
     id_column, weight = (
         name and table.schema.names.find(name) for name in (model.id_column, model.weight_column)

@@ -134,11 +134,11 @@ class Held:
     """
 
     def __init__(
-        self, piece: Piece, run: str, limit: int | None, gaps_allowed: bool = False
+        self, piece: Piece, run: str, limit: int | None, missing_allowed: bool = False
     ) -> None:
-        self._gaps_allowed, self._notes = gaps_allowed, piece.notes
+        self._missing_allowed, self._notes = missing_allowed, piece.notes
         arrays = piece.read()
-        self.survey = Survey.of(*arrays, self._gaps_allowed)
+        self.survey = Survey.of(*arrays, self._missing_allowed)
         self._run, self._limit, self._memo = run, limit, Memo(limit)
         self._arrays: tuple[Array, Array | None] | None = None
         self._scratch: tuple[ScratchArray, ScratchArray | None] | None = None
@@ -164,7 +164,7 @@ class Held:
     def open(self, start: int, expected: Survey) -> Block:
         """The rows, for the length of one task."""
         arrays = self._read()
-        found = Survey.of(*arrays, self._gaps_allowed) if self._piece else self.survey
+        found = Survey.of(*arrays, self._missing_allowed) if self._piece else self.survey
         if found != expected:
             raise InputChangedError(
                 f"The rows from position {start:,} on changed when they were computed again. "
@@ -189,4 +189,4 @@ class Held:
         piece = self._piece or ArrayPiece(
             *self._read(), self.survey.dtype, Origin.COMPUTED, self._notes
         )
-        return Held, (piece, self._run, self._limit, self._gaps_allowed)
+        return Held, (piece, self._run, self._limit, self._missing_allowed)

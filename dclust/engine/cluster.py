@@ -25,13 +25,13 @@ def patience() -> float:
     return float(dask.config.get(WAIT_SETTING, 120))
 
 
-def require_shared(place: Location) -> None:
+def require_shared(location: Location) -> None:
     """A local path that is there must be there for every worker too."""
-    if place.is_local and (client := active_client()):
-        seen = client.run(os.path.exists, place.path, on_error="ignore")
+    if location.is_local and (client := active_client()):
+        seen = client.run(os.path.exists, location.path, on_error="ignore")
         if blind := sorted(worker for worker, found in seen.items() if not found):
             raise InputError(
-                f"The worker at {blind[0]} cannot see {place}. Use storage that all machines "
+                f"The worker at {blind[0]} cannot see {location}. Use storage that all machines "
                 "share, such as s3://, for both input and output."
             )
 

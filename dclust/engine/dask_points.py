@@ -27,19 +27,19 @@ from dclust.limits import SMALLEST_WEIGHT
 _TASKS_PER_THREAD = 4
 """In one process tasks are cheap, and a few more of them even out the threads."""
 
-Place = tuple[int, Survey]
+BlockRecord = tuple[int, Survey]
 """A block's first position, and what it held when first read."""
 
 
 class DaskPoints(Points):
     """Loads and surveys `pieces`, each a `Piece` or a Dask task that yields one.
 
-    With `gaps_allowed` the rows may hold NaN, and suit only passes that expect it.
+    With `missing_allowed` the rows may hold NaN, and suit only passes that expect it.
     """
 
-    def __init__(self, pieces: Sequence[Piece | Delayed], *, gaps_allowed: bool = False) -> None:
+    def __init__(self, pieces: Sequence[Piece | Delayed], *, missing_allowed: bool = False) -> None:
         self._hold = partial(
-            Held, run=uuid.uuid4().hex, limit=configured_limit(), gaps_allowed=gaps_allowed
+            Held, run=uuid.uuid4().hex, limit=configured_limit(), missing_allowed=missing_allowed
         )
         held = tasks.persist([self._load(piece) for piece in pieces], "Loading")
         surveys = tasks.compute([tasks.task("survey", attrgetter("survey"), h) for h in held])
@@ -54,7 +54,7 @@ class DaskPoints(Points):
         self._held = [held[index] for index in filled]
         surveys = [surveys[index] for index in filled]
         starts = accumulate((survey.rows for survey in surveys[:-1]), initial=0)
-        self._places: list[Place] = list(zip(starts, surveys, strict=True))
+        self._records: list[BlockRecord] = list(zip(starts, surveys, strict=True))
         self._threads: dict[str, int] = {}
         self._groups = [[index] for index in range(len(filled))]
         super().__init__(tasks.merged(*surveys))
@@ -69,7 +69,7 @@ class DaskPoints(Points):
     @property
     def starts(self) -> Array:
         """The position of each block's first row."""
-        return np.array([start for start, _ in self._places])
+        return np.array([start for start, _ in self._records])
 
     def per_block(self, function: Callable[[Block], Any]) -> Groups:
         self._reads[0] += 1
@@ -111,7 +111,7 @@ class DaskPoints(Points):
     def _call(
         self, functions: list[Callable[[Block], T]], group: list[int]
     ) -> tuple[Callable[..., T], list[Delayed]]:
-        run = partial(_summarise, functions, [self._places[block] for block in group])
+        run = partial(_summarise, functions, [self._records[block] for block in group])
         return run, [kept[block] for kept in (self._held, self._notes) if kept for block in group]
 
     def _load(self, piece: Piece | Delayed) -> Delayed:
@@ -158,11 +158,13 @@ def _piece(function: Callable[[Array], Array], block: Block) -> ArrayPiece:
     return ArrayPiece(rows, block.weights, rows.dtype.name, Origin.COMPUTED)
 
 
-def _summarise(functions: list[Callable[[Block], Any]], places: list[Place], *inputs: Any) -> Any:
+def _summarise(
+    functions: list[Callable[[Block], Any]], records: list[BlockRecord], *inputs: Any
+) -> Any:
     """`inputs` are the held blocks, and then their notes if they have any."""
-    total, notes = None, inputs[len(places) :]
-    for index, (function, place) in enumerate(zip(functions, places, strict=True)):
-        block = inputs[index].open(*place)
+    total, notes = None, inputs[len(records) :]
+    for index, (function, record) in enumerate(zip(functions, records, strict=True)):
+        block = inputs[index].open(*record)
         summary = function(replace(block, notes=notes[index]) if notes else block)
         total = summary if total is None else total.merge(summary)
     return total

@@ -34,9 +34,9 @@ class Exceptions:
         return replace(self, rows=rows, tree=Tree.of(rows))
 
     def correct(self, rows: Array, values: Array) -> None:
-        places = self._nearest(rows, self.drift)
-        found = places < len(self.values)
-        values[found] = self.values[places[found]]
+        indices = self._nearest(rows, self.drift)
+        found = indices < len(self.values)
+        values[found] = self.values[indices[found]]
 
     def _nearest(self, rows: Array, reach: float) -> Array:
         """Places among `self.rows`; their number where none is within reach."""

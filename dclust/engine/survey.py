@@ -31,7 +31,7 @@ class Survey:
         cls,
         rows: Array,
         weights: Array | None,
-        gaps_allowed: bool = False,
+        missing_allowed: bool = False,
         derived: bool = False,
     ) -> "Survey":
         """`derived` rows were made from the user's, and may pass the limits that those keep."""
@@ -43,7 +43,7 @@ class Survey:
         if columns > MOST_COLUMNS:
             raise InputError(f"X has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
         values, checksum = inspect(rows)
-        if gaps_allowed and math.isnan(values.largest):
+        if missing_allowed and math.isnan(values.largest):
             values = replace(values, largest=LARGEST_VALUE)
         if not values.largest <= largest_value:
             column = int(np.abs(rows).max(axis=0).argmax())

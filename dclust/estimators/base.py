@@ -26,12 +26,12 @@ from dclust.engine.survey import Survey
 from dclust.engine.tasks import merged
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean
-from dclust.methods.fitted import Fit, Fitted
+from dclust.methods.fitted import FitResult, Model
 from dclust.metrics.tally import Tally
-from dclust.stats.outline import require_wide_enough
+from dclust.stats.column_ranges import require_wide_enough
 
 
 class ClusterEstimator(ClusterMixin, BaseEstimator):
@@ -50,7 +50,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
             X = self._validated(X, reset=True)
             points = as_points(X, sample_weight)
             require_wide_enough(points)
-            found = method.fit(points, self._chance())
+            found = method.fit(points, self._random())
             found.warn_if_short()
             self._adopt(found, X, found.points or points)
         return self
@@ -102,12 +102,12 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         nested = {n: v._as_setting() for n, v in given.items() if hasattr(v, "_as_setting")}
         return self._method_class(**given | nested)
 
-    def _chance(self) -> Chance:
+    def _random(self) -> RandomStream:
         if isinstance(self.random_state, Integral):
-            return Chance(int(self.random_state))
-        return Chance(int(check_random_state(self.random_state).randint(2**31)))
+            return RandomStream(int(self.random_state))
+        return RandomStream(int(check_random_state(self.random_state).randint(2**31)))
 
-    def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
+    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
         self._fitted = fit.model
         self.history_, self.n_iter_ = fit.history, fit.iterations
         found = {f"{name}_": value for name, value in {**fit.findings, **fit.attributes}.items()}
@@ -121,7 +121,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         self._lock_arrays()
         return self._label(X, points)
 
-    def _model(self) -> Fitted:
+    def _model(self) -> Model:
         """As in scikit-learn, a change to an attribute such as `cluster_centers_` counts."""
         changes: dict[str, Any] = {}
         for name, part in self._editable.items():
@@ -172,8 +172,8 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         if X.ndim != 2 or not (columns := len(X.columns) if is_frame(X) else X.shape[1]) > 0:
             raise InputError("X must be rows by columns, with a known number of columns.")
         require_numeric(X)
-        outline = X._meta if is_frame(X) else np.empty((1, columns))
-        validate_data(self, outline, reset=reset, skip_check_array=True)
+        empty = X._meta if is_frame(X) else np.empty((1, columns))
+        validate_data(self, empty, reset=reset, skip_check_array=True)
         return X
 
 
@@ -204,17 +204,17 @@ def checked(function: Callable[[Array], Any], rows: Array) -> Any:
     return function(rows)
 
 
-def _labelled(model: Fitted, squared: bool, block: Block) -> tuple[Array, Tally]:
+def _labelled(model: Model, squared: bool, block: Block) -> tuple[Array, Tally]:
     placed = model.place_block(block)
     costs = placed if squared else replace(placed, squared=np.sqrt(placed.squared))
     return placed.labels, costs.tally(block.weights, len(model.centers))
 
 
-def _tally(model: Fitted, squared: bool, block: Block) -> Tally:
+def _tally(model: Model, squared: bool, block: Block) -> Tally:
     return _labelled(model, squared, block)[1]
 
 
-def _labels(model: Fitted, rows: Array) -> Array:
+def _labels(model: Model, rows: Array) -> Array:
     return model.place(rows).labels
 
 

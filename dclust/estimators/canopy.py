@@ -77,4 +77,4 @@ class Canopy(CentroidEstimator):
         )
 
     def _as_setting(self) -> CanopySeeder:
-        return CanopySeeder(self._method(), self._chance())
+        return CanopySeeder(self._method(), self._random())

@@ -14,7 +14,7 @@ from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
 from dclust.kernels.buffers import Array
 from dclust.methods.density.dbscan import Cores, DbscanMethod
-from dclust.methods.fitted import NOISE, Fit
+from dclust.methods.fitted import NOISE, FitResult
 from dclust.methods.shapes import noted_labels
 from dclust.metrics.tally import Tally
 
@@ -49,7 +49,7 @@ class DBSCAN(ClusterEstimator):
             X = frame_plans.with_fixed_summaries(X)
         return super().fit(X, y, sample_weight)
 
-    def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
+    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
         tally = super()._adopt(fit, X, points)
         if not is_lazy(X):
             self.kinds_ = np.concatenate(points.collect(_kinds))

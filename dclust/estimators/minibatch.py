@@ -10,7 +10,7 @@ from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
 from dclust.methods.centroid.minibatch import MiniBatchMethod
 from dclust.methods.centroid.online import Online, OnlineMethod
-from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.fitted import Centroids, FitResult
 from dclust.methods.seeding.cover import Cover
 from dclust.metrics.tally import Tally
 
@@ -76,7 +76,7 @@ class MiniBatchKMeans(CentroidEstimator):
         state = self._state() if self.__sklearn_is_fitted__() else None
         X = self._validated(X, reset=state is None)
         points = as_points(X, sample_weight)
-        self._online = method.update(state, points, self._chance())
+        self._online = method.update(state, points, self._random())
         self.cluster_centers_, self.n_iter_ = self._online.centers.copy(), self._online.batches
         self._fitted = Centroids(self._online.centers)
         self.__dict__.pop("history_", None)  # it was that of `fit`
@@ -98,7 +98,7 @@ class MiniBatchKMeans(CentroidEstimator):
         OnlineMethod(half_life=self.half_life)  # checked now, for a partial_fit that follows
         return super()._method()
 
-    def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
+    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
         tally = super()._adopt(fit, X, points)
         centers, counts = fit.model.centers, tally.sizes.astype(np.float64)
         if points.survey.weights:

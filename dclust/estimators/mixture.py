@@ -17,7 +17,7 @@ from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.estimators.base import ClusterEstimator, checked
 from dclust.kernels.buffers import Array
-from dclust.methods.fitted import Fit
+from dclust.methods.fitted import FitResult
 from dclust.methods.soft.mixture import SQUARE_KINDS, Mixture, MixtureMethod
 from dclust.metrics.tally import Tally
 from dclust.stats.moments import Moments
@@ -88,7 +88,7 @@ class GaussianMixture(ClusterEstimator):
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         return 2 * self._mixture().parameters - 2 * self._likelihood(X, sample_weight)[0]
 
-    def _adopt(self, fit: Fit, X: Any, points: Points) -> Tally:
+    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
         tally = super()._adopt(fit, X, points)
         if note := fit.findings.get("note"):
             warnings.warn(note, ConvergenceWarning, stacklevel=3)

@@ -35,7 +35,7 @@ class _Bounds(NamedTuple):
 class _Lists(NamedTuple):
     """Working space for one chunk of rows."""
 
-    picks: Array
+    drawn: Array
     due: Array
     lengths: Array
     failures: Array
@@ -81,12 +81,12 @@ def _renew(
     most = groups // 2
     count = ZERO
     for i in range(stop - start):
-        lists.picks[np.uint64(count)] = start + i
+        lists.drawn[np.uint64(count)] = start + i
         count += (failures[i] > 0) & (failures[i] <= most)
-    pad(lists.picks, count)
+    pad(lists.drawn, count)
     for i in range(count):
-        prefetch_row(rows, lists.picks[i + 8])
-        row = lists.picks[i]
+        prefetch_row(rows, lists.drawn[i + 8])
+        row = lists.drawn[i]
         lists.own[row - start] = rough_distance(
             rows, row, panel.origin, panel.scale, panel.centred, bounds.labels[row]
         )
@@ -118,7 +118,7 @@ def _renew(
 
     count = ZERO
     for i in range(stop - start):
-        lists.picks[np.uint64(count)] = start + i
+        lists.drawn[np.uint64(count)] = start + i
         count += failures[i] > most
     return count
 
@@ -129,24 +129,24 @@ def _assign(
     sums: Sums, lists: _Lists, out: Scores,
 ) -> int:  # fmt: skip
     """Label the rows that need it, and move those that change between sums while in cache."""
-    picks, labels, relabelled = lists.picks, bounds.labels, 0
+    drawn, labels, relabelled = lists.drawn, bounds.labels, 0
     for start in range(0, len(rows), _CHUNK):
         stop = min(start + _CHUNK, len(rows))
         if fresh:
             count = stop - start
             for i in range(count):
-                picks[i] = start + i
+                drawn[i] = start + i
         elif len(bounds.gaps) == 1:
-            count = _list_due(bounds, ZERO, start, stop, picks)
+            count = _list_due(bounds, ZERO, start, stop, drawn)
         else:
             count = _renew(rows, start, stop, panel, bounds, lists, out)
-        pad(picks, count)
+        pad(drawn, count)
         relabelled += count
 
         for first in range(0, count, BATCH):
             size = min(BATCH, count - first)
-            label_batch(rows, picks, first, size, panel, out)
-            batch, found = picks[first:], out.places
+            label_batch(rows, drawn, first, size, panel, out)
+            batch, found = drawn[first:], out.places
             for i in range(size if len(out.gaps) > 1 else 0):  # one group is in label order
                 found[i] = panel.order[found[i]]
             for group in range(len(bounds.gaps)):

@@ -65,23 +65,23 @@ def at_least(score: np.float32, norm: np.float32, slack: np.float32) -> np.float
 
 
 @subroutine
-def pad(picks: Array, count: int) -> None:
+def pad(drawn: Array, count: int) -> None:
     """Repeat the last pick, so that a whole tile and the two after it can be read."""
     for extra in range(PADDING if count else 0):
-        picks[count + extra] = picks[count - 1]
+        drawn[count + extra] = drawn[count - 1]
 
 
 @subroutine
 def score(
-    rows: Array, picks: Array, first: int, count: int, panel: Panel, low: int, high: int,
+    rows: Array, drawn: Array, first: int, count: int, panel: Panel, low: int, high: int,
     out: Scores,
 ) -> None:  # fmt: skip
     """Score rows[picks[first:first + count]] against groups low..high."""
     for slot in range(0, count, TILE_ROWS):
         at = first + slot
-        gather_tile(rows, picks, at, panel.origin, panel.scale, out.tile, out.norms, slot)
+        gather_tile(rows, drawn, at, panel.origin, panel.scale, out.tile, out.norms, slot)
         for ahead in range(at + 2 * TILE_ROWS, at + 3 * TILE_ROWS, 8):
-            prefetch_eight(rows, picks, ahead)
+            prefetch_eight(rows, drawn, ahead)
         for group in range(low, high):
             start = group * panel.span
             stop = min(start + panel.span, len(panel.biases))
@@ -93,11 +93,11 @@ def score(
 
 @subroutine
 def label_batch(
-    rows: Array, picks: Array, first: int, count: int, panel: Panel, out: Scores
+    rows: Array, drawn: Array, first: int, count: int, panel: Panel, out: Scores
 ) -> None:
     """Fill `out.places` and `out.gaps` for rows[picks[first:first + count]]."""
     groups, slack = len(out.best), panel.slack
-    score(rows, picks, first, count, panel, ZERO, groups, out)
+    score(rows, drawn, first, count, panel, ZERO, groups, out)
 
     for i in range(count):
         out.own[i], out.places[i], out.doubt[i] = out.best[0, i], out.winner[0, i], _NIL
@@ -127,7 +127,7 @@ def label_batch(
         doubts += out.doubt[i] > _NIL
     for i in range(count if doubts else 0):
         if out.doubt[i]:
-            _settle(rows, picks[first + i], panel, out, i)
+            _settle(rows, drawn[first + i], panel, out, i)
 
 
 @subroutine

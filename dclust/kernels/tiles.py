@@ -22,9 +22,9 @@ def _transposed(code: Code, starts: list[Value], column: Value, width: int) -> l
     if width == 1:
         return [code.join(pieces)]
 
-    def interleave(first: Value, second: Value, picks: tuple[int, ...]) -> Value:
+    def interleave(first: Value, second: Value, drawn: tuple[int, ...]) -> Value:
         # Shuffles that stay inside 128 bits are single instructions on every target.
-        lanes = [at + p % 4 + LANES * (p // 4) for at in range(0, LANES, 4) for p in picks]
+        lanes = [at + p % 4 + LANES * (p // 4) for at in range(0, LANES, 4) for p in drawn]
         return code.shuffle(first, second, lanes)
 
     a, b, c, d = (code.join(pieces[row::4]) for row in range(4))
@@ -43,7 +43,7 @@ def _centred(code: Code, values: Value, origin: Value, scale: Value) -> Value:
 def gather_tile(
     code: Code,
     rows: Buffer,
-    picks: Buffer,
+    drawn: Buffer,
     first: Value,
     origin: Buffer,
     scale: Value,
@@ -54,7 +54,7 @@ def gather_tile(
     """Centre rows[picks[first:first + TILE_ROWS]] into `tile`; squared norms go to norms[slot:]."""
     b = code.ir
     with code.loop(0, TILE_ROWS, LANES) as lane:
-        picked = picks.at(b.add(first, lane))
+        picked = drawn.at(b.add(first, lane))
         starts = [rows.at(b.zext(b.load(b.gep(picked, [I64(i)])), I64)) for i in range(LANES)]
         norm = code.variable(_FLOATS(0.0))
         for column, width in code.strips(rows.shape[1], (4, 1)):

@@ -59,8 +59,8 @@ class Code:
         single = self.load(address, 1, offset)
         return self.shuffle(single, single, [0] * width)
 
-    def shuffle(self, first: Value, second: Value, picks: Sequence[int]) -> Value:
-        return self.ir.shuffle_vector(first, second, ir.VectorType(I32, len(picks))(list(picks)))
+    def shuffle(self, first: Value, second: Value, drawn: Sequence[int]) -> Value:
+        return self.ir.shuffle_vector(first, second, ir.VectorType(I32, len(drawn))(list(drawn)))
 
     def join(self, parts: Sequence[Value]) -> Value:
         """One vector out of a power of two of them."""
@@ -170,7 +170,7 @@ def prefetch_row(code: Code, rows: Buffer, row: Value) -> None:
 
 
 @generated()
-def prefetch_eight(code: Code, rows: Buffer, picks: Buffer, first: Value) -> None:
+def prefetch_eight(code: Code, rows: Buffer, drawn: Buffer, first: Value) -> None:
     """Start loading rows[picks[first:first + 8]] into the cache."""
     b = code.ir
-    _prefetch(code, rows, [b.zext(b.load(picks.at(b.add(first, I64(i)))), I64) for i in range(8)])
+    _prefetch(code, rows, [b.zext(b.load(drawn.at(b.add(first, I64(i)))), I64) for i in range(8)])

@@ -13,7 +13,7 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.errors import FewerClustersWarning
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.assign import label
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
 from dclust.metrics.spread import Spread
@@ -47,7 +47,7 @@ class Placed:
 
 
 @dataclass(frozen=True)
-class Fitted(ABC):
+class Model(ABC):
     """A model, with a centre to stand for each cluster. Its fields are all that is saved."""
 
     centers: Array
@@ -70,7 +70,7 @@ class Fitted(ABC):
 
 
 @dataclass(frozen=True)
-class Centroids(Fitted):
+class Centroids(Model):
     """Gives each row to its nearest centre, by the distance that `metric` and `p` name."""
 
     metric: str = field(default=EUCLIDEAN, kw_only=True)
@@ -96,12 +96,12 @@ class Centroids(Fitted):
         return Placed(labels.view(np.int32), squared)
 
 
-def spread_of(points: Points, model: Fitted) -> Spread:
+def spread_of(points: Points, model: Model) -> Spread:
     """Each cluster's weight and SSE."""
     return points.reduce(partial(_spread, model))
 
 
-def _spread(model: Fitted, block: Block) -> Spread:
+def _spread(model: Model, block: Block) -> Spread:
     placed = model.place_block(block)
     return Spread.of(placed.labels, placed.squared, block.weights, len(model.centers))
 
@@ -121,14 +121,14 @@ class Iteration:
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitResult:
     """`findings` are figures of the method's own, for the summary. `asked` is the k wanted.
 
     `points` are the rows again, if the fit has left notes on them for `place_block`.
     `attributes` are for the estimator alone, being too large for a summary.
     """
 
-    model: Fitted
+    model: Model
     iterations: int
     history: tuple[Iteration, ...] = ()
     findings: Mapping[str, Any] = field(default_factory=dict)
@@ -152,4 +152,4 @@ class Method(Protocol):
     One with `n_clusters` also has `choose_k(points, wanted, chance) -> Choice`.
     """
 
-    def fit(self, points: Points, chance: Chance) -> Fit: ...
+    def fit(self, points: Points, random: RandomStream) -> FitResult: ...

@@ -13,12 +13,12 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import to_own_center
+from dclust.kernels.random_stream import RandomStream
 from dclust.limits import MOST_CLUSTERS
 from dclust.methods.centroid.assign import cell_means
 from dclust.methods.centroid.kmeans import KMeansMethod
-from dclust.methods.fitted import Centroids, Fitted, Placed
+from dclust.methods.fitted import Centroids, Model, Placed
 from dclust.methods.seeding.coreset import sample_of
 from dclust.metrics.dispersion import cluster_means
 
@@ -38,7 +38,7 @@ class Marks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shapes(Fitted):
+class Shapes(Model):
     @property
     def labels_follow_centers(self) -> bool:
         return False
@@ -91,15 +91,15 @@ def are_labelled(sites: Array, labels: Array, centers: Array) -> bool:
     return bool(inside) and sites.shape == (len(labels), centers.shape[1])
 
 
-def micro_clusters(points: Points, count: int, chance: Chance) -> tuple[Array, Array, Array]:
+def micro_clusters(points: Points, count: int, random: RandomStream) -> tuple[Array, Array, Array]:
     """Up to `count` sites, by k-means on a sample; and the mean and weight of all rows of each."""
     progress.report("Summarising", 0)
-    sample = sample_of(points, 30 * count, count, chance.of("sample"))
+    sample = sample_of(points, 30 * count, count, random.of("sample"))
     quick = KMeansMethod(
         min(count, len(sample.rows)), effort=0, max_iter=10, tol=1e-2, init_rounds=2
     )
     with progress.listening(None):
-        sites = quick.fit(sample, chance).model.centers
+        sites = quick.fit(sample, random).model.centers
     means, mass, _ = cell_means(points, sites)
     kept = has_weight(mass)
     return sites[kept], means[kept], mass[kept]

@@ -18,11 +18,11 @@ from dclust.engine.inputs import (
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.metrics.contingency import Agreement, Contingency, coded
 from dclust.metrics.dispersion import Labeller, Separation, separation_of
 from dclust.metrics.silhouettes import EXACT_ROWS, LEAST_QUOTA, Silhouette, silhouette_of
-from dclust.stats.outline import require_wide_enough
+from dclust.stats.column_ranges import require_wide_enough
 
 
 def separation(X: Any, labels: Any, *, sample_weight: Any = None) -> Separation:
@@ -34,7 +34,7 @@ def silhouette(
     X: Any, labels: Any, *, sample_weight: Any = None, random_state: int = 0
 ) -> Silhouette:
     """Overall, with its standard error, and `by_cluster` in the order of the sorted labels."""
-    found = silhouette_of(*_labelled(X, labels, sample_weight), Chance(random_state))
+    found = silhouette_of(*_labelled(X, labels, sample_weight), RandomStream(random_state))
     if found is None:
         most = EXACT_ROWS // LEAST_QUOTA
         raise InputError(f"The silhouette of these rows needs from 2 to {most:,} clusters.")

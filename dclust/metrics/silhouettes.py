@@ -15,10 +15,10 @@ from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.by_label import distance_sums
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.metrics.dispersion import Labeller
 from dclust.metrics.spread import Spread
-from dclust.stats.picks import priorities
+from dclust.stats.row_sample import priorities
 from dclust.stats.strata import Strata, quota_for, ranks_within
 
 EXACT_ROWS = 20_000
@@ -38,7 +38,7 @@ class Silhouette:
 
 
 def silhouette_of(
-    points: Points, labeller: Labeller, k: int, chance: Chance, budget: int = EXACT_ROWS,
+    points: Points, labeller: Labeller, k: int, random: RandomStream, budget: int = EXACT_ROWS,
     folds: int = _FOLDS, repeats: bool = True,
 ) -> Silhouette | None:  # fmt: skip
     """None with under two clusters, or with so many that a sample cannot stand for them."""
@@ -47,7 +47,7 @@ def silhouette_of(
     quota = quota_for(sizes, budget)
     if np.count_nonzero(sizes) < 2 or quota < min(LEAST_QUOTA, sizes.max()):
         return None
-    sample = points.reduce(partial(_draw, labeller, k, quota, chance)).in_order()
+    sample = points.reduce(partial(_draw, labeller, k, quota, random)).in_order()
     rows, weights = sample.columns["rows"], sample.columns["weights"]
     whole = repeats and points.survey.whole_weights
     return from_sample(rows, sample.labels, weights, sizes, mass, whole, folds)
@@ -129,9 +129,9 @@ def _census(labeller: Labeller, k: int, block: Block) -> Spread:
     return Spread.of(_counted(labeller, block), np.zeros(len(block.rows)), block.weights, k)
 
 
-def _draw(labeller: Labeller, k: int, quota: int, chance: Chance, block: Block) -> Strata:
+def _draw(labeller: Labeller, k: int, quota: int, random: RandomStream, block: Block) -> Strata:
     labels, weights = _counted(labeller, block), block.weighted(np.ones(len(block.rows)))
-    keys = np.where(labels < 0, np.inf, priorities(block, chance, None))
+    keys = np.where(labels < 0, np.inf, priorities(block, random, None))
     return Strata.of(
         keys, block.start + np.arange(len(keys)), labels.clip(0), k, quota,
         lambda chosen: {"rows": block.rows[chosen], "weights": weights[chosen]},

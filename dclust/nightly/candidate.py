@@ -19,7 +19,7 @@ from dclust.nightly.matching import changes_in, lineage_of, matches
 from dclust.report.profile import Profile
 from dclust.results import folder
 from dclust.results.labelling import Labelled, label_pieces
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.storage.location import Location
 from dclust.tables.inference.roles import Roles
 from dclust.tables.pieces import feature_pieces
@@ -30,7 +30,7 @@ from dclust.tables.preparation.learning import learn
 class Guide:
     """The run that gives tonight's segments their meaning: if it can be, the night before."""
 
-    model: Model
+    model: TableModel
     summary: dict[str, Any]
     labels: Sequence[Location]
     is_night_before: bool
@@ -45,14 +45,14 @@ class Candidate:
 
 
 class Segmenter:
-    """`place` is the run's folder, and `work` one for files that do not last."""
+    """`work` is a folder for files that do not last."""
 
     def __init__(
-        self, job: Job, customers: Customers, guide: Guide | None, refit: bool, place: Location,
+        self, job: Job, customers: Customers, guide: Guide | None, refit: bool, run_folder: Location,
         work: Location,
     ) -> None:  # fmt: skip
         self._job, self._customers, self._guide = job, customers, guide
-        self._place, self._work = place, work
+        self._run_folder, self._work = run_folder, work
         self._redefined = guide is not None and guide.summary["definition"] != job.definition()
         self._refit = refit or self._redefined or job.model.policy == policy.REFIT or not guide
         table = customers.table
@@ -62,12 +62,12 @@ class Segmenter:
             self._roles = Roles.of_model(
                 table, features, choice.id, choice.weight, customers.reading
             )
-            self._gaps, self._passes, held = True, 0, None
+            self._has_missing, self._passes, held = True, 0, None
         else:
             roles = Roles.assign(table, customers.choice, customers.reading)
             learned = learn(table, roles, customers.recipe, floored=customers.floored)
             self._roles, self._preparation = learned.roles, learned.preparation
-            self._gaps, self._passes, held = learned.gaps, learned.passes, learned.points
+            self._has_missing, self._passes, held = learned.gaps, learned.passes, learned.points
         self._pieces = feature_pieces(
             table, self._roles, self._preparation.missing, self._preparation
         )
@@ -77,8 +77,8 @@ class Segmenter:
     def candidate(self, as_of: date, next_id: int, sibling: Guide | None) -> Candidate:
         """After a refit, a cluster that the guide has no id for may take one of the `sibling`."""
         guide, table, centers = self._guide, self._customers.table, self._centers()
-        for place in (self._work, self._place / folder.LABELS):
-            place.make_folder()
+        for location in (self._work, self._run_folder / folder.LABELS):
+            location.make_folder()
         spread = spread_of(self._points, centers.fitted)
         model = new_model("kmeans", self._roles, self._preparation, centers.fitted, spread)
         model = replace(model, id_column=self._customers.keys.name)
@@ -97,7 +97,7 @@ class Segmenter:
         compared = bool(guide and guide.is_night_before)
         keys = self._customers.keys
         publication = Publication(
-            self._place, keys.name, keys.published_type, names, as_of, compared
+            self._run_folder, keys.name, keys.published_type, names, as_of, compared
         )
         joined = self._join(guide if compared else None, publication)
         summary = {
@@ -131,7 +131,7 @@ class Segmenter:
         k = len(guide.model.cluster_ids) if guide and chosen_before else settings.k
         return policy.refitted(self._points, settings, k)
 
-    def _matched(self, model: Model, guides: Sequence[Guide], next_id: int) -> Model:
+    def _matched(self, model: TableModel, guides: Sequence[Guide], next_id: int) -> TableModel:
         """With the guides' ids where the members are the same, in rising order of id."""
         self._label(model)
         found, offered = dict[int, int](), set[int]()
@@ -150,9 +150,9 @@ class Segmenter:
             model, fitted=fitted, cluster_ids=tuple(sorted(ids)), radii=model.radii[order]
         )
 
-    def _label(self, model: Model) -> Labelled:
+    def _label(self, model: TableModel) -> Labelled:
         return label_pieces(
-            model, self._pieces, self._roles.ids, self._files, self._points, gaps=self._gaps,
+            model, self._pieces, self._roles.ids, self._files, self._points, gaps=self._has_missing,
             carried=self._customers.carried,
         )  # fmt: skip
 

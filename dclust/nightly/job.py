@@ -159,12 +159,12 @@ def _check(job: Job) -> None:
 def _beside(file: Location, path: str) -> Location:
     if "://" in path or os.path.isabs(os.path.expanduser(path)):
         return Location.of(path)
-    place = Location(file.fs, os.path.normpath((file.parent / path).path))
-    if glob.has_magic(path) and not place.exists():  # the job's own folder is no pattern
+    location = Location(file.fs, os.path.normpath((file.parent / path).path))
+    if glob.has_magic(path) and not location.exists():  # the job's own folder is no pattern
         return Location(
             file.fs, os.path.normpath(os.path.join(glob.escape(file.parent.path), path))
         )
-    return place
+    return location
 
 
 def _in_words(error: Any) -> str:

@@ -62,7 +62,7 @@ class Publication:
 
     def write(self, group: int, labels: pa.Table) -> None:
         name = Ids(self.id_name, self.id_type).name
-        places = pc.index_in(labels["cluster"], pa.array(self.names, pa.int32()))
+        indices = pc.index_in(labels["cluster"], pa.array(self.names, pa.int32()))
         before = (
             labels["previous_cluster"] if self.has_night_before else pa.nulls(len(labels), "i4")
         )
@@ -70,7 +70,7 @@ class Publication:
         columns = {
             f"input_{name}" if name.lower() in _OWN_COLUMNS else name: ids,
             "cluster": labels["cluster"],
-            "segment": pa.array(list(self.names.values()), pa.string()).take(places),
+            "segment": pa.array(list(self.names.values()), pa.string()).take(indices),
             "previous_cluster": before,
             "distance": labels["distance"],
             "as_of": pa.repeat(self.as_of, len(labels)),
@@ -151,8 +151,8 @@ def _join(
         publication.write(group, labels.append_column("previous_cluster", before))
     revenue: dict[int, Fraction] = {}
     if "monetary" in labels.column_names:
-        amounts, places = np.asarray(labels["monetary"]), np.asarray(clusters)
-        revenue = {cluster: exact_total(amounts[members]) for cluster, members in by_group(places)}
+        amounts, indices = np.asarray(labels["monetary"]), np.asarray(clusters)
+        revenue = {cluster: exact_total(amounts[members]) for cluster, members in by_group(indices)}
     outcome = (hashes(ids) | np.uint64(1)) * (hashes(labels["distance"]) + hashes(clusters))
     repeated = len(ids) - ids.null_count - pc.count_distinct(ids).as_py()
     return Joined(flows, Counter(revenue), repeated, ids.null_count, int(outcome.sum()))

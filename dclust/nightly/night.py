@@ -48,7 +48,7 @@ def run(
         raise InputError("The input lies inside the store. Give them folders of their own.")
     with writing_to(home) as store:
         _require_published(settings.names, store)
-        night = _Night(settings, files, store, day, refit, force)
+        night = _NightlyRun(settings, files, store, day, refit, force)
         if night.repeats("signature", night.signature):
             remove_checkpoint(home)  # of a run that was killed just after it had published
             return night.unchanged()
@@ -62,7 +62,7 @@ def run(
             # The entry may be there although its write seemed to fail, so the log decides.
             with suppress(StorageError):  # the next run clears up
                 if night.name not in Store(home).history:
-                    store.place(night.name).remove_tree()
+                    store.run_folder(night.name).remove_tree()
                     (home / "runs").remove_if_empty()
 
 
@@ -89,7 +89,7 @@ def _day(as_of: date | str | None, job: Job) -> date:
     return day
 
 
-class _Night:
+class _NightlyRun:
     def __init__(
         self, job: Job, files: list[InputFile], store: Store, as_of: date, refit: bool, force: bool
     ) -> None:
@@ -132,17 +132,22 @@ class _Night:
                 "Run %s was rolled back, and stays so. --force publishes it anew.",
                 self._base.latest.run,
             )
-        place = self._store.place(self._base.latest.run)
-        return self._store.summary(self._base.latest) | {"status": "unchanged", "path": str(place)}
+        run_folder = self._store.run_folder(self._base.latest.run)
+        return self._store.summary(self._base.latest) | {
+            "status": "unchanged",
+            "path": str(run_folder),
+        }
 
     def run(self) -> dict[str, Any]:
-        store, place = self._store, self._store.place(self.name)
-        work = place / "_work"
+        store, run_folder = self._store, self._store.run_folder(self.name)
+        work = run_folder / "_work"
         work.make_folder()
         require_shared(work)
         customers = Customers.of(self._job, self._files, self._as_of, work / "customers")
         guide = self._guide(self._base.guide)
-        segmenter = Segmenter(self._job, customers, guide, self._refits(), place, work / "labels")
+        segmenter = Segmenter(
+            self._job, customers, guide, self._refits(), run_folder, work / "labels"
+        )
         candidate = segmenter.candidate(
             self._as_of, store.head.next_id, self._guide(self._base.sibling)
         )
@@ -175,14 +180,14 @@ class _Night:
             bool(failed),
         )  # fmt: skip
         store.publish(record, self._job.output.keep)
-        return summary | {"path": str(place)}
+        return summary | {"path": str(run_folder)}
 
     def _guide(self, run: Run | None) -> Guide | None:
         if not run:
             return None
-        place, summary = self._store.place(run.run), self._store.summary(run)
-        labels = [place / name for name in summary["files"] if name.startswith(folder.LABELS)]
-        return Guide(load(place), summary, labels, run is self._base.before)
+        run_folder, summary = self._store.run_folder(run.run), self._store.summary(run)
+        labels = [run_folder / name for name in summary["files"] if name.startswith(folder.LABELS)]
+        return Guide(load(run_folder), summary, labels, run is self._base.before)
 
     def _night(self, run: Run | None) -> gates.Night | None:
         days = self._table(run, "days")
@@ -193,7 +198,7 @@ class _Night:
         )
 
     def _table(self, run: Run | None, name: str) -> pd.DataFrame | None:
-        if not run or not (file := self._store.place(run.run) / f"{name}.parquet").exists():
+        if not run or not (file := self._store.run_folder(run.run) / f"{name}.parquet").exists():
             return None
         return pd.read_parquet(io.BytesIO(file.read_bytes()))
 
@@ -214,7 +219,7 @@ class _Night:
     def _write(
         self, summary: dict[str, Any], candidate: Candidate, customers: Customers
     ) -> dict[str, Any]:
-        place, profile = self._store.place(self.name), candidate.profile
+        run_folder, profile = self._store.run_folder(self.name), candidate.profile
         flows = [(*flow, count) for flow, count in candidate.joined.flows.items()]
         migration = pd.DataFrame(flows, columns=["previous_cluster", "cluster", "customers"])
         migration = migration.astype("Int64").sort_values(["previous_cluster", "cluster"])
@@ -225,16 +230,16 @@ class _Night:
         if customers.days is not None:
             tables["days"] = customers.days.reset_index()
         for name, table in tables.items():
-            with (place / f"{name}.parquet").writing() as stream:
+            with (run_folder / f"{name}.parquet").writing() as stream:
                 table.to_parquet(stream, index=False)
         summary["warnings"] = notices(summary)
         past = self._store.lineage(summary["previous"])
         extra = nightly_sections(summary, candidate, tables["drift"], past)
-        (place / folder.REPORT_FILE).write_text(report_page(summary, profile, extra))
-        files = [*save(profile.model, place), *map(folder.label_file, range(candidate.parts))]
+        (run_folder / folder.REPORT_FILE).write_text(report_page(summary, profile, extra))
+        files = [*save(profile.model, run_folder), *map(folder.label_file, range(candidate.parts))]
         files += [*(f"{name}.parquet" for name in tables), folder.REPORT_FILE]
         summary |= {"seconds": round(time.perf_counter() - self._started, 3)}
         summary |= {"dclust_version": __version__, "files": files}
-        (place / folder.SUMMARY_FILE).write_json(summary)
-        place.flush(files)
+        (run_folder / folder.SUMMARY_FILE).write_json(summary)
+        run_folder.flush(files)
         return summary

@@ -11,7 +11,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.nightly.job import Rfm
 from dclust.tables.arrays import is_nested, is_text
-from dclust.tables.features import Feature, Place, check_values
+from dclust.tables.features import Feature, Locate, check_values
 from dclust.tables.inference.evidence import gather
 from dclust.tables.inference.judging import Judge
 from dclust.tables.keys import Keys, hashes
@@ -86,9 +86,9 @@ class OrderReader:
                 if name in keyed:
                     keyed[name][1].append(keyed[name][0](column))
                 elif name in factors:
-                    amounts[here] *= _numbers(factors[name], column, batch.place)
+                    amounts[here] *= _numbers(factors[name], column, batch.locate)
                 else:
-                    days[here] = self._days(column, batch.place)
+                    days[here] = self._days(column, batch.locate)
         ids, *orders = (pa.chunked_array(parts, keys.type) for keys, parts in keyed.values())
         own = np.arange(span.start, span.start + span.rows, dtype=np.uint64)
         unnumbered = np.asarray(orders[0].is_null()) if orders else np.zeros(span.rows, bool)
@@ -96,11 +96,11 @@ class OrderReader:
         recent = (days > self.last_day - RECENT_DAYS) & (days <= self.last_day)
         return Lines(ids, order, unnumbered, days, amounts, self._prints(span, recent))
 
-    def _days(self, column: pa.Array, place: Place) -> Array:
+    def _days(self, column: pa.Array, locate: Locate) -> Array:
         """A time with a zone is moved to the job's. One without is taken to be in it."""
         if pa.types.is_timestamp(column.type) and column.type.tz:
             column = column.cast(pa.timestamp(column.type.unit, self.zone))
-        days = _numbers(self.day, column, place)
+        days = _numbers(self.day, column, locate)
         if is_text(column.type):
             cells = pc.utf8_trim_whitespace(column.cast(pa.string()))
             zoned = np.asarray(pc.match_substring_regex(cells, _WITH_OFFSET).fill_null(False))
@@ -111,7 +111,7 @@ class OrderReader:
                     moments = iso.cast(pa.timestamp("s", self.zone))
                 except pa.ArrowInvalid as error:
                     raise InputError(f"Column {self.day.name!r} has a bad time: {error}") from None
-                days[zoned] = _numbers(self.day, moments, place)
+                days[zoned] = _numbers(self.day, moments, locate)
         days[days < (date.min - EPOCH).days] = np.nan  # year 0 and -infinity stand for no date
         return days
 
@@ -126,8 +126,8 @@ class OrderReader:
         return prints
 
 
-def _numbers(feature: Feature, column: pa.Array, place: Place) -> Array:
+def _numbers(feature: Feature, column: pa.Array, locate: Locate) -> Array:
     values = np.empty((1, len(column)))
-    feature.encode(column, values, place)
-    check_values(values.T, [feature], place, gaps_allowed=True)
+    feature.encode(column, values, locate)
+    check_values(values.T, [feature], locate, missing_allowed=True)
     return values[0]

@@ -12,7 +12,7 @@ from dclust.methods.centroid.assign import cell_means, measure
 from dclust.methods.fitted import Centroids
 from dclust.nightly.job import ModelTable
 from dclust.results.catalogue import Plan
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.tables.features import Feature
 from dclust.tables.preparation.chain import Preparation
 
@@ -37,7 +37,7 @@ def refitted(points: Points, settings: ModelTable, k: int | str) -> Centers:
 
 
 def continued(
-    points: Points, preparation: Preparation, last: Model, settings: ModelTable
+    points: Points, preparation: Preparation, last: TableModel, settings: ModelTable
 ) -> Centers:
     """One Lloyd step from `last`, or none if it is frozen, unless a challenger takes over."""
     centers, action = last.fitted.centers, settings.policy
@@ -57,7 +57,7 @@ def continued(
     return Centers(Centroids(centers), action, fresh.summary | steps | verdict)
 
 
-def same_features(model: Model, preparation: Preparation) -> bool:
+def same_features(model: TableModel, preparation: Preparation) -> bool:
     """But for their order, and for the levels of a text."""
     before, now = (
         {(f.name, f.kind, f.width * (f.kind == "list")) for f in each.features}
@@ -66,7 +66,7 @@ def same_features(model: Model, preparation: Preparation) -> bool:
     return before == now
 
 
-def _carried(last: Model, preparation: Preparation) -> Array:
+def _carried(last: TableModel, preparation: Preparation) -> Array:
     """Last night's centres under tonight's scaling. A level that is new starts at 0."""
     known = dict(zip(_columns(last.preparation.features), last.centers.T, strict=True))
     absent = np.zeros(len(last.cluster_ids))
@@ -75,4 +75,4 @@ def _carried(last: Model, preparation: Preparation) -> Array:
 
 
 def _columns(features: tuple[Feature, ...]) -> list[tuple[str, object]]:
-    return [(f.name, place) for f in features for place in f.levels or range(f.width)]
+    return [(f.name, index) for f in features for index in f.levels or range(f.width)]

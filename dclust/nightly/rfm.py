@@ -32,14 +32,14 @@ _DAY_TOTALS = ["rows", "incomplete", "duplicates", "whole", "millionths"]
 
 
 @dataclass(frozen=True)
-class Totals:
+class OrderTotals:
     """`counts` says what was left out and why; `by_day` has `_DAY_TOTALS` for each day."""
 
     counts: Counter[str]
     by_day: pd.DataFrame
 
-    def merge(self, other: "Totals") -> "Totals":
-        return Totals(self.counts + other.counts, self.by_day.add(other.by_day, fill_value=0))
+    def merge(self, other: "OrderTotals") -> "OrderTotals":
+        return OrderTotals(self.counts + other.counts, self.by_day.add(other.by_day, fill_value=0))
 
     def days(self) -> pd.DataFrame:
         """`incomplete` rows lack an id, order or amount. `duplicates` are of recent days only."""
@@ -48,7 +48,9 @@ class Totals:
         return days.set_axis(pd.Index(totals.index.to_numpy("datetime64[D]").tolist(), name="day"))
 
 
-def aggregate(table: Table, reader: OrderReader, window: int | None, folder: Location) -> Totals:
+def aggregate(
+    table: Table, reader: OrderReader, window: int | None, folder: Location
+) -> OrderTotals:
     """Write a row for each customer into `folder`, in an order that depends on the ids alone."""
     groups = -(-table.rows // _GROUP_LINES)
     send = partial(_send, reader, reader.last_day - window if window else -np.inf, groups)
@@ -58,7 +60,7 @@ def aggregate(table: Table, reader: OrderReader, window: int | None, folder: Loc
         tasks.task("customers", partial(_customers, reader, folder / f"part-{n}.parquet"), group)
         for n, group in enumerate(regrouped(senders, groups))
     ]
-    totals: Totals = tasks.merge_results(jobs, "Summing orders")
+    totals: OrderTotals = tasks.merge_results(jobs, "Summing orders")
     return totals
 
 
@@ -81,7 +83,7 @@ def _send(reader: OrderReader, before: float, groups: int, span: Span) -> dict[i
         incomplete=(nameless | priceless | lines.unnumbered)[inside],
         **money,
     )
-    totals = Totals(Counter({why: int(rows.sum()) for why, rows in counts.items()}), by_day)
+    totals = OrderTotals(Counter({why: int(rows.sum()) for why, rows in counts.items()}), by_day)
     parcels: dict[int, list[Any]] = {span.number % groups: [totals]}
     usable, ids = np.flatnonzero(inside & ~nameless & ~priceless), lines.ids.combine_chunks()
     for group, members in by_group(shares_of(hashes(ids.take(usable)), groups)):
@@ -92,11 +94,11 @@ def _send(reader: OrderReader, before: float, groups: int, span: Span) -> dict[i
     return parcels
 
 
-def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) -> Totals:
+def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) -> OrderTotals:
     contents = [content for parcel in parcels for content in parcel]
-    totals = [content for content in contents if isinstance(content, Totals)]
+    totals = [content for content in contents if isinstance(content, OrderTotals)]
     if not (tables := [content for content in contents if isinstance(content, pa.Table)]):
-        return tasks.merged(Totals(Counter(), _by_day(np.empty(0))), *totals)
+        return tasks.merged(OrderTotals(Counter(), _by_day(np.empty(0))), *totals)
     lines = pa.concat_tables(tables)
     amounts, days, prints = (np.asarray(lines[name]) for name in ("amount", "day", "print"))
     # A return under an order's own number must not make the order look more recent.
@@ -130,7 +132,7 @@ def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) ->
         of_ids_without_orders=len(lines) - used,
         used=used,
     )
-    return tasks.merged(Totals(counted, _by_day(days[recent], duplicates=repeats)), *totals)
+    return tasks.merged(OrderTotals(counted, _by_day(days[recent], duplicates=repeats)), *totals)
 
 
 def _summed(table: pa.Table, keys: list[str]) -> pa.Table:

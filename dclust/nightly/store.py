@@ -44,7 +44,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     """One event, and the state after it. `next_id` is the first segment id never used."""
 
     current: str | None = None
@@ -72,8 +72,8 @@ class Store:
             )
 
     @property
-    def head(self) -> Entry:
-        return self._entries[-1] if self._entries else Entry()
+    def head(self) -> LogEntry:
+        return self._entries[-1] if self._entries else LogEntry()
 
     @property
     def history(self) -> dict[str, Run]:
@@ -94,11 +94,11 @@ class Store:
             name = line[-1].previous
         return line
 
-    def place(self, name: str) -> Location:
+    def run_folder(self, name: str) -> Location:
         return self.folder / "runs" / name
 
     def summary(self, run: Run) -> dict[str, Any]:
-        return dict((self.place(run.run) / SUMMARY_FILE).read_json())
+        return dict((self.run_folder(run.run) / SUMMARY_FILE).read_json())
 
     def new_name(self, as_of: date) -> str:
         """It holds the number of the one entry that could publish it."""
@@ -112,13 +112,13 @@ class Store:
         latest_first = sorted(known.values(), key=lambda run: run.run, reverse=True)
         removed = [r.run for r in latest_first[keep:] if r.run not in needed] if keep else []
         next_id = max(self.head.next_id, 1 + max(map(int, run.sizes)))
-        self._append(Entry(current, next_id, run, removed))
+        self._append(LogEntry(current, next_id, run, removed))
 
     def roll_back(self, wanted: str) -> None:
         """To a run's name, or to a date, which stands for its latest run."""
         if not (found := [r for r in self.runs.values() if wanted in (r.run, r.as_of)]):
             raise InputError(f"{self.folder} has no run {wanted!r}. `dclust runs` lists them.")
-        self._append(Entry(found[-1].run, self.head.next_id))
+        self._append(LogEntry(found[-1].run, self.head.next_id))
 
     def set_aside(self, name: str, as_of: date, files: list[str]) -> Location:
         """Keep a refused candidate, in place of any earlier one of that date."""
@@ -126,7 +126,7 @@ class Store:
         target.remove_tree()
         for file in (*files, SUMMARY_FILE):
             (target / file).parent.make_folder()
-            (self.place(name) / file).move(target / file)
+            (self.run_folder(name) / file).move(target / file)
         return target
 
     def require_unchanged(self) -> None:
@@ -140,9 +140,9 @@ class Store:
         for name in (self.folder / "runs").names():
             match = _RUN.fullmatch(name)
             if match and name not in runs and int(match[1]) <= len(self._entries):
-                self.place(name).remove_tree()
+                self.run_folder(name).remove_tree()
 
-    def _append(self, entry: Entry) -> None:
+    def _append(self, entry: LogEntry) -> None:
         entry = replace(entry, time=datetime.now(UTC).isoformat())
         file = self.folder / "log" / f"{len(self._entries) + 1:08d}.json"
         file.parent.make_folder()
@@ -186,12 +186,12 @@ class Store:
             raise InputError(f"{log} has lost an entry. Put it back from a backup.")
         return [log / name for name in names]
 
-    def _read(self, file: Location) -> Entry:
+    def _read(self, file: Location) -> LogEntry:
         try:
             content = file.read_json()
             require_format(content, FORMAT_VERSION, self.folder)
             del content["format_version"]
-            return Entry(
+            return LogEntry(
                 **content | {"published": content["published"] and Run(**content["published"])}
             )
         except InputError:
@@ -207,8 +207,8 @@ class Store:
 def writing_to(folder: Location) -> Iterator[Store]:
     with created(folder), locked(folder):
         store = Store(folder)
-        for place in (folder, folder / "log"):
-            place.remove_drafts()
+        for location in (folder, folder / "log"):
+            location.remove_drafts()
         store.tidy()
         yield store
 

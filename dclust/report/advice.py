@@ -3,8 +3,8 @@
 import numpy as np
 
 from dclust.kernels.buffers import Array
-from dclust.results.model import Model
-from dclust.stats.outline import Outline
+from dclust.results.model import TableModel
+from dclust.stats.column_ranges import ColumnRanges
 from dclust.tables.features import starts
 
 _MOST_ROWS, _ALMOST_NONE = 0.8, 0.05
@@ -12,7 +12,7 @@ _MOST_ROWS, _ALMOST_NONE = 0.8, 0.05
 _UNEVEN_BY_NATURE = ("canopy", "maxmin", "dbscan", "grid", "meanshift")
 
 
-def imbalance(model: Model, sizes: Array, outline: Outline) -> list[str]:
+def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str]:
     if model.method in _UNEVEN_BY_NATURE:
         return []
     k, shares = len(sizes), sizes / sizes.sum()
@@ -31,7 +31,7 @@ def imbalance(model: Model, sizes: Array, outline: Outline) -> list[str]:
         np.searchsorted(starts(preparation.features), column, "right") - 1
     ]
     at_an_end = abs(model.centers[shares.argmin(), column] - 0.5) > 0.49
-    if (outline.least[column], outline.most[column]) == (0, 1) and at_an_end:
+    if (ranges.least[column], ranges.most[column]) == (0, 1) and at_an_end:
         remedy = "is a rare flag. Leave it out with --exclude, or try --scale minmax"
     elif feature.kind == "number" and (
         preparation.logged is None or not preparation.logged[column]

@@ -10,7 +10,7 @@ import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.results.labelling import Labelled
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
 from dclust.tables.features import Feature
 
@@ -63,7 +63,7 @@ class Profile:
     everyone's, from -0.5 to 0.5. Ranks, unlike means, are not led astray by a long tail.
     """
 
-    model: Model
+    model: TableModel
     sizes: Array
     traits: Sequence[Trait]
     middles: Array
@@ -74,7 +74,7 @@ class Profile:
     typical: Strata
 
     @classmethod
-    def of(cls, model: Model, labelled: Labelled) -> "Profile":
+    def of(cls, model: TableModel, labelled: Labelled) -> "Profile":
         sample, sizes = labelled.sample.in_order(), np.append(labelled.tally.sizes, labelled.noise)
         drawn = np.bincount(sample.labels, minlength=len(sizes))
         stands_for = (sizes / drawn.clip(1))[sample.labels]

@@ -6,7 +6,7 @@ from typing import Any
 
 from dclust.engine.points import Points
 from dclust.errors import InputError
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.canopy.canopies import Canopies, CanopyMethod
 from dclust.methods.canopy.canopy_kmeans import CanopyKMeansMethod
@@ -20,7 +20,7 @@ from dclust.methods.centroid.trimmed import Trimmed
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange, parse_k
 from dclust.methods.density.dbscan import Cores, DbscanMethod
 from dclust.methods.density.meanshift import MeanShiftMethod
-from dclust.methods.fitted import Centroids, Fit, Fitted
+from dclust.methods.fitted import Centroids, FitResult, Model
 from dclust.methods.graph.kernel_kmeans import KernelCentroids, KernelMethod
 from dclust.methods.graph.spectral import SpectralMethod
 from dclust.methods.grid.dense_cells import DenseCells, GridMethod
@@ -29,7 +29,7 @@ from dclust.methods.hierarchical.bisecting import BisectingMethod, Bisections
 from dclust.methods.shapes import Exemplars
 from dclust.methods.soft.fuzzy import FuzzyCentroids, FuzzyMethod
 from dclust.methods.soft.mixture import Mixture, MixtureMethod
-from dclust.stats.outline import require_wide_enough
+from dclust.stats.column_ranges import require_wide_enough
 
 METHODS: dict[str, Any] = {
     "kmeans": KMeansMethod,
@@ -51,7 +51,7 @@ METHODS: dict[str, Any] = {
     "spectral": SpectralMethod,
 }
 
-MODELS: dict[str, type[Fitted]] = {
+MODELS: dict[str, type[Model]] = {
     "centroids": Centroids,
     "canopies": Canopies,
     "trimmed": Trimmed,
@@ -108,16 +108,16 @@ class Plan:
     def with_k(self, k: int) -> "Plan":
         return Plan(self.name, replace(self.method, **{k_setting(self.name): k}), None)
 
-    def run(self, points: Points, seed: int) -> tuple["Plan", Fit, Choice | None]:
+    def run(self, points: Points, seed: int) -> tuple["Plan", FitResult, Choice | None]:
         """The plan as carried out. A chosen k gives the very model that asking for it gives."""
         require_wide_enough(points)
         choice = None
         if self.wanted:
-            choice = self.method.choose_k(points, self.wanted, Chance(seed).of("k"))
+            choice = self.method.choose_k(points, self.wanted, RandomStream(seed).of("k"))
             if "elbow" in choice.best and self.name != "kmeans":
                 choice = replace(choice, reason=f"{choice.reason} The scores are those of k-means.")
         plan = self.with_k(choice.k) if choice else self
-        found = plan.method.fit(points, Chance(seed))
+        found = plan.method.fit(points, RandomStream(seed))
         found.warn_if_short()
         if not len(found.model.centers):
             used = ", ".join(

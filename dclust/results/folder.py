@@ -15,7 +15,7 @@ from dclust.engine.inputs import is_frame
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.results.labelling import Labelled
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.results.model_file import MODEL_FILE, save
 from dclust.storage.commit import Stage, staging
 from dclust.storage.location import Location, PathLike
@@ -52,19 +52,19 @@ def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
 @contextmanager
 def result_in(out: Location) -> Iterator[Stage]:
     with staging(out, SUMMARY_FILE, [MODEL_FILE, REPORT_FILE, f"{LABELS}/"]) as stage:
-        require_shared(stage.place)
+        require_shared(stage.hidden)
         yield stage
 
 
 def label_files(stage: Stage, parts: int) -> list[Location]:
-    return [stage.place / label_file(number) for number in range(parts)]
+    return [stage.hidden / label_file(number) for number in range(parts)]
 
 
 def label_file(number: int) -> str:
     return f"{LABELS}/part-{number:06d}.parquet"
 
 
-def describe(model: Model, sizes: Sequence[int] | Array, sse: float) -> dict[str, Any]:
+def describe(model: TableModel, sizes: Sequence[int] | Array, sse: float) -> dict[str, Any]:
     """The part of a summary that the model and its labels settle."""
     return {
         "method": model.method,
@@ -79,7 +79,9 @@ def describe(model: Model, sizes: Sequence[int] | Array, sse: float) -> dict[str
     }
 
 
-def describe_table(model: Model, table: Table, roles: Roles, labelled: Labelled) -> dict[str, Any]:
+def describe_table(
+    model: TableModel, table: Table, roles: Roles, labelled: Labelled
+) -> dict[str, Any]:
     summary = describe(model, labelled.tally.sizes, labelled.tally.sse)
     missing = zip(model.features, labelled.missing.tolist(), strict=True)
     rows = summary["rows"] + labelled.noise
@@ -106,11 +108,11 @@ def _as_list(value: Any) -> Any:
 
 
 def publish(
-    stage: Stage, model: Model, parts: int, summary: Mapping[str, Any], started: float,
+    stage: Stage, model: TableModel, parts: int, summary: Mapping[str, Any], started: float,
     page: str | None,
 ) -> dict[str, Any]:  # fmt: skip
-    files = [*save(model, stage.place), *map(label_file, range(parts))]
+    files = [*save(model, stage.hidden), *map(label_file, range(parts))]
     if page:
-        (stage.place / REPORT_FILE).write_text(page)
+        (stage.hidden / REPORT_FILE).write_text(page)
         files.append(REPORT_FILE)
     return stage.publish({**summary, "seconds": round(time.perf_counter() - started, 3)}, files)

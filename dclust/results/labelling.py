@@ -12,11 +12,11 @@ from dclust.engine import tasks
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.fitted import NOISE, Placed
 from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
@@ -53,7 +53,7 @@ class Labelled:
 
 
 def label_pieces(
-    model: Model, pieces: Sequence[FeaturePiece], ids: Ids, files: Sequence[Location],
+    model: TableModel, pieces: Sequence[FeaturePiece], ids: Ids, files: Sequence[Location],
     held: DaskPoints | None = None, *, gaps: bool = True, sampled: bool = True,
     carried: Sequence[str] = (), spread: Spread | None = None,
 ) -> Labelled:  # fmt: skip
@@ -84,7 +84,7 @@ def label_pieces(
 
 @dataclass(frozen=True)
 class _Writer:
-    model: Model
+    model: TableModel
     piece: FeaturePiece
     ids: Ids
     file: Location
@@ -125,7 +125,10 @@ class _Writer:
 
     def _samples(self, rows: Rows, placed: Placed, ids: pa.ChunkedArray) -> tuple[Strata, Strata]:
         span, k = self.piece.span, len(self.model.cluster_ids)
-        places, keys = np.arange(span.rows), Chance(0).of("profile").uniform(span.rows, span.start)
+        places, keys = (
+            np.arange(span.rows),
+            RandomStream(0).of("profile").uniform(span.rows, span.start),
+        )
         if rows.kept is not None:
             places, keys = places[rows.kept], keys[rows.kept]
         strata = (

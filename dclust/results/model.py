@@ -14,7 +14,7 @@ from dclust.engine.outputs import map_frame, map_to_pairs
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.methods.canopy.canopies import Canopies
-from dclust.methods.fitted import NOISE, Fitted
+from dclust.methods.fitted import NOISE, Model
 from dclust.tables.features import check_values
 from dclust.tables.names import Names
 from dclust.tables.pieces import encoded
@@ -24,12 +24,12 @@ from dclust.tables.table import Batch
 
 
 @dataclass(frozen=True)
-class Model:
+class TableModel:
     """What `dclust.load` returns. The centre at index i is known to users as `cluster_ids[i]`."""
 
     method: str
     preparation: Preparation
-    fitted: Fitted
+    fitted: Model
     cluster_ids: tuple[int, ...]
     id_column: str | None
     weight_column: str | None
@@ -91,7 +91,7 @@ class Model:
         narrow = Column("", {array.type: "" for array in arrays}).is_float32
         rows = encoded(preparation.features, batch, "float32" if narrow else "float64").T.copy()
         allowed = preparation.missing != "error"
-        gaps = check_values(rows, preparation.features, batch.place, gaps_allowed=allowed)
+        gaps = check_values(rows, preparation.features, batch.locate, missing_allowed=allowed)
         kept = np.arange(len(rows))
         if gaps and preparation.missing == "drop":
             kept = kept[~np.isnan(rows).any(axis=1)]

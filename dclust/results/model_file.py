@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from dclust.errors import InputError, StorageError
 from dclust.results.catalogue import MODELS
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
 from dclust.tables.arrays import arrow, numbers
@@ -56,14 +56,14 @@ class ArrayStore:
         return np.concatenate([numbers(chunk) for chunk in column.chunks]).reshape(value["shape"])
 
 
-def save(model: Model, folder: Location) -> list[str]:
+def save(model: TableModel, folder: Location) -> list[str]:
     """Write the model's files, and return their names."""
     arrays = ArrayStore(folder)
     (folder / MODEL_FILE).write_json(to_document(model, arrays))
     return [MODEL_FILE, *arrays.files]
 
 
-def to_document(model: Model, arrays: ArrayStore) -> dict[str, Any]:
+def to_document(model: TableModel, arrays: ArrayStore) -> dict[str, Any]:
     fitted, preparation = model.fitted, model.preparation
     return {
         "format_version": FORMAT_VERSION,
@@ -88,7 +88,7 @@ def to_document(model: Model, arrays: ArrayStore) -> dict[str, Any]:
     }
 
 
-def load(folder: PathLike | Location) -> Model:
+def load(folder: PathLike | Location) -> TableModel:
     """Open the model of a result folder."""
     place = Location.of(folder)
     recover(place)
@@ -118,7 +118,7 @@ def require_format(document: Any, newest: int, folder: Location) -> None:
         )
 
 
-def from_document(document: Any, folder: Location) -> Model:
+def from_document(document: Any, folder: Location) -> TableModel:
     require_format(document, FORMAT_VERSION, folder)
     decode = ArrayStore(folder).decode
     features = tuple(Feature(**feature) for feature in document["features"])
@@ -140,4 +140,4 @@ def from_document(document: Any, folder: Location) -> Model:
     if not fitted.is_sound() or radii.shape != (len(ids),) or {*map(len, words)} - {0, len(ids)}:
         raise ValueError("the parts of the model do not match")
     columns = document["id"], document["weight"]
-    return Model(document["method"], preparation, fitted, ids, *columns, radii, *words)
+    return TableModel(document["method"], preparation, fitted, ids, *columns, radii, *words)

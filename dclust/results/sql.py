@@ -17,7 +17,7 @@ from dclust.methods.centroid.trimmed import Trimmed
 from dclust.methods.distances import EUCLIDEAN
 from dclust.methods.fitted import NOISE, Centroids
 from dclust.methods.hierarchical.bisecting import Bisections
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.storage.location import Location, PathLike
 from dclust.tables.features import Feature
@@ -128,7 +128,7 @@ def export_sql(
     return query
 
 
-def _require_exportable(model: Model) -> None:
+def _require_exportable(model: TableModel) -> None:
     fitted = model.fitted
     by_nearest_center = (isinstance(fitted, Centroids) and fitted.metric == EUCLIDEAN) or (
         isinstance(fitted, Bisections) and fitted.refined
@@ -170,7 +170,7 @@ def _numbers(features: Sequence[Feature], sql: _Dialect) -> Iterator[str]:
                 yield sql.unless_nan.format(f"CAST({value} AS {sql.double})", sql.double)
 
 
-def _steps(model: Model) -> Iterator[list[str]]:
+def _steps(model: TableModel) -> Iterator[list[str]]:
     """Each list is in terms of x0, x1, ... of the one before. The last has the distances."""
     p, values = model.preparation, []
     for n in range(p.width):
@@ -192,7 +192,7 @@ def _steps(model: Model) -> Iterator[list[str]]:
     ]
 
 
-def _cluster(model: Model) -> str:
+def _cluster(model: TableModel) -> str:
     distances = [f"x{n}" for n in range(len(model.cluster_ids))]
     least = f"LEAST({', '.join(distances)})" if len(distances) > 1 else distances[0]
     cases = " ".join(f"WHEN x{n} THEN {cluster}" for n, cluster in enumerate(model.cluster_ids))

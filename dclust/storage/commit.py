@@ -27,27 +27,27 @@ _JOURNAL = ".dclust-swap.json"
 
 @dataclass(frozen=True)
 class Stage:
-    """Write files under `place`, then `publish` them."""
+    """Write files under `hidden`, then `publish` them."""
 
     folder: Location
-    place: Location
+    hidden: Location
     manifest: str
 
     def publish(self, content: Mapping[str, Any], files: Sequence[str]) -> dict[str, Any]:
         """Swap `files` in for the last result's. Returns the manifest: `content` and the list."""
         old = _listed(self.folder / self.manifest)
-        if not all(at_once(Location.exists, [self.place / name for name in files])):
+        if not all(at_once(Location.exists, [self.hidden / name for name in files])):
             raise StoreConflictError(
                 f"Files of this run have vanished from {self.folder}. Is another writing there?"
             )
         _refuse_foreign(self.folder, set(files) - set(old))
         manifest = {**content, "dclust_version": __version__, "files": list(files)}
-        (self.place / self.manifest).write_json(manifest)
+        (self.hidden / self.manifest).write_json(manifest)
         stale = sorted(set(old) - set(files))
-        swap = {"stage": self.place.name, "manifest": self.manifest, "new": files, "stale": stale}
-        (self.place / _JOURNAL).write_json(swap)
+        swap = {"stage": self.hidden.name, "manifest": self.manifest, "new": files, "stale": stale}
+        (self.hidden / _JOURNAL).write_json(swap)
         if self.folder.is_local:
-            (self.place / _JOURNAL).move(self.folder / _JOURNAL)
+            (self.hidden / _JOURNAL).move(self.folder / _JOURNAL)
         elif not (self.folder / _JOURNAL).create_json(swap):
             raise StoreConflictError(f"Another run is publishing to {self.folder}.")
         _finish_swap(self.folder)
@@ -76,15 +76,15 @@ def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterato
             taken |= {f"{sub}/{n}" for n in (folder / sub).names() if not n.startswith((".", "_"))}
         _refuse_foreign(folder, taken - set(_listed(folder / manifest)))
 
-        place = folder / _stage_name()
+        location = folder / _stage_name()
         try:
             with _writable(folder):
-                for part in (place, *(place / sub for sub in subfolders)):
+                for part in (location, *(location / sub for sub in subfolders)):
                     part.make_folder()
-            yield Stage(folder, place, manifest)
+            yield Stage(folder, location, manifest)
         finally:
             _finish_swap(folder)  # if Ctrl-C came in the middle of it
-            place.remove_tree()
+            location.remove_tree()
 
 
 def _stage_name(seconds_from_now: int = 0) -> str:
@@ -102,25 +102,25 @@ def recover(folder: Location) -> None:
 def created(folder: Location) -> Iterator[None]:
     """Make the folder and its parents, and take away again any that stay empty."""
     missing = []
-    place = folder
-    while folder.is_local and not place.exists():
-        missing.append(place)
-        place = place.parent
+    location = folder
+    while folder.is_local and not location.exists():
+        missing.append(location)
+        location = location.parent
     with suppress(PermissionError):  # keys may be good for one prefix only
         if (
             "s3" in folder.fs.protocol
             and not Location(folder.fs, folder.path.split("/")[0]).exists()
         ):
             raise InputError(f"The bucket of {folder} does not exist.")
-    if place.exists() and not place.is_folder():
-        raise InputError(f"{place} is a file, so {folder} cannot be the output folder.")
+    if location.exists() and not location.is_folder():
+        raise InputError(f"{location} is a file, so {folder} cannot be the output folder.")
     try:
         with _writable(folder):
             folder.make_folder()
         yield
     finally:
-        for place in missing:
-            place.remove_if_empty()
+        for location in missing:
+            location.remove_if_empty()
 
 
 @contextmanager

@@ -52,8 +52,8 @@ def fixed_part(pattern: Location) -> Location:
     return Location(pattern.fs, posixpath.dirname(re.split(r"[*?\[]", pattern.path)[0]))
 
 
-def _is_object_store(place: Location) -> bool:
-    protocol = place.fs.protocol
+def _is_object_store(location: Location) -> bool:
+    protocol = location.fs.protocol
     return not _OBJECT_STORES.isdisjoint([protocol] if isinstance(protocol, str) else protocol)
 
 
@@ -75,9 +75,9 @@ def _walk(
     if target in above:  # a link leads in a circle
         return
     for path, details in folder.entries().items():
-        place = Location(folder.fs, path)
+        location = Location(folder.fs, path)
         if details.get("islink") and enters(path):
-            details = place.info() or {"type": DANGLING}
+            details = location.info() or {"type": DANGLING}
         yield path, details
         if details["type"] == "directory" and enters(path):
-            yield from _walk(place, enters, above | {target})
+            yield from _walk(location, enters, above | {target})

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from dclust.errors import AccessError
 from dclust.storage.location import Location
 from dclust.storage.retry import retried
-from dclust.stream.ledger import Entry
+from dclust.stream.ledger import LedgerEntry
 from dclust.tables.sources.listing import InputFile, files_in
 from dclust.tables.sources.parquet import lacks_footer
 
@@ -25,14 +25,14 @@ class Arrivals:
     A file that is `unreadable` for now could be a consumed one under another name, so it must wait.
     """
 
-    moved: list[Entry]
+    moved: list[LedgerEntry]
     unreadable: list[str]
     new: dict[str, InputFile] = field(default_factory=dict)
     changed: list[str] = field(default_factory=list)
     set_aside: dict[str, str] = field(default_factory=dict)
 
 
-def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arrivals:
+def look(folder: Location, state: Location, known: Mapping[str, LedgerEntry]) -> Arrivals:
     found = {file.location.path[len(folder.path) :].lstrip("/"): file for file in files_in(folder)}
     in_place = {
         n for n, file in found.items() if n in known and known[n].fingerprint == file.fingerprint
@@ -62,7 +62,9 @@ def look(folder: Location, state: Location, known: Mapping[str, Entry]) -> Arriv
     return arrivals
 
 
-def _moves(unknown: Mapping[str, InputFile], gone: list[Entry]) -> tuple[list[Entry], list[str]]:
+def _moves(
+    unknown: Mapping[str, InputFile], gone: list[LedgerEntry]
+) -> tuple[list[LedgerEntry], list[str]]:
     """The files that were only moved or touched, and the names of those that could not be read.
 
     A consumed file was moved if it has left its name, and turns up under any.
@@ -81,7 +83,7 @@ def _moves(unknown: Mapping[str, InputFile], gone: list[Entry]) -> tuple[list[En
             continue
         if sources := by_digest.get(content):
             source = sources.pop(sources.index(name) if name in sources else 0)
-            moves.append(Entry(name, file.fingerprint, content, moved_from=source))
+            moves.append(LedgerEntry(name, file.fingerprint, content, moved_from=source))
     return moves, unreadable
 
 

@@ -9,15 +9,15 @@ import numpy as np
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import AccessError, InputChangedError, InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.online import OnlineMethod
 from dclust.methods.fitted import Centroids, spread_of
 from dclust.metrics.spread import Spread, radii
 from dclust.results.labelling import label_pieces
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.storage.location import Location
-from dclust.stream.state import Learned
+from dclust.stream.state import StreamMemory
 from dclust.tables.features import Feature, starts
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
@@ -46,8 +46,8 @@ class Learner:
         checks.whole("seed", self.seed, 0)
 
     def learn(
-        self, last: Learned | None, table: Table, later: Iterable[InputFile], pending: Location
-    ) -> tuple[Learned, tuple[str, ...]]:
+        self, last: StreamMemory | None, table: Table, later: Iterable[InputFile], pending: Location
+    ) -> tuple[StreamMemory, tuple[str, ...]]:
         """What is known after `table`, and the names of its label files in `pending`."""
         if last:
             preparation = last.model.preparation
@@ -58,20 +58,22 @@ class Learner:
             ids = roles.ids
         pieces = feature_pieces(table, roles, preparation.missing, preparation)
         points = DaskPoints(pieces)
-        online = self.method.update(last.online if last else None, points, Chance(self.seed))
+        online = self.method.update(last.online if last else None, points, RandomStream(self.seed))
 
         id_column = last.model.id_column if last else ids.column
         fitted = Centroids(online.centers)
         sizes, widths = _so_far(last, online.ids, spread_of(points, fitted))
         weight = self.choice.weight
-        model = Model("minibatch", preparation, fitted, online.ids, id_column, weight, widths)
+        model = TableModel("minibatch", preparation, fitted, online.ids, id_column, weight, widths)
         names = tuple(f"part-{online.batches:08d}-{n:04d}.parquet" for n in range(len(pieces)))
         pending.make_folder()
         files, ids = [pending / name for name in names], replace(ids, column=id_column)
         tally = label_pieces(model, pieces, ids, files, sampled=False).tally
         rows, sse = ids.first_row + table.rows, tally.sse + (last.sse if last else 0)
         dropped = table.rows - points.survey.rows + (last.dropped if last else 0)
-        return Learned(model, online, ids.type, rows, sizes, sse, points.passes + 1, dropped), names
+        return StreamMemory(
+            model, online, ids.type, rows, sizes, sse, points.passes + 1, dropped
+        ), names
 
     def _roles(self, table: Table, features: Sequence[Feature], id_column: str | None) -> Roles:
         return Roles.of_model(table, features, id_column, self.choice.weight, Reading())
@@ -86,7 +88,7 @@ class Learner:
                 file.require_readable()
                 more = open_table([replace(file, named=False)], Reading())
                 own = self._roles(more, roles.features, roles.ids.column)
-                DaskPoints(feature_pieces(more, own, self.recipe.missing), gaps_allowed=True)
+                DaskPoints(feature_pieces(more, own, self.recipe.missing), missing_allowed=True)
                 table = Table.of([*table.views, *more.views])
             except AccessError:
                 raise  # or the scaling would depend on which files could be read just now
@@ -94,7 +96,7 @@ class Learner:
                 continue  # it is set aside in its turn
         learned = learn(table, roles, self.recipe, keep_constants=True)
 
-        roles, flat = learned.roles, learned.outline.least == learned.outline.most
+        roles, flat = learned.roles, learned.ranges.least == learned.ranges.most
         notes = {name: f"is left out ({why})" for name, why in roles.left_out.items()}
         for feature, first in zip(roles.features, starts(roles.features), strict=True):
             if flat[first] and self.recipe.scale != "none":
@@ -105,7 +107,7 @@ class Learner:
 
 
 def _so_far(
-    last: Learned | None, ids: Sequence[int], batch: Spread
+    last: StreamMemory | None, ids: Sequence[int], batch: Spread
 ) -> tuple[tuple[int, ...], Array]:
     """Each cluster's rows and radius, over all the labels that it has been given."""
     counts, mass = batch.counts[1:], batch.mass()

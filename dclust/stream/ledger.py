@@ -15,7 +15,7 @@ _PAGE = 64
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerEntry:
     """A file consumed into `labels`, set aside because of `problem`, or `moved_from` a name."""
 
     name: str
@@ -27,20 +27,20 @@ class Entry:
     moved_from: str | None = None
 
     @classmethod
-    def of(cls, document: Any) -> "Entry":
+    def of(cls, document: Any) -> "LedgerEntry":
         return cls(**{**document, "labels": tuple(document["labels"])})
 
 
 @dataclass(frozen=True)
 class Ledger:
     pages: int = 0
-    recent: tuple[Entry, ...] = ()
+    recent: tuple[LedgerEntry, ...] = ()
 
     @classmethod
     def of(cls, document: Any) -> "Ledger":
-        return cls(document["pages"], tuple(map(Entry.of, document["recent"])))
+        return cls(document["pages"], tuple(map(LedgerEntry.of, document["recent"])))
 
-    def extended(self, entries: Sequence[Entry]) -> "Ledger":
+    def extended(self, entries: Sequence[LedgerEntry]) -> "Ledger":
         return Ledger(self.pages, (*self.recent, *entries))
 
     def sealed(self, state: Location) -> "Ledger":
@@ -51,10 +51,10 @@ class Ledger:
         _page(state, self.pages).write_json(list(map(asdict, self.recent[:-1])))
         return Ledger(self.pages + 1, self.recent[-1:])
 
-    def entries(self, state: Location) -> Iterator[Entry]:
+    def entries(self, state: Location) -> Iterator[LedgerEntry]:
         """Oldest first."""
         for page in range(self.pages):
-            yield from map(Entry.of, _page(state, page).read_json())
+            yield from map(LedgerEntry.of, _page(state, page).read_json())
         yield from self.recent
 
 

@@ -18,11 +18,11 @@ from dclust.methods.centroid.sketch import Sketch
 from dclust.methods.fitted import NOISE
 from dclust.results import model_file
 from dclust.results.folder import LABELS, SUMMARY_FILE, describe
-from dclust.results.model import Model
+from dclust.results.model import TableModel
 from dclust.results.model_file import MODEL_FILE, ArrayStore
 from dclust.storage.location import Location
 from dclust.stream import ledger
-from dclust.stream.ledger import Entry, Ledger
+from dclust.stream.ledger import Ledger, LedgerEntry
 from dclust.tables.row_counts import RowCounts
 from dclust.version import __version__
 
@@ -31,10 +31,10 @@ _ARRAY_FILE = re.compile(r"model-(\d+)-[\w-]+\.parquet")
 
 
 @dataclass(frozen=True)
-class Learned:
+class StreamMemory:
     """`sizes` and `sse` add up each file's labels as they were given; `passes` is the last's."""
 
-    model: Model
+    model: TableModel
     online: Online
     id_type: pa.DataType
     rows: int
@@ -53,8 +53,8 @@ class StreamState:
 
     def __init__(self, folder: Location, settings: dict[str, Any]) -> None:
         self._folder, self._settings, self.pending = folder, settings, folder / ".pending"
-        self.learned: Learned | None = None
-        self.known: dict[str, Entry] = {}
+        self.learned: StreamMemory | None = None
+        self.known: dict[str, LedgerEntry] = {}
         """What became of each file, by its present name."""
         self._ledger, self._consumed = Ledger(), 0
         self._summarised: object = None
@@ -65,10 +65,10 @@ class StreamState:
             if (folder / name).exists():
                 raise InputError(f"{folder / name} is in the way. Choose another --state.")
         self.pending.remove_tree()
-        for place in (folder, folder / ledger.FOLDER):
-            place.remove_drafts()
+        for location in (folder, folder / ledger.FOLDER):
+            location.remove_drafts()
 
-    def commit(self, entries: Sequence[Entry], learned: Learned | None) -> None:
+    def commit(self, entries: Sequence[LedgerEntry], learned: StreamMemory | None) -> None:
         self._ledger, self.learned = self._ledger.extended(entries), learned
         for entry in entries:
             self._note(entry)
@@ -96,7 +96,7 @@ class StreamState:
             self._summarised = self._ledger, news
         return summary
 
-    def _note(self, entry: Entry) -> None:
+    def _note(self, entry: LedgerEntry) -> None:
         source = self.known.get(entry.moved_from or "")
         if source and source.digest == entry.digest:  # else another file has moved in since
             del self.known[source.name]
@@ -115,7 +115,7 @@ class StreamState:
             if int(match[1]) not in (batches - 1, batches):
                 (self._folder / match[0]).remove()
 
-    def _document(self, learned: Learned) -> dict[str, Any]:
+    def _document(self, learned: StreamMemory) -> dict[str, Any]:
         online = learned.online
         arrays = ArrayStore(self._folder, f"model-{online.batches}")
         document = model_file.to_document(learned.model, arrays)
@@ -161,12 +161,12 @@ class StreamState:
             id_type = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(saved["id_schema"]))).types[0]
             totals = saved["rows"], tuple(saved["sizes"]), saved["sse"], saved["passes"]
             dropped = saved["dropped"] if "dropped" in saved else self._count_dropped(model)
-            self.learned = Learned(model, online, id_type, *totals, dropped)
+            self.learned = StreamMemory(model, online, id_type, *totals, dropped)
             self._ledger = Ledger.of(saved["ledger"])
             for entry in self._ledger.entries(folder):
                 self._note(entry)
 
-    def _count_dropped(self, model: Model) -> int:
+    def _count_dropped(self, model: TableModel) -> int:
         """From the labels that are still there, since release 0.1.0 did not store the count."""
         if model.preparation.missing != "drop":
             return 0

@@ -20,8 +20,8 @@ from dclust.storage.lock import locked
 from dclust.storage.retry import with_retries
 from dclust.stream.arrivals import Arrivals, digest, look, not_ready
 from dclust.stream.learning import ROWS_TO_SCALE, Learner, TooFewRowsError
-from dclust.stream.ledger import Entry
-from dclust.stream.state import Learned, StreamState
+from dclust.stream.ledger import LedgerEntry
+from dclust.stream.state import StreamMemory, StreamState
 from dclust.tables.options import ColumnChoice, Recipe, sort_options
 from dclust.tables.sources.listing import InputFile
 from dclust.tables.sources.parquet import ParquetSource
@@ -129,7 +129,7 @@ class Stream:
 
     def _take(
         self, name: str, file: InputFile, later: Iterable[InputFile]
-    ) -> tuple[Entry, Learned | None] | None:
+    ) -> tuple[LedgerEntry, StreamMemory | None] | None:
         """What to commit for a file, consumed or set aside. None if it must wait."""
         learned, rows, labels = self._state.learned, 0, tuple[str, ...]()
         try:
@@ -155,8 +155,8 @@ class Stream:
             self._tell(f"{name} is left for the next look: {error}")
             return None
         except InputError as error:
-            return Entry(name, file.fingerprint, problem=str(error)), self._state.learned
-        return Entry(name, file.fingerprint, content, rows, labels), learned
+            return LedgerEntry(name, file.fingerprint, problem=str(error)), self._state.learned
+        return LedgerEntry(name, file.fingerprint, content, rows, labels), learned
 
     def _tell_problems(self, summary: dict[str, Any]) -> None:
         for name, problem in summary["set_aside"].items():

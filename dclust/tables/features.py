@@ -15,7 +15,7 @@ from dclust.limits import LARGEST_VALUE
 from dclust.tables import text
 from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, numbers
 
-Place = Callable[[int], str]
+Locate = Callable[[int], str]
 """Says where a row is, for an error."""
 
 
@@ -35,7 +35,7 @@ class Feature:
     nulls: Sequence[str] = ()
     flag: bool = False
 
-    def encode(self, column: pa.Array, out: Array, place: Place) -> None:
+    def encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
         """Fill `out`, which is `width` by rows, with NaN where a value is missing."""
         if column.null_count == len(column):
             out[:] = np.nan
@@ -45,35 +45,35 @@ class Feature:
             out[:] = level == np.arange(self.width)[:, None]  # a level never seen is none of them
             out[:, numbers(cells.is_null()) > 0] = np.nan
         elif self.kind == "list" and is_number_list(column.type):
-            self._encode_lists(column, out, place)
+            self._encode_lists(column, out, locate)
         elif self.kind != "list" and is_text(column.type):
-            out[0] = numbers(self._parsed(text.cells(column, self.nulls), place))
+            out[0] = numbers(self._parsed(text.cells(column, self.nulls), locate))
         elif self.kind == "date" and is_date(column.type):
             out[0] = numbers(text.days(column))
         elif self.kind == "number" and is_number(column.type):
             out[0] = numbers(column)
         else:
             raise InputError(
-                f"Column {self.name!r} holds {column.type}, not a {self.kind}, {place(0)}."
+                f"Column {self.name!r} holds {column.type}, not a {self.kind}, {locate(0)}."
             )
 
-    def _parsed(self, cells: pa.Array, place: Place) -> pa.Array:
+    def _parsed(self, cells: pa.Array, locate: Locate) -> pa.Array:
         values = text.parse(cells, self.reading or ("ymd" if self.kind == "date" else "."))
         if values.null_count > cells.null_count:
             row = pc.index(pc.and_(cells.is_valid(), values.is_null()), True).as_py()
             raise InputError(
-                f"Column {self.name!r} has {cells[row].as_py()[:60]!r} {place(row)}, "
+                f"Column {self.name!r} has {cells[row].as_py()[:60]!r} {locate(row)}, "
                 f"which is not a {self.kind}."
             )
         return values
 
-    def _encode_lists(self, column: pa.Array, out: Array, place: Place) -> None:
+    def _encode_lists(self, column: pa.Array, out: Array, locate: Locate) -> None:
         lengths = numbers(pc.list_value_length(column))
         present = ~np.isnan(lengths)
         for row in np.flatnonzero(present & (lengths != self.width))[:1]:
             raise InputError(
                 f"Column {self.name!r} has a list of {lengths[row]:.0f} values, "
-                f"not {self.width}, {place(row)}."
+                f"not {self.width}, {locate(row)}."
             )
         out[:, ~present] = np.nan
         out[:, present] = numbers(column.flatten()).reshape(-1, self.width).T
@@ -89,17 +89,22 @@ def starts(features: Sequence[Feature]) -> Array:
 
 
 def check_values(
-    rows: Array, features: Sequence[Feature], place: Place, *, gaps_allowed: bool, verb: str = "has"
+    rows: Array,
+    features: Sequence[Feature],
+    locate: Locate,
+    *,
+    missing_allowed: bool,
+    verb: str = "has",
 ) -> bool:
     """Refuse infinity and the like. Returns whether any value is missing."""
     if inspect(rows.ravel("K"))[0].largest <= LARGEST_VALUE:
         return False
     sizes = np.abs(rows, dtype=np.float64)
-    bad = sizes > LARGEST_VALUE if gaps_allowed else ~(sizes <= LARGEST_VALUE)
+    bad = sizes > LARGEST_VALUE if missing_allowed else ~(sizes <= LARGEST_VALUE)
     for row, column in np.argwhere(bad)[:1]:
         name = features[np.searchsorted(starts(features), column, "right") - 1].name
         raise InputError(
-            f"Column {name!r} {verb} {describe(rows[row, column])} {place(row)}. "
+            f"Column {name!r} {verb} {describe(rows[row, column])} {locate(row)}. "
             "Mend or drop such rows, or leave the column out of the fit."
         )
     return True

@@ -66,8 +66,8 @@ class Ids:
             return ids if ids.type == self.type else ids.cast(self.type)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise InputError(
-                f"Column {self.column!r} is {ids.type} {batch.place(0)} but {self.type} elsewhere, "
-                f"and its ids would change ({error}). Give it one type."
+                f"Column {self.column!r} is {ids.type} {batch.locate(0)} but {self.type} "
+                f"elsewhere, and its ids would change ({error}). Give it one type."
             ) from None
 
 

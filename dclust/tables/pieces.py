@@ -50,32 +50,34 @@ class FeaturePiece:
         return rows.values, rows.weights
 
     def read_rows(self) -> Rows:
-        values, weights, has_gaps = self._read_columns()
+        values, weights, has_missing = self._read_columns()
         gaps = kept = None
-        if has_gaps:
+        if has_missing:
             gaps = np.logical_or.reduceat(np.isnan(values), starts(self.features), axis=1)
             if self.missing == "drop":
                 kept = np.logical_not(gaps.any(axis=1))
                 values, weights = values[kept], None if weights is None else weights[kept]
-        prepared = self.preparation.apply(values, has_gaps) if self.preparation else values
+        prepared = self.preparation.apply(values, has_missing) if self.preparation else values
         return Rows(frozen(prepared), weights, gaps, kept, values)
 
     def _read_columns(self) -> tuple[Array, Array | None, bool]:
         by_name = {feature.name: feature for feature in self.features}
         firsts = dict(zip(by_name, starts(self.features).tolist(), strict=True))
         rows = aligned((self.span.rows, sum(widths(self.features))), self.dtype)
-        weights, has_gaps = np.empty(len(rows)) if self.weight else None, False
+        weights, has_missing = np.empty(len(rows)) if self.weight else None, False
         for batch in self.span.batches([*by_name, self.weight.name] if self.weight else [*by_name]):
             here, names = slice(batch.offset, batch.offset + len(batch.columns)), batch.names
             if features := [by_name[name] for name in names if name in by_name]:
                 columns = encoded(features, batch, self.dtype)
                 allowed = self.missing != "error"
-                has_gaps |= check_values(columns.T, features, batch.place, gaps_allowed=allowed)
+                has_missing |= check_values(
+                    columns.T, features, batch.locate, missing_allowed=allowed
+                )
                 places = [firsts[f.name] + index for f in features for index in range(f.width)]
                 into_rows(columns, np.array(places), rows[here])
             if weights is not None and self.weight and self.weight.name in names:
                 weights[here] = _weights(self.weight, batch)
-        return rows, weights, has_gaps
+        return rows, weights, has_missing
 
 
 def feature_pieces(
@@ -94,7 +96,7 @@ def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:
     columns = np.empty((sum(widths(features)), len(batch.columns)), dtype)
     for feature, first in zip(features, starts(features), strict=True):
         column = batch.columns.column(feature.name)
-        feature.encode(column, columns[first : first + feature.width], batch.place)
+        feature.encode(column, columns[first : first + feature.width], batch.locate)
     return columns
 
 
@@ -103,5 +105,5 @@ def _weights(weight: Feature, batch: Batch) -> Array:
     for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))[:1]:
         bad = weights[row]
         what = f"a negative value, {bad:g}," if bad < 0 else describe(bad, LARGEST_WEIGHT)
-        raise InputError(f"Weight column {weight.name!r} has {what} {batch.place(row)}.")
+        raise InputError(f"Weight column {weight.name!r} has {what} {batch.locate(row)}.")
     return weights

@@ -20,7 +20,7 @@ _MOST_CUTS = 8
 
 
 @dataclass(frozen=True)
-class Run:
+class RowRange:
     """Rows start..stop of one file, before which `rows_before` were read from other files."""
 
     view: FileView
@@ -31,10 +31,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows of some columns, from row `offset` of their span. `place` says where a row is."""
+    """Some rows of some columns, from row `offset` of their span. `locate` says where a row is."""
 
     columns: pa.RecordBatch
-    place: Callable[[int], str]
+    locate: Callable[[int], str]
     offset: int
 
     @property
@@ -48,7 +48,7 @@ class Span:
 
     number: int
     start: int
-    runs: tuple[Run, ...]
+    runs: tuple[RowRange, ...]
 
     @property
     def rows(self) -> int:
@@ -57,8 +57,8 @@ class Span:
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         offset = 0
         for run in self.runs:
-            for first, batch, place in run.view.batches(columns, run.start, run.stop):
-                yield Batch(batch, place, offset + first - run.start)
+            for first, batch, locate in run.view.batches(columns, run.start, run.stop):
+                yield Batch(batch, locate, offset + first - run.start)
             offset += run.stop - run.start
 
     def row_numbers(self) -> Array:
@@ -106,7 +106,7 @@ class Table:
         """Spans of about equal size: small files are joined, and large row groups cut."""
         total = self.rows
         count = block_count(total, row_bytes)
-        dealt: dict[int, tuple[int, list[Run]]] = {}
+        dealt: dict[int, tuple[int, list[RowRange]]] = {}
         position = 0
         for run in self._atoms(total / count):
             size = run.stop - run.start
@@ -117,11 +117,11 @@ class Table:
             position += size
         return [Span(n, start, tuple(runs)) for n, (start, runs) in enumerate(dealt.values())]
 
-    def _atoms(self, span_rows: float) -> Iterator[Run]:
+    def _atoms(self, span_rows: float) -> Iterator[RowRange]:
         for view, rows_before in zip(self.views, self.rows_before, strict=True):
             start = 0
             for rows in filter(None, view.group_rows):
                 cuts = min(_MOST_CUTS, rows, max(1, round(rows / span_rows + 0.3)))
                 for a, b in pairwise(rows * cut // cuts for cut in range(cuts + 1)):
-                    yield Run(view, rows_before, start + a, start + b)
+                    yield RowRange(view, rows_before, start + a, start + b)
                 start += rows

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from dclust.kernels.buffers import Array
 from dclust.tables.arrays import arrow
-from dclust.tables.features import Place
+from dclust.tables.features import Locate
 from dclust.tables.filters import Filter
 from dclust.tables.names import Names
 from dclust.tables.sources.csv_file import CsvSource
@@ -107,18 +107,18 @@ class FileView:
 
     def batches(
         self, columns: Sequence[str], start: int, stop: int
-    ) -> Iterator[tuple[int, pa.RecordBatch, Place]]:
+    ) -> Iterator[tuple[int, pa.RecordBatch, Locate]]:
         """Rows start..stop, some rows of some columns at a time, each with its first row."""
         if not self.filters:
             for at, batch in self._unfiltered(columns, start, stop):
-                yield at, batch, partial(self._place, range(at, at + len(batch)))
+                yield at, batch, partial(self._locate, range(at, at + len(batch)))
             return
         for group, first, stored in self._passing_rows(start, stop):
             for at, batch in self._unfiltered(columns, *self._bounds(group)):
                 begin, end = np.searchsorted(stored, [at, at + len(batch)]).tolist()
                 if begin < end:
                     rows = stored[begin:end]
-                    yield first + begin, batch.take(arrow(rows - at)), partial(self._place, rows)
+                    yield first + begin, batch.take(arrow(rows - at)), partial(self._locate, rows)
 
     def row_numbers(self, start: int, stop: int) -> Array:
         """Where rows start..stop stand in the file, counting those filtered out or skipped."""
@@ -128,7 +128,7 @@ class FileView:
             stored = np.arange(start, stop)
         return self.source.skipped.row_numbers(stored)
 
-    def _place(self, stored: range | Array, row: int) -> str:
+    def _locate(self, stored: range | Array, row: int) -> str:
         (number,) = self.source.skipped.row_numbers(np.array([stored[row]]))
         return f"in row {number + 1:,} of {self.file}"
 

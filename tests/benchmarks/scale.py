@@ -21,9 +21,9 @@ def lloyd_on(workers, folder, k):
 
     import dclust
     from dclust.engine.dask_points import DaskPoints
-    from dclust.kernels.chance import Chance
+    from dclust.kernels.random_stream import RandomStream
     from dclust.methods.centroid.lloyd import StopRule, converge
-    from dclust.stats.picks import draw
+    from dclust.stats.row_sample import draw
     from dclust.tables.inference.roles import Roles
     from dclust.tables.opening import open_table
     from dclust.tables.options import ColumnChoice, Reading
@@ -43,7 +43,7 @@ def lloyd_on(workers, folder, k):
         source = open_table(list_files([folder]), Reading())
         roles = Roles.assign(source, ColumnChoice("id"), Reading())
         points = DaskPoints(feature_pieces(source, roles, "error"))
-        start = draw(points, k, Chance(0)).distinct_rows()
+        start = draw(points, k, RandomStream(0)).distinct_rows()
         converge(points, start[::-1], StopRule(1, 0))
 
         def counters():

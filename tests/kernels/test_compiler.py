@@ -14,7 +14,7 @@ model = dclust.KMeans(70, effort=0.2).fit(rows, sample_weight=rng.random(6000))
 print(LANES, hashlib.sha256(model.cluster_centers_.tobytes()).hexdigest(), model.inertia_)
 """
 
-DRAW = "from dclust.kernels.chance import Chance; print(Chance(0).uniform(1))"
+DRAW = "from dclust.kernels.random_stream import RandomStream; print(RandomStream(0).uniform(1))"
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the targets are x86's")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dclust
 from dclust import Canopy, KMeans
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.canopy import independent_set
 from tests import twins
 from tests.command import dclust as command
@@ -17,7 +17,7 @@ from tests.samples import awkward_rows, blobs, column, frame, in_parts, same_gro
 
 
 def in_seeded_order(rows, seed):
-    return rows[np.argsort(Chance(seed).of("order").uniform(len(rows)), kind="stable")]
+    return rows[np.argsort(RandomStream(seed).of("order").uniform(len(rows)), kind="stable")]
 
 
 @settings(max_examples=60)

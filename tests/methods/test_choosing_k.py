@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dclust.engine.inputs import as_points
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.choosing_k.by_kmeans import choose_k, parse_k
 from tests.command import dclust, summary_of
 from tests.samples import blobs, frame, in_parts, labels_in, write
@@ -11,7 +11,7 @@ RNG = np.random.default_rng(0)
 
 
 def choose(rows, wanted="auto"):
-    return choose_k(as_points(rows), parse_k(wanted), Chance(0))
+    return choose_k(as_points(rows), parse_k(wanted), RandomStream(0))
 
 
 def test_auto_comes_within_a_tenth_on_eight_of_ten_standard_sets(public):
@@ -40,7 +40,7 @@ def test_counts_ratings_and_skewed_weights_make_no_clusters():
     assert not choose(RNG.poisson(4, (3000, 2)) * 1.0).clustered
     assert not choose(RNG.integers(1, 6, (3000, 3)) * 1.0).clustered
     weighted = as_points(RNG.normal(size=(3000, 2)), np.ceil(RNG.lognormal(0, 2, 3000)))
-    assert not choose_k(weighted, parse_k("auto"), Chance(0)).clustered
+    assert not choose_k(weighted, parse_k("auto"), RandomStream(0)).clustered
 
 
 def test_three_outliers_are_not_the_answer():

@@ -5,7 +5,7 @@ import pytest
 from dclust import KMeans
 from dclust.engine import local_points
 from dclust.engine.inputs import as_points
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.seeding.coreset import coreset
 from dclust.methods.seeding.cover import Cover
 from tests import twins
@@ -41,7 +41,7 @@ def test_a_sample_keeps_five_far_rows_and_weighs_as_the_table_does(far_rows_have
     rows[-5:] += 1e4
     points = as_points(rows)
     cells = Cover(rows[[0, 1, 2, -1 if far_rows_have_a_centre else 3]]).weighed(points)
-    picks = coreset(points, cells, 5000, Chance(0))
+    picks = coreset(points, cells, 5000, RandomStream(0))
     assert (picks.rows[:, 0] > 5000).sum() == 5
     assert picks.weights.sum() == pytest.approx(len(rows), rel=0.05)
     costs = twins.squared_distances(picks.rows, rows[-9:]).min(axis=1) @ picks.weights

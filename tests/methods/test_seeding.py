@@ -5,7 +5,7 @@ import dclust
 from dclust.engine.inputs import as_points
 from dclust.engine.local_points import fetched
 from dclust.engine.lockstep import together
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.assign import measure
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.seeding.named import SEEDINGS
@@ -24,7 +24,9 @@ def test_a_seeding_finds_the_clusters_on_any_split(init):
 
 
 def test_the_seeds_are_what_their_names_say():
-    seeds = {name: seeding(as_points(ROWS), 4, Chance(0)) for name, seeding in SEEDINGS.items()}
+    seeds = {
+        name: seeding(as_points(ROWS), 4, RandomStream(0)) for name, seeding in SEEDINGS.items()
+    }
     are_rows = {name for name, found in seeds.items() if np.isin(found, ROWS).all()}
     assert are_rows == {"k-means++", "random", "farthest"}
     assert ((seeds["uniform"] > ROWS.min(axis=0)) & (seeds["uniform"] < ROWS.max(axis=0))).all()
@@ -42,10 +44,15 @@ def test_a_rare_row_still_gets_the_last_centre(init):
 def test_restarts_share_passes_and_end_as_they_would_alone():
     rows = blobs(3000, 3, 20, spread=3)[0]
     method, shared = KMeansMethod(12, "random", n_init=8), as_points(in_parts(rows, 3))
-    found, alone = method.fit(shared, Chance(0)), fetched(as_points(rows))
-    np.testing.assert_array_equal(found.model.centers, method.fit(alone, Chance(0)).model.centers)
+    found, alone = method.fit(shared, RandomStream(0)), fetched(as_points(rows))
+    np.testing.assert_array_equal(
+        found.model.centers, method.fit(alone, RandomStream(0)).model.centers
+    )
     assert shared.passes < alone.passes / 3
-    assert found.history[-1].sse < KMeansMethod(12, "random").fit(alone, Chance(0)).history[-1].sse
+    assert (
+        found.history[-1].sse
+        < KMeansMethod(12, "random").fit(alone, RandomStream(0)).history[-1].sse
+    )
 
 
 def test_an_error_in_one_of_the_shared_fits_reaches_the_caller():

@@ -16,7 +16,7 @@ def test_quantiles_equal_numpys_on_any_split(rows, parts, gaps):
         ArrayPiece(p, None, rows.dtype.name, Origin.LENT) for p in np.array_split(rows, parts)
     ]
     levels = [0, 0.01, 0.5, 0.75, 1]
-    found = quantiles(DaskPoints(pieces, gaps_allowed=True), levels)
+    found = quantiles(DaskPoints(pieces, missing_allowed=True), levels)
     expected = np.nanquantile(rows.astype(np.float64), levels, axis=0)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-15 * float(np.nanmax(abs(rows))))
     np.testing.assert_array_equal(found[[0, -1]], expected[[0, -1]])

@@ -14,7 +14,7 @@ def publish(folder, text, parts):
     names = [f"labels/{part}" for part in range(parts)]
     with staging(Location.of(folder), "summary.json", ["labels/"]) as stage:
         for name in names:
-            (stage.place / name).write_json(text)
+            (stage.hidden / name).write_json(text)
         stage.publish({"text": text}, names)
 
 

@@ -9,15 +9,15 @@ from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import Targets
+from dclust.kernels.random_stream import RandomStream
 from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 from dclust.methods import checks
 from dclust.methods.canopy.independent_set import independent_set
 from dclust.methods.canopy.radius import best_radius, radius_for
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
-from dclust.methods.fitted import Centroids, Fit
-from dclust.stats.picks import first_with_weight
+from dclust.methods.fitted import Centroids, FitResult
+from dclust.stats.row_sample import first_with_weight
 
 _SAMPLE_ROWS = 8000
 _T1_OVER_T2 = 1.5
@@ -63,9 +63,9 @@ class CanopyMethod:
         checks.whole("max_canopies", self.max_canopies, 1, MOST_CLUSTERS)
         distance_named(self.metric, self.p)
 
-    def fit(self, points: Points, chance: Chance, at_least: int | None = None) -> Fit:
+    def fit(self, points: Points, random: RandomStream, at_least: int | None = None) -> FitResult:
         """An estimated T2 aims at `at_least` canopies, if that is given."""
-        order, distance = chance.of("order"), distance_named(self.metric, self.p)
+        order, distance = random.of("order"), distance_named(self.metric, self.p)
         t2 = float(self.t2 or self._estimate(points, order, at_least, distance))
         t1 = float(self.t1 or _T1_OVER_T2 * t2)
         centers, rounds = independent_set(points, t2, self.max_canopies, order, distance)
@@ -79,18 +79,18 @@ class CanopyMethod:
                 f"t2={max(enough, 2 * t2):.3g} (in the units clustered in), or raise max_canopies."
             )
         findings = {"t1": t1, "t2": t2, "canopies": len(centers)}
-        return Fit(
+        return FitResult(
             Canopies(centers, t1, t2, metric=self.metric, p=self.p), rounds, findings=findings
         )
 
     def _estimate(
-        self, points: Points, order: Chance, at_least: int | None, distance: Distance
+        self, points: Points, order: RandomStream, at_least: int | None, distance: Distance
     ) -> float:
         # The sample heads the same order, so its canopies are the first of the whole table's.
-        picks = first_with_weight(points, max(_SAMPLE_ROWS, 5 * (at_least or 0)), order)
+        drawn = first_with_weight(points, max(_SAMPLE_ROWS, 5 * (at_least or 0)), order)
         widest = self.t1 or math.inf
         if at_least:
-            return radius_for(picks.rows, min(at_least, self.max_canopies // 2), widest, distance)
-        weights = picks.weights if points.survey.weights else None
-        sample = LocalPoints(picks.rows, weights)
+            return radius_for(drawn.rows, min(at_least, self.max_canopies // 2), widest, distance)
+        weights = drawn.weights if points.survey.weights else None
+        sample = LocalPoints(drawn.rows, weights)
         return best_radius(sample, widest, max(1, self.max_canopies // 10), distance)

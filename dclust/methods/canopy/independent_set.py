@@ -16,9 +16,9 @@ from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.distances import Distance, Euclidean
-from dclust.stats.picks import Picks, keys_if_weighted, rows_that_fit
+from dclust.stats.row_sample import RowSample, keys_if_weighted, rows_that_fit
 
 _FIRST_PREFIX = 16_384
 _PAIRWISE_ROWS = 256
@@ -44,7 +44,7 @@ def take_in_order(rows: Array, t2: float, most: int, distance: Distance = _PLAIN
 
 
 def independent_set(
-    points: Points, t2: float, most: int, order: Chance, distance: Distance
+    points: Points, t2: float, most: int, order: RandomStream, distance: Distance
 ) -> tuple[Array, int]:
     """The centres and the rounds taken. It gives up soon after `most` centres."""
     columns, lineage = points.survey.columns, uuid.uuid4().hex
@@ -72,14 +72,14 @@ class _Survivors:
     t2: float
     distance: Distance
     prefix: int
-    order: Chance
+    order: RandomStream
     lineage: str
 
-    def __call__(self, block: Block) -> Picks:
+    def __call__(self, block: Block) -> RowSample:
         seen, alive = block.memo.take(self.lineage) or (0, np.ones(len(block.rows), bool))
         if seen < len(self.centers):
             rows = block.rows[alive] if seen else block.rows
             alive[alive] = _beyond(rows, self.centers[seen:], self.t2, self.distance)
         keys = np.where(alive, keys_if_weighted(block, self.order), np.inf)
         block.memo.put(self.lineage, (len(self.centers), alive), alive.nbytes)
-        return Picks.lowest(block, keys, self.prefix)
+        return RowSample.lowest(block, keys, self.prefix)

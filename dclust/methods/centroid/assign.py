@@ -21,12 +21,12 @@ _MEMO = "assignment"
 
 
 @dataclass(frozen=True)
-class Totals:
+class CenterSums:
     sums: Sums
     cost: Fraction
 
-    def merge(self, other: "Totals") -> "Totals":
-        return Totals(self.sums.merge(other.sums), self.cost + other.cost)
+    def merge(self, other: "CenterSums") -> "CenterSums":
+        return CenterSums(self.sums.merge(other.sums), self.cost + other.cost)
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,14 @@ class AssignAndSum:
     limbs: Limbs
     with_cost: bool
 
-    def __call__(self, block: Block) -> Totals:
+    def __call__(self, block: Block) -> CenterSums:
         state = block.memo.take(_MEMO) or Assignment(len(block.rows), self.limbs, bounded=True)
         state.update(block.rows, block.weights, self.panel)
         cost = Fraction(0)
         if self.with_cost:
             squared = to_own_center(block.rows, self.panel.centers, state.labels)
             cost = exact_total(squared, block.weights)
-        totals = Totals(state.sums.copy(), cost)
+        totals = CenterSums(state.sums.copy(), cost)
         block.memo.put(_MEMO, state, state.nbytes)
         return totals
 

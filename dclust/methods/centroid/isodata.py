@@ -11,9 +11,9 @@ from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.neighbours import nearest_others
+from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Limbs, Sums
 from dclust.limits import MOST_K_TRIED
 from dclust.methods import checks
@@ -21,7 +21,7 @@ from dclust.methods.centroid.assign import cell_means, label
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.methods.choosing_k.by_kmeans import KRange, choose_k
-from dclust.methods.fitted import Centroids, Fit, Iteration
+from dclust.methods.fitted import Centroids, FitResult, Iteration
 from dclust.methods.seeding.coreset import sample_of
 from dclust.stats.by_label import limbs_up_to
 
@@ -48,12 +48,12 @@ class IsodataMethod:
 
     choose_k = staticmethod(choose_k)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
         k = self.n_clusters if isinstance(self.init, str) else None  # any centres may be given
-        seeds = KMeansMethod(k, self.init).start(points, chance)
+        seeds = KMeansMethod(k, self.init).start(points, random)
         desired = int(self.n_clusters or seeds.k)
         least, most = math.ceil(desired / 2), 2 * desired
-        widest, closest = self._thresholds(points, desired, chance)
+        widest, closest = self._thresholds(points, desired, random)
         now, history, quiet = _Clusters.of(points, seeds.centers), list[Iteration](), 0
         smallest = float(now.mass.sum() / desired / 50 if self.min_size is None else self.min_size)
         while quiet < 2 and (len(history) < self.max_iter or not least <= len(now.centers) <= most):
@@ -73,21 +73,23 @@ class IsodataMethod:
             quiet = quiet + 1 if len(now.centers) == before else 0
             history.append(Iteration(number, now.sse, None, 0))
         findings = {"min_size": smallest, "max_std": widest, "min_distance": closest}
-        return Fit(Centroids(now.centers), len(history), tuple(history), findings)
+        return FitResult(Centroids(now.centers), len(history), tuple(history), findings)
 
-    def _thresholds(self, points: Points, desired: int, chance: Chance) -> tuple[float, float]:
+    def _thresholds(
+        self, points: Points, desired: int, random: RandomStream
+    ) -> tuple[float, float]:
         """Those not given are set by the best k-means of a sample, within the allowed range."""
         if self.max_std is not None and self.min_distance is not None:
             return float(self.max_std), float(self.min_distance)
         checks.whole("Without max_std and min_distance, n_clusters", desired, 1, MOST_K_TRIED // 2)
-        sample = sample_of(points, max(10_000, 40 * desired), desired, chance.of("pilot"))
-        choice = choose_k(sample, KRange(math.ceil(desired / 2), 2 * desired, False), chance)
+        sample = sample_of(points, max(10_000, 40 * desired), desired, random.of("pilot"))
+        choice = choose_k(sample, KRange(math.ceil(desired / 2), 2 * desired, False), random)
         k = min(choice.k if choice.clustered else desired, len(sample.rows))
-        pilot = _Clusters.of(sample, KMeansMethod(k).start(sample, chance).centers)
+        pilot = _Clusters.of(sample, KMeansMethod(k).start(sample, random).centers)
         widest = _WIDER * pilot.deviations.max() if self.max_std is None else self.max_std
-        gaps = pilot.gaps()[1] if len(pilot.centers) > 1 else np.zeros(1)
+        separations = pilot.separations()[1] if len(pilot.centers) > 1 else np.zeros(1)
         return float(widest), float(
-            _CLOSER * gaps.min() if self.min_distance is None else self.min_distance
+            _CLOSER * separations.min() if self.min_distance is None else self.min_distance
         )
 
 
@@ -110,7 +112,7 @@ class _Clusters:
         variances = (sums.means(limbs)[0] * sums.counts[:, None])[filled] / mass[filled, None]
         return cls(centers[filled], mass[filled], np.sqrt(variances), sse)
 
-    def gaps(self) -> tuple[Array, Array]:
+    def separations(self) -> tuple[Array, Array]:
         partners = nearest_others(self.centers, 1)[:, 0]
         return partners, np.sqrt(row_by_row(self.centers, self.centers[partners]))
 
@@ -136,11 +138,11 @@ class _Clusters:
         """Closest pairs first, each cluster in one at most. With too many, any pair will do."""
         if len(self.mass) <= least:
             return self.centers
-        (partners, gaps), centers = self.gaps(), self.centers.copy()
-        touched, kept = np.zeros(len(gaps), bool), np.ones(len(gaps), bool)
-        for one in np.argsort(gaps, kind="stable"):
+        (partners, separations), centers = self.separations(), self.centers.copy()
+        touched, kept = np.zeros(len(separations), bool), np.ones(len(separations), bool)
+        for one in np.argsort(separations, kind="stable"):
             pair = [one, partners[one]]
-            wanted = (gaps[one] < closest and kept.sum() > least) or kept.sum() > most
+            wanted = (separations[one] < closest and kept.sum() > least) or kept.sum() > most
             if wanted and not touched[pair].any():
                 centers[one] = np.average(centers[pair], axis=0, weights=self.mass[pair])
                 touched[pair], kept[pair[1]] = True, False

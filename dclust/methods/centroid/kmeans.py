@@ -14,7 +14,7 @@ from dclust.engine.lockstep import together
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
 from dclust.methods.centroid.rules import Directions, Divergence
@@ -22,11 +22,11 @@ from dclust.methods.centroid.search import search, stand_in
 from dclust.methods.centroid.trimmed import Trimming, trimmed_start, without_outliers
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange, choose_k
 from dclust.methods.distances import DISTANCES, EUCLIDEAN, Cosine, distance_named
-from dclust.methods.fitted import Centroids, Fit, Iteration
+from dclust.methods.fitted import Centroids, FitResult, Iteration
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_parallel import oversample, recluster
 from dclust.methods.seeding.named import SEEDINGS
-from dclust.stats.picks import draw
+from dclust.stats.row_sample import draw
 
 DEFAULT_K = 8
 
@@ -43,7 +43,7 @@ class Seeds:
 
 @runtime_checkable
 class Seeder(Protocol):
-    def seeds(self, points: Points, k: int | None, chance: Chance) -> Seeds:
+    def seeds(self, points: Points, k: int | None, random: RandomStream) -> Seeds:
         """`k` first centres, or as many as the seeder sees fit."""
 
 
@@ -86,38 +86,38 @@ class KMeansMethod:
         if self.outliers and self.metric != EUCLIDEAN:
             raise InputError("outliers are trimmed only under the euclidean metric.")
 
-    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
-        sample = without_outliers(points, self.outliers, chance) if self.outliers else points
-        return choose_k(self._embedded(sample), wanted, chance)
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
+        sample = without_outliers(points, self.outliers, random) if self.outliers else points
+        return choose_k(self._embedded(sample), wanted, random)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
         points = self._embedded(points)
-        fits = together(points, [partial(self._fit_once, chance.of(n)) for n in range(self.n_init)])
+        fits = together(points, [partial(self._fit_once, random.of(n)) for n in range(self.n_init)])
         return min(fits, key=lambda fit: fit.history[-1].sse or 0)
 
-    def start(self, points: Points, chance: Chance) -> Seeds:
+    def start(self, points: Points, random: RandomStream) -> Seeds:
         """The seeds, and then the search. `k` is what was asked for, or what `init` gave."""
         by_default = isinstance(self.init, str) and self.init == checks.PARALLEL
         effort = float(by_default) if self.effort is None else self.effort
         k = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else 0))
         checks.enough_rows(points.survey.rows, k)
         if self.outliers and by_default:
-            return Seeds(trimmed_start(points, k, self.outliers, effort, chance), k=k)
-        seeds = self._seed(points, k, effort, chance)
+            return Seeds(trimmed_start(points, k, self.outliers, effort, random), k=k)
+        seeds = self._seed(points, k, effort, random)
         centers, k = seeds.centers, k or len(seeds.centers)
         if effort and self.outliers:
-            centers = trimmed_start(points, k, self.outliers, effort, chance, centers)
+            centers = trimmed_start(points, k, self.outliers, effort, random, centers)
         elif effort and 1 < len(centers) == k:
             cells = seeds.cells or Cover(centers).weighed(points)
-            sample = stand_in(points, cells, k, chance.of("sample"))
-            centers = search(sample, centers, effort, chance.of("search"))
+            sample = stand_in(points, cells, k, random.of("sample"))
+            centers = search(sample, centers, effort, random.of("search"))
         return replace(seeds, centers=centers, k=k)
 
-    def _fit_once(self, chance: Chance, points: Points) -> Fit:
+    def _fit_once(self, random: RandomStream, points: Points) -> FitResult:
         # A fit of a sample is quick, and would only crowd the checkpoint.
-        key = None if isinstance(points, LocalPoints) else f"{self.n_clusters} {chance.key}"
+        key = None if isinstance(points, LocalPoints) else f"{self.n_clusters} {random.key}"
         if not (state := key and checkpoints.recall(key)):
-            seeds = self.start(points, chance)
+            seeds = self.start(points, random)
             state = {"centers": self._on_the_surface(seeds.centers, points), "history": []}
             state |= {"k": seeds.k, "findings": dict(seeds.findings), "note": "the first centres"}
         centers, history = state["centers"], [Iteration(*line) for line in state["history"]]
@@ -136,22 +136,22 @@ class KMeansMethod:
         findings = state["findings"] | (
             {} if self.metric == EUCLIDEAN else {"cost": history[-1].sse}
         )
-        return Fit(model, len(history), tuple(history), findings, state["k"] * stop.refill)
+        return FitResult(model, len(history), tuple(history), findings, state["k"] * stop.refill)
 
-    def _seed(self, points: Points, k: int, effort: float, chance: Chance) -> Seeds:
+    def _seed(self, points: Points, k: int, effort: float, random: RandomStream) -> Seeds:
         if isinstance(self.init, Seeder):
-            return self.init.seeds(points, k or None, chance)
+            return self.init.seeds(points, k or None, random)
         if not isinstance(self.init, str):
             centers = checks.given_centers(self.init, k, points.survey.columns)
             checks.enough_rows(points.survey.rows, len(centers))
             return Seeds(distance_named(self.metric).embed(centers))
         if self.init in SEEDINGS:
             progress.report("Seeding", 0)
-            points = without_outliers(points, self.outliers, chance) if self.outliers else points
-            return Seeds(topped_up(points, SEEDINGS[self.init](points, k, chance.of(self.init)), k))
+            points = without_outliers(points, self.outliers, random) if self.outliers else points
+            return Seeds(topped_up(points, SEEDINGS[self.init](points, k, random.of(self.init)), k))
         rounds = self.init_rounds or (2 if effort else 5)
-        cells = oversample(points, k, math.ceil(self.oversampling * k), rounds, chance.of("draw"))
-        return Seeds(recluster(cells, k, chance.of("recluster")), cells)
+        cells = oversample(points, k, math.ceil(self.oversampling * k), rounds, random.of("draw"))
+        return Seeds(recluster(cells, k, random.of("recluster")), cells)
 
     def _embedded(self, points: Points) -> Points:
         return (
@@ -165,7 +165,7 @@ class KMeansMethod:
         units = distance_named(self.metric).centred(centers)
         vacant = np.isnan(units[:, 0])
         return (
-            draw(points, 1, Chance(0)).distinct_rows()
+            draw(points, 1, RandomStream(0)).distinct_rows()
             if vacant.all()
             else units[restart(points, units, vacant)]
         )

@@ -11,13 +11,13 @@ from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.lloyd import Assigned, Errors, StopRule, converge, iterate, topped_up
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange
 from dclust.methods.distances import Manhattan
-from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.fitted import Centroids, FitResult
 from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.seeding.cover import Cover
 from dclust.stats.quantiles import weighted_quantile
@@ -58,24 +58,24 @@ class KMediansMethod:
         checks.number("init_trim", self.init_trim, zero_allowed=True, most=0.5)
         self._seeding()
 
-    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
-        return self._seeding().choose_k(points, wanted, chance)
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
+        return self._seeding().choose_k(points, wanted, random)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
-        seeds, stop = self._seeding().start(points, chance), StopRule(self.max_iter, self.tol)
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
+        seeds, stop = self._seeding().start(points, random), StopRule(self.max_iter, self.tol)
         centers = seeds.centers
         if isinstance(self.init, str):
             sample = plain_sample(
-                points, max(_SAMPLE_ROWS, 100 * seeds.k), seeds.k, chance.of("medians")
+                points, max(_SAMPLE_ROWS, 100 * seeds.k), seeds.k, random.of("medians")
             )
             starts = [centers]
             if self.init_trim:
-                starts.append(replace(self._seeding(), outliers=0).start(points, chance).centers)
+                starts.append(replace(self._seeding(), outliers=0).start(points, random).centers)
             settled = [converge(sample, start, stop, Medians()).centers for start in starts]
             centers = topped_up(points, _sturdiest(sample, settled), seeds.k, Medians())
         centers, history = iterate(points, centers, stop, Medians())
         model = Centroids(centers, metric="manhattan")
-        return Fit(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
+        return FitResult(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
 
     def _seeding(self) -> KMeansMethod:
         """Trimmed, since seeding by squared distance would give wild rows centres of their own."""

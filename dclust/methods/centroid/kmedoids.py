@@ -15,14 +15,14 @@ from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.measures import first_swap
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.centroid.maxmin import farthest_first
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange, choose_k
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
-from dclust.methods.fitted import Centroids, Fit, Iteration
+from dclust.methods.fitted import Centroids, FitResult, Iteration
 from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.seeding.cover import Cover
 
@@ -50,10 +50,10 @@ class KMedoidsMethod:
         checks.whole("max_iter", self.max_iter, 1)
         distance_named(self.metric, self.p)
 
-    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
-        return choose_k(points.mapped(distance_named(self.metric, self.p).embed), wanted, chance)
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
+        return choose_k(points.mapped(distance_named(self.metric, self.p).embed), wanted, random)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
         k, distance = int(self.n_clusters or DEFAULT_K), distance_named(self.metric, self.p)
         checks.enough_rows(points.survey.rows, k)
         # A sweep takes time in the square of the sample, and in the columns.
@@ -63,30 +63,30 @@ class KMedoidsMethod:
         best, cost, history = np.empty((0, points.survey.columns)), math.inf, []
         for number in range(self.n_samples if points.survey.rows > size else 1):
             progress.report("Samples", number, self.n_samples)
-            sample = plain_sample(points, size, k, chance.of("sample", number))
-            order = np.argsort(chance.of("order", number).uniform(len(sample.rows)))
+            sample = plain_sample(points, size, k, random.of("sample", number))
+            order = np.argsort(random.of("order", number).uniform(len(sample.rows)))
             order = order[sample.masses[order] > 0]
             rows = np.vstack([best, sample.rows[order]])
             swaps = _Swaps(distance, rows, np.append(np.zeros(len(best)), sample.masses[order]))
-            found = rows[swaps.search(list(range(len(best))), k, self.max_iter, chance)]
+            found = rows[swaps.search(list(range(len(best))), k, self.max_iter, random)]
             # The sample may lack rare rows that the last medoids need.
             found = np.array(
-                [row for row, _ in islice(farthest_first(points, chance, distance, found), k)]
+                [row for row, _ in islice(farthest_first(points, random, distance, found), k)]
             )
             if (own := float(Cover(found, distance).spread(points).sums().sum())) < cost:
                 best, cost = found, own
             history.append(Iteration(number + 1, cost, None, 0))
         model = Centroids(best, metric=self.metric, p=self.p)
-        return Fit(model, len(history), tuple(history), {"cost": cost}, k)
+        return FitResult(model, len(history), tuple(history), {"cost": cost}, k)
 
 
 class _Swaps:
     def __init__(self, distance: Distance, rows: Array, weights: Array) -> None:
         self._distance, self._rows, self._weights = distance, distance.embed(rows), weights
 
-    def search(self, medoids: list[int], k: int, sweeps: int, chance: Chance) -> list[int]:
+    def search(self, medoids: list[int], k: int, sweeps: int, random: RandomStream) -> list[int]:
         """It ends once every row has been tried since the last swap."""
-        medoids, rows = self._filled(medoids or self._near_means(k, chance), k), len(self._rows)
+        medoids, rows = self._filled(medoids or self._near_means(k, random), k), len(self._rows)
         table = self._to(self._rows[medoids])
         labels, first, second = _two_nearest(table)
         batches, quiet = range(0, rows, _CANDIDATES), 0
@@ -107,11 +107,11 @@ class _Swaps:
                 start, apart = start + row + 1, apart[row + 1 :]
         return medoids
 
-    def _near_means(self, k: int, chance: Chance) -> list[int]:
+    def _near_means(self, k: int, random: RandomStream) -> list[int]:
         """A start that has k-means' search behind it saves most swaps, and ends lower."""
         sample = LocalPoints(self._rows, self._weights, k)
         with progress.listening(None):
-            means = KMeansMethod(min(k, len(self._rows))).fit(sample, chance).model.centers
+            means = KMeansMethod(min(k, len(self._rows))).fit(sample, random).model.centers
         return Centroids(self._rows).assign(means)[0].tolist()
 
     def _filled(self, proposed: list[int], k: int) -> list[int]:

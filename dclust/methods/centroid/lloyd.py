@@ -17,7 +17,7 @@ from dclust.kernels.distances import row_by_row
 from dclust.kernels.panel import Grouping, pack
 from dclust.methods.centroid.assign import AssignAndSum, label
 from dclust.methods.fitted import Iteration
-from dclust.stats.picks import Picks
+from dclust.stats.row_sample import RowSample
 
 
 @dataclass(frozen=True)
@@ -119,16 +119,16 @@ def converge(points: Points, centers: Array, stop: StopRule, rule: Rule | None =
 
 
 def restart(points: Points, centers: Array, empty: Array, rule: Rule | None = None) -> Array:
-    """Put the `empty` centres on the worst-served rows. Returns which centres have a place."""
-    placed = ~empty
-    while not placed.all():
-        vacant, errors = np.flatnonzero(~placed), (rule or Means()).errors(points, centers[placed])
+    """Put the `empty` centres on the worst-served rows. Returns which centres have a row."""
+    filled = ~empty
+    while not filled.all():
+        vacant, errors = np.flatnonzero(~filled), (rule or Means()).errors(points, centers[filled])
         worst = points.reduce(partial(_worst_served, errors, len(vacant))).distinct_rows()
         if not len(worst):
             break
         centers[vacant[: len(worst)]] = worst
-        placed[vacant[: len(worst)]] = True
-    return placed
+        filled[vacant[: len(worst)]] = True
+    return filled
 
 
 def topped_up(points: Points, centers: Array, k: int, rule: Rule | None = None) -> Array:
@@ -141,5 +141,5 @@ def _squared(centers: Array, block: Block) -> Array:
     return label(block, centers)[1]
 
 
-def _worst_served(errors: Errors, count: int, block: Block) -> Picks:
-    return Picks.lowest(block, -block.weighted(errors(block)), count, below=0)
+def _worst_served(errors: Errors, count: int, block: Block) -> RowSample:
+    return RowSample.lowest(block, -block.weighted(errors(block)), count, below=0)

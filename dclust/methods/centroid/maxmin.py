@@ -12,13 +12,13 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.limits import MOST_CLUSTERS
 from dclust.methods import checks
 from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean, distance_named
-from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.fitted import Centroids, FitResult
 from dclust.methods.seeding.cover import Cover
-from dclust.stats.picks import Picks, draw
+from dclust.stats.row_sample import RowSample, draw
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class MaxMinMethod:
         checks.whole("max_clusters", self.max_clusters, 1, MOST_CLUSTERS)
         distance_named(self.metric, self.p)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
         centers: list[Array] = []
         threshold = 0.0
-        for row, apart in farthest_first(points, chance, distance_named(self.metric, self.p)):
+        for row, apart in farthest_first(points, random, distance_named(self.metric, self.p)):
             if len(centers) == 1:
                 threshold = self.theta * apart
             elif apart <= threshold:
@@ -51,14 +51,17 @@ class MaxMinMethod:
             centers.append(row)
             progress.report("Centres", len(centers), note=f"{len(centers)} so far")
         model = Centroids(np.array(centers), metric=self.metric, p=self.p)
-        return Fit(model, len(centers), findings={"threshold": threshold})
+        return FitResult(model, len(centers), findings={"threshold": threshold})
 
 
 def farthest_first(
-    points: Points, chance: Chance, distance: Distance | None = None, start: Array | None = None
+    points: Points,
+    random: RandomStream,
+    distance: Distance | None = None,
+    start: Array | None = None,
 ) -> Iterator[tuple[Array, float]]:
     """`start` or a random row; then each row that is farthest from all before, and how far."""
-    first = draw(points, 1, chance.of("first")).distinct_rows() if start is None else start
+    first = draw(points, 1, random.of("first")).distinct_rows() if start is None else start
     cover = Cover(first, distance or Euclidean())
     yield from ((row, math.inf) for row in first)
     while len((found := points.reduce(partial(_farthest, cover))).rows):
@@ -66,7 +69,7 @@ def farthest_first(
         yield cover.centers[-1], math.sqrt(-found.keys[0])
 
 
-def _farthest(cover: Cover, block: Block) -> Picks:
+def _farthest(cover: Cover, block: Block) -> RowSample:
     squared = cover.nearest(block)[1]
     counted = squared if block.weights is None else squared * (block.weights > 0)
-    return Picks.lowest(block, -counted, 1, below=0)
+    return RowSample.lowest(block, -counted, 1, below=0)

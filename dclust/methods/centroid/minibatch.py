@@ -15,8 +15,8 @@ from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import row_by_row
+from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Sums
 from dclust.kernels.totals import exact_total
 from dclust.methods import checks
@@ -24,11 +24,11 @@ from dclust.methods.centroid.assign import measure
 from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.centroid.lloyd import restart, topped_up
 from dclust.methods.choosing_k.by_kmeans import choose_k
-from dclust.methods.fitted import Centroids, Fit, Iteration
+from dclust.methods.fitted import Centroids, FitResult, Iteration
 from dclust.methods.seeding.coreset import coreset
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
-from dclust.stats.picks import draw, rows_that_fit
+from dclust.stats.row_sample import draw, rows_that_fit
 
 _SEEDING_EFFORT = 0.25
 _LEAST_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTER = 20_000, 60
@@ -61,8 +61,8 @@ class MiniBatchMethod:
 
     choose_k = staticmethod(choose_k)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
-        k, cells, centers = self._seed(points, chance)
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
+        k, cells, centers = self._seed(points, random)
         size, history = _seeding_rows(k), []
         # Seeds count as much as the first round. Every round weighs as much as the table, so
         # with twice the rows each, earlier rows fade: their labels came from worse centres.
@@ -70,7 +70,7 @@ class MiniBatchMethod:
         for done in range(self.max_iter):
             progress.report("Mini-batches", done, note=f"round {done + 1}")
             size = min(2 * size, max(size, rows_that_fit(points.survey.columns)))
-            sample = _sample(points, cells, size, k, chance.of("round", done))
+            sample = _sample(points, cells, size, k, random.of("round", done))
             before = Cover(centers).weighed(sample)
             counts = counts / 4 if done or not isinstance(self.init, str) else before.mass / 2
             moved, counts, sse = self._run_batches(sample, centers, counts)
@@ -85,9 +85,9 @@ class MiniBatchMethod:
             history.append(Iteration(done + 1, sse, shift, int((starved & kept).sum())))
             if before.sse - sse <= self.tol * sse and not starved.any():
                 break
-        return Fit(Centroids(centers), len(history), tuple(history), asked=k)
+        return FitResult(Centroids(centers), len(history), tuple(history), asked=k)
 
-    def _seed(self, points: Points, chance: Chance) -> tuple[int, Cells, Array]:
+    def _seed(self, points: Points, random: RandomStream) -> tuple[int, Cells, Array]:
         """k, the cells that samples are drawn by, and the first centres."""
         if not isinstance(self.init, str):
             centers = checks.given_centers(self.init, self.n_clusters, points.survey.columns)
@@ -97,14 +97,14 @@ class MiniBatchMethod:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
         progress.report("Seeding", 0)
-        few = draw(points, 8 * k, chance.of("few")).distinct_rows()
-        rough = kmeans_plus_plus(few, np.ones(len(few)), k, chance.of("rough"))
+        few = draw(points, 8 * k, random.of("few")).distinct_rows()
+        rough = kmeans_plus_plus(few, np.ones(len(few)), k, random.of("rough"))
         cells = Cover(rough).weighed(points)
         for attempt in count():
-            sample = _sample(points, cells, _seeding_rows(k), k, chance.of("seeding", attempt))
+            sample = _sample(points, cells, _seeding_rows(k), k, random.of("seeding", attempt))
             seeding = KMeansMethod(min(k, len(sample.rows)), effort=_SEEDING_EFFORT, tol=1e-3)
             with progress.listening(None):
-                found = seeding.fit(sample, chance).model.centers
+                found = seeding.fit(sample, random).model.centers
             # Where a few far rows made most of the cost, the sample saw little else. Draw again.
             before, cells = cells, Cover(found).weighed(points)
             if not 0 < cells.sse < before.sse / 3 or len(sample.rows) == points.survey.rows:
@@ -131,6 +131,6 @@ def _seeding_rows(k: int) -> int:
     return max(_LEAST_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTER * k)
 
 
-def _sample(points: Points, cells: Cells, size: int, k: int, chance: Chance) -> LocalPoints:
-    picks = coreset(points, cells, size, chance)
-    return LocalPoints(picks.rows, picks.weights, k)
+def _sample(points: Points, cells: Cells, size: int, k: int, random: RandomStream) -> LocalPoints:
+    drawn = coreset(points, cells, size, random)
+    return LocalPoints(drawn.rows, drawn.weights, k)

@@ -8,11 +8,11 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.neighbours import nearest_others, to_runner_up
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.assign import label
 from dclust.stats.by_label import LabelPicks, LabelTotals, limbs_up_to
-from dclust.stats.picks import priorities
+from dclust.stats.row_sample import priorities
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,16 @@ class _Errors:
         return _Errors(self.totals.merge(other.totals), self.drawn.merge(other.drawn))
 
 
-def grown(points: Points, now: Solution, extra: int, chance: Chance, step: float = 0.5) -> Array:
+def grown(
+    points: Points, now: Solution, extra: int, random: RandomStream, step: float = 0.5
+) -> Array:
     """Split up to `extra` clusters of much error, each by a `step` towards a row of its own.
 
     Rows are drawn by error. A long step reaches a far group; a short one halves the cluster.
     """
-    errors = points.reduce(partial(_errors, now, points.survey.rows, chance.of("rows")))
+    errors = points.reduce(partial(_errors, now, points.survey.rows, random.of("rows")))
     # Shaken, so that a search that has failed once tries other clusters.
-    odds = errors.totals.values() * (1 + 2 * chance.of("clusters").uniform(len(now.centers)))
+    odds = errors.totals.values() * (1 + 2 * random.of("clusters").uniform(len(now.centers)))
     worst = np.argsort(-odds, kind="stable")[: min(extra, np.count_nonzero(odds))]
     return np.vstack(
         [now.centers, (1 - step) * now.centers[worst] + step * errors.drawn.rows[worst]]
@@ -65,12 +67,12 @@ def least_useful(points: Points, now: Solution, count: int) -> list[int]:
     return dropped
 
 
-def _errors(now: Solution, rows: int, chance: Chance, block: Block) -> _Errors:
+def _errors(now: Solution, rows: int, random: RandomStream, block: Block) -> _Errors:
     labels, squared = label(block, now.centers)
     errors, k = block.weighted(squared), len(now.centers)
     return _Errors(
         LabelTotals.of(errors, labels, k, limbs_up_to(now.sse, rows)),
-        LabelPicks.of(block, priorities(block, chance, errors), labels, k),
+        LabelPicks.of(block, priorities(block, random, errors), labels, k),
     )
 
 

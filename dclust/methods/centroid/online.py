@@ -14,7 +14,7 @@ from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.assign import cell_means
 from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
@@ -22,7 +22,7 @@ from dclust.methods.centroid.minibatch import moved_towards
 from dclust.methods.centroid.moves import Solution, least_useful
 from dclust.methods.centroid.sketch import Sketch
 from dclust.methods.fitted import Centroids
-from dclust.stats.outline import require_wide_enough
+from dclust.stats.column_ranges import require_wide_enough
 
 _SLIGHT = 0.01
 """Under this share of the mean cluster's weight, a centre is starved and a point is slight."""
@@ -60,19 +60,19 @@ class Online:
         """
         if np.array_equal(centers, self.centers):
             return self
-        places = {center.tobytes(): place for place, center in enumerate(self.centers)}
-        sources = [places.pop(center.tobytes(), None) for center in centers]
+        indices = {center.tobytes(): index for index, center in enumerate(self.centers)}
+        sources = [indices.pop(center.tobytes(), None) for center in centers]
         free = set(range(len(self.centers))) - set(sources)
         ids, counts, next_id = [], np.zeros(len(centers)), self.next_id
-        for place, source in enumerate(sources):
-            if source is None and place in free:
-                source = place
+        for index, source in enumerate(sources):
+            if source is None and index in free:
+                source = index
             if source is None:
                 ids.append(next_id)
                 next_id += 1
             else:
                 ids.append(self.ids[source])
-                counts[place] = self.counts[source]
+                counts[index] = self.counts[source]
         only_reordered = not free and None not in sources
         sketch = self.sketch if only_reordered else Sketch(centers, counts, self.sketch.scatter)
         return Online(centers, counts, tuple(ids), next_id, sketch, self.batches)
@@ -110,7 +110,7 @@ class OnlineMethod:
         if self.half_life is not None:
             checks.number("half_life", self.half_life)
 
-    def update(self, state: Online | None, batch: Points, chance: Chance) -> Online:
+    def update(self, state: Online | None, batch: Points, random: RandomStream) -> Online:
         """While there have been fewer than k distinct rows, there are fewer centres."""
         given = None
         if not isinstance(self.init, str):
@@ -120,14 +120,14 @@ class OnlineMethod:
         if state is None:
             require_wide_enough(batch)
             first = KMeansMethod(min(k, batch.survey.rows))
-            centers = first.fit(batch, chance).model.centers if given is None else given
+            centers = first.fit(batch, random).model.centers if given is None else given
             state = Online.at(centers, np.zeros(len(centers)), 0.0)
         if len(state.centers) > k:
             raise InputError(f"n_clusters is {k}, but the model already has {len(state.centers)}.")
 
         fading = 0.5 ** (batch.survey.rows / self.half_life) if self.half_life else 1.0
         past = state.sketch.faded(fading)
-        sketch = past.absorbed(batch, 4 * k + 16, chance.of(state.batches))
+        sketch = past.absorbed(batch, 4 * k + 16, random.of(state.batches))
         row_weight = (sketch.weights.sum() - past.weights.sum()) / batch.survey.weighted_rows
         least = min(_SLIGHT * sketch.weights.sum() / k, _ENOUGH_ROWS * row_weight)
         solid = sketch.weights >= least

@@ -11,7 +11,7 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.sums import Limbs, Sums
 from dclust.kernels.totals import exact_total
-from dclust.methods.centroid.assign import Totals
+from dclust.methods.centroid.assign import CenterSums
 from dclust.methods.centroid.lloyd import Assigned, Errors, Means
 from dclust.methods.distances import Distance
 
@@ -50,7 +50,7 @@ class Divergence:
     def _errors(self, centers: Array, block: Block) -> Array:
         return np.sqrt(self.distance.nearest(block.rows, centers)[1])
 
-    def _totals(self, centers: Array, limbs: Limbs, block: Block) -> Totals:
+    def _totals(self, centers: Array, limbs: Limbs, block: Block) -> CenterSums:
         labels, squared = self.distance.nearest(block.rows, centers)
         sums = Sums.of(block.rows, block.weights, labels, len(centers), limbs)
-        return Totals(sums, exact_total(np.sqrt(squared), block.weights))
+        return CenterSums(sums, exact_total(np.sqrt(squared), block.weights))

@@ -11,12 +11,12 @@ from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.methods.centroid.moves import Solution, grown, pruned
 from dclust.methods.seeding.coreset import coreset
 from dclust.methods.seeding.cover import Cells
-from dclust.stats.picks import rows_that_fit
+from dclust.stats.row_sample import rows_that_fit
 
 _GAIN = 1e-4
 """A breath that saves less than this share of the SSE has failed."""
@@ -32,16 +32,16 @@ def sample_size(k: int, columns: int) -> int:
     return min(max(100_000, 500 * k), max(100 * k, rows_that_fit(columns)))
 
 
-def stand_in(points: Points, cells: Cells, k: int, chance: Chance) -> Points:
+def stand_in(points: Points, cells: Cells, k: int, random: RandomStream) -> Points:
     """What to search: a weighted sample, or all rows if they are no more than that."""
     size = sample_size(k, points.survey.columns)
     if points.survey.rows <= size:
         return nearby(points, k)
-    picks = coreset(points, cells, size, chance)
-    return LocalPoints(picks.rows, picks.weights, k)
+    drawn = coreset(points, cells, size, random)
+    return LocalPoints(drawn.rows, drawn.weights, k)
 
 
-def search(points: Points, centers: Array, effort: float, chance: Chance) -> Array:
+def search(points: Points, centers: Array, effort: float, random: RandomStream) -> Array:
     """The budget is in counted work, never in seconds, so that every machine stops alike."""
     k, columns = centers.shape
     work = points.survey.rows * (k + 64) * (columns + 4)
@@ -61,7 +61,7 @@ def search(points: Points, centers: Array, effort: float, chance: Chance) -> Arr
     for breath in count():
         if failures >= patience or last_pass - points.passes < 12 or not best.sse:
             break
-        inhaled = settle(grown(points, best, depth, chance.of(breath)), _ROUGH)
+        inhaled = settle(grown(points, best, depth, random.of(breath)), _ROUGH)
         exhaled = settle(pruned(points, inhaled, k), _SETTLED)
         if exhaled.sse > best.sse * (1 - _GAIN):
             failures, depth = failures + 1, max(1, depth * 2 // 3)

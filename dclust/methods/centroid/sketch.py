@@ -6,9 +6,9 @@ import numpy as np
 
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.neighbours import nearest_others
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.assign import cell_means
 from dclust.methods.centroid.minibatch import moved_towards
 from dclust.methods.fitted import Centroids
@@ -29,10 +29,10 @@ class Sketch:
     def faded(self, factor: float) -> "Sketch":
         return Sketch(self.points, self.weights * factor, self.scatter * factor)
 
-    def absorbed(self, batch: Points, size: int, chance: Chance) -> "Sketch":
+    def absorbed(self, batch: Points, size: int, random: RandomStream) -> "Sketch":
         """Add points where the batch is far from all, then merge down to `size`."""
         count = max(size // 8, size - len(self.points))
-        drawn = draw_by_error(batch, Cover(self.points), count, chance)
+        drawn = draw_by_error(batch, Cover(self.points), count, random)
         # Among many columns a single row is far from all the others too, and would attract
         # none. A small step towards it cuts a cell in two instead.
         parents = self.points[Centroids(self.points).assign(drawn)[0]]

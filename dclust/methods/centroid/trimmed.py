@@ -16,10 +16,10 @@ from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Limbs, Sums
 from dclust.kernels.totals import exact_total
-from dclust.methods.centroid.assign import Totals
+from dclust.methods.centroid.assign import CenterSums
 from dclust.methods.centroid.lloyd import Assigned, Errors
 from dclust.methods.centroid.search import sample_size, search
 from dclust.methods.fitted import Centroids, Placed
@@ -74,30 +74,35 @@ class Trimming:
 
 
 def trimmed_start(
-    points: Points, k: int, share: float, effort: float, chance: Chance, seeds: Array | None = None
+    points: Points,
+    k: int,
+    share: float,
+    effort: float,
+    random: RandomStream,
+    seeds: Array | None = None,
 ) -> Array:
     """Centres for Lloyd to start from, found on a sample."""
     progress.report("Seeding", 0)
-    sample = plain_sample(points, sample_size(k, points.survey.columns), k, chance.of("sample"))
+    sample = plain_sample(points, sample_size(k, points.survey.columns), k, random.of("sample"))
     if seeds is None:
-        few = plain_sample(sample, max(_SEEDING_ROWS, 20 * k), k, chance.of("few"))
+        few = plain_sample(sample, max(_SEEDING_ROWS, 20 * k), k, random.of("few"))
         cap = partial(_cutoff_of, few.masses, share)
-        seeds = kmeans_plus_plus(few.rows, few.masses, k, chance.of("seeds"), cap)
+        seeds = kmeans_plus_plus(few.rows, few.masses, k, random.of("seeds"), cap)
     centers, (inside, cost) = seeds, _inliers(sample, seeds, share)
     # Neither step can raise the trimmed cost, so they take turns until it stops falling.
     for turn in range(_MOST_SEARCHES if effort and len(seeds) > 1 else 0):
-        centers, before = search(inside, centers, effort, chance.of("search", turn)), cost
+        centers, before = search(inside, centers, effort, random.of("search", turn)), cost
         inside, cost = _inliers(sample, centers, share)
         if cost >= 0.99 * before:
             break
     return centers
 
 
-def without_outliers(points: Points, share: float, chance: Chance) -> LocalPoints:
+def without_outliers(points: Points, share: float, random: RandomStream) -> LocalPoints:
     """A sample, less the rows that a trimmed fit of middling k leaves out. For choosing k."""
-    sample = plain_sample(points, sample_size(1, points.survey.columns), 1, chance.of("sample"))
+    sample = plain_sample(points, sample_size(1, points.survey.columns), 1, random.of("sample"))
     k = max(1, min(_PROBE_CLUSTERS, len(sample.rows) // 50))
-    inside = _inliers(sample, trimmed_start(sample, k, share, 0.5, chance), share)[0]
+    inside = _inliers(sample, trimmed_start(sample, k, share, 0.5, random), share)[0]
     kept = inside.masses > 0
     return LocalPoints(inside.rows[kept], inside.masses[kept], k)
 
@@ -123,8 +128,8 @@ def _squared_within(cover: Cover, cutoff: float, block: Block) -> Array:
     return np.where(squared <= cutoff, squared, 0)
 
 
-def _sum_within(cover: Cover, cutoff: float, limbs: Limbs, block: Block) -> Totals:
+def _sum_within(cover: Cover, cutoff: float, limbs: Limbs, block: Block) -> CenterSums:
     (labels, squared), k = cover.nearest(block), len(cover.centers)
     inside = squared <= cutoff
     sums = Sums.of(block.rows, block.weights, np.where(inside, labels, k), k + 1, limbs)
-    return Totals(sums, exact_total(squared * inside, block.weights))
+    return CenterSums(sums, exact_total(squared * inside, block.weights))

@@ -11,7 +11,7 @@ import numpy as np
 from dclust.engine import progress
 from dclust.engine.points import Points
 from dclust.errors import InputError
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.limits import MOST_K_TRIED
 from dclust.methods import checks
 from dclust.methods.choosing_k.sweep import Sweep, Trial, smoothed
@@ -105,10 +105,10 @@ def try_range(
     return trials
 
 
-def choose_k(points: Points, wanted: KRange, chance: Chance) -> Choice:
+def choose_k(points: Points, wanted: KRange, random: RandomStream) -> Choice:
     survey = points.survey
     size = max(20 * wanted.most, min(_SAMPLE_ROWS, 2**20 // survey.columns))
-    sample = sample_of(points, size, wanted.most // 4, chance.of("sample"))
+    sample = sample_of(points, size, wanted.most // 4, random.of("sample"))
     rows = float(sample.masses.sum()) if survey.whole_weights else survey.weighted_rows
     distinct = len(np.unique(sample.rows[sample.masses > 0], axis=0))
     if distinct <= _FEW_DISTINCT and wanted.widens:
@@ -121,7 +121,7 @@ def choose_k(points: Points, wanted: KRange, chance: Chance) -> Choice:
         most = min(distinct, max(2 * _ROWS_PER_CLUSTER, round(1 / (shares**2).sum())))
     else:
         checks.enough_rows(survey.rows, wanted.least)
-    sweep = Sweep(smoothed(sample, chance.of("steps")), rows, chance)
+    sweep = Sweep(smoothed(sample, random.of("steps")), rows, random)
     trials = try_range(wanted, max(most, wanted.least), sweep.trial, _improving)
     if not (inside := [trial for trial in trials if trial.k >= wanted.least]):
         return Choice(wanted.least, "There are too few distinct rows.", False, {}, [], distinct)

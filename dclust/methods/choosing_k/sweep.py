@@ -9,7 +9,7 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.assign import cell_means, label
 from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.methods.centroid.moves import Solution, grown, pruned
@@ -44,8 +44,8 @@ class Trial:
 class Ladder:
     """k-means on some points at ever larger k."""
 
-    def __init__(self, points: LocalPoints, chance: Chance) -> None:
-        self.points, self._chance = points, chance
+    def __init__(self, points: LocalPoints, random: RandomStream) -> None:
+        self.points, self._chance = points, random
         self.now = self._settled(points.rows[:1].astype(np.float64))
 
     def climb(self, k: int, breaths: int) -> Solution:
@@ -72,12 +72,12 @@ class Ladder:
 class Sweep:
     """`sample` stands for a table of `rows` rows. Call `trial` with k rising."""
 
-    def __init__(self, sample: LocalPoints, rows: float, chance: Chance) -> None:
-        self._rows, self._chance = rows, chance
-        self.ladder = Ladder(sample, chance.of("data"))
+    def __init__(self, sample: LocalPoints, rows: float, random: RandomStream) -> None:
+        self._rows, self._chance = rows, random
+        self.ladder = Ladder(sample, random.of("data"))
         self._references = [
-            Ladder(points, chance.of("reference", number))
-            for number, points in enumerate(_references(sample, chance.of("uniform")))
+            Ladder(points, random.of("reference", number))
+            for number, points in enumerate(_references(sample, random.of("uniform")))
         ]
 
     def trial(self, k: int) -> Trial | None:
@@ -108,24 +108,24 @@ def _labels(centers: Array, block: Block) -> Array:
     return label(block, centers)[0].view(np.int32)
 
 
-def _references(sample: LocalPoints, chance: Chance) -> list[LocalPoints]:
+def _references(sample: LocalPoints, random: RandomStream) -> list[LocalPoints]:
     """Rows of the same weights, uniform in the sample's box along its principal axes."""
     rows = sample.rows - np.average(sample.rows, axis=0, weights=sample.weights)
     step = -(-len(rows) * rows.shape[1] ** 2 // 2**31)  # to bound the work on wide rows
     axes = np.linalg.svd((rows * np.sqrt(sample.masses)[:, None])[::step], full_matrices=False)[2]
     widths = np.ptp(rows @ axes.T, axis=0)
-    boxes = (chance.of(n).uniform(len(rows) * len(widths)) for n in range(_REFERENCES))
+    boxes = (random.of(n).uniform(len(rows) * len(widths)) for n in range(_REFERENCES))
     return [LocalPoints(box.reshape(len(rows), -1) * widths, sample.weights, 8) for box in boxes]
 
 
-def smoothed(sample: LocalPoints, chance: Chance) -> LocalPoints:
+def smoothed(sample: LocalPoints, random: RandomStream) -> LocalPoints:
     """The rows that have weight, with counts and ratings spread evenly over their steps.
 
     Else every whole number would pass for a perfect cluster. Flags are left as they are.
     """
     rows, weights = sample.rows[sample.masses > 0], sample.masses[sample.masses > 0]
-    gaps = np.diff(np.sort(rows, axis=0), axis=0)
-    steps = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
-    steps[np.count_nonzero(gaps, axis=0) < _LEAST_STEPS] = 0
-    noise = (chance.uniform(rows.size).reshape(rows.shape) - 0.5) * steps
+    differences = np.diff(np.sort(rows, axis=0), axis=0)
+    steps = np.where(differences > 0, differences, np.inf).min(axis=0, initial=np.inf)
+    steps[np.count_nonzero(differences, axis=0) < _LEAST_STEPS] = 0
+    noise = (random.uniform(rows.size).reshape(rows.shape) - 0.5) * steps
     return LocalPoints(rows + noise, None if sample.weights is None else weights, 32)

@@ -18,18 +18,18 @@ from dclust.engine.shuffle import by_group
 from dclust.engine.sizing import block_count
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.density import components, dense_rows
 from dclust.kernels.kdtree import Tree, nearest_rows
+from dclust.kernels.random_stream import RandomStream
 from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
 from dclust.methods.density.k_distances import eps_for, k_distances
-from dclust.methods.fitted import NOISE, Fit
+from dclust.methods.fitted import NOISE, FitResult
 from dclust.methods.regions import Regions
 from dclust.methods.seeding.cover import Cover
 from dclust.methods.shapes import UNSET, Marks, Shapes, are_labelled, require_few
 from dclust.metrics.spread import Spread
-from dclust.stats.picks import draw, first_in_order, priorities
+from dclust.stats.row_sample import draw, first_in_order, priorities
 from dclust.stats.strata import Strata, quota_for
 
 KINDS = np.array(["noise", "border", "core"], object)
@@ -85,13 +85,13 @@ class DbscanMethod:
         if self.min_samples is not None:
             checks.number("min_samples", self.min_samples)
 
-    def fit(self, points: DaskPoints, chance: Chance) -> Fit:
+    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
         findings: dict[str, Any] = {"eps": self.eps, "min_samples": self.min_samples or 5}
         if self.eps is None:
-            findings = self._estimated(points, chance)
+            findings = self._estimated(points, random)
         eps, enough, survey = float(findings["eps"]), findings["min_samples"], points.survey
         wanted = block_count(survey.rows, 8 * survey.columns + 100)
-        sample = first_in_order(points, min(100_000, 200 * wanted), chance.of("regions")).rows
+        sample = first_in_order(points, min(100_000, 200 * wanted), random.of("regions")).rows
         regions = Regions.of(sample, 1.4 * len(sample) / wanted, 2 * eps)
         boxes = points.per_block(partial(_send_rows, regions, eps)).send(dict, regions.count)
         boxes = boxes.map(partial(_Box.of, regions, eps, enough)).kept("Clustering")
@@ -100,25 +100,25 @@ class DbscanMethod:
         homes = boxes.send(partial(_Box.send_home, starts=points.starts), len(points.starts))
         noted = points.noted(homes.map(partial(_marks, names, labels)))
         k = int(labels.max(initial=NOISE)) + 1
-        model, cores = _stored(noted, k, eps, chance.of("stored"))
+        model, cores = _stored(noted, k, eps, random.of("stored"))
         findings |= {"core_rows": cores}
         if len(model.sites) < cores:
             findings["note"] = (
                 f"The labels are exact. For predict, the model keeps {len(model.sites):,} "
                 f"of the {cores:,} core rows."
             )
-        return Fit(model.with_means(noted, k), 1, findings=findings, points=noted)
+        return FitResult(model.with_means(noted, k), 1, findings=findings, points=noted)
 
-    def _estimated(self, points: DaskPoints, chance: Chance) -> dict[str, Any]:
+    def _estimated(self, points: DaskPoints, random: RandomStream) -> dict[str, Any]:
         """The more rows, the more neighbours it takes for chance clumps not to be clusters."""
         rows = points.survey.weighted_rows
-        usual = float(Cover(draw(points, 1, chance).distinct_rows()).weighed(points).mass[0]) / rows
+        usual = float(Cover(draw(points, 1, random).distinct_rows()).weighed(points).mass[0]) / rows
         enough = self.min_samples or usual * max(5, round(rows ** (1 / 3) / 2))
         if (k := max(2, round(enough / usual))) > _MOST_NEIGHBOURS:
             raise InputError(
                 f"Give eps too: it is estimated for up to {_MOST_NEIGHBOURS:,} neighbours."
             )
-        curve = k_distances(points, k, chance.of("curve"))
+        curve = k_distances(points, k, random.of("curve"))
         found = {"eps": eps_for(curve, points.survey.columns), "min_samples": enough}
         return found | {"neighbours": k, "k_distances": np.percentile(curve, range(101)).tolist()}
 
@@ -239,14 +239,14 @@ def _marks(names: Array, labels: Array, parcels: list[tuple[Array, ...]]) -> Mar
     return Marks(*marks)
 
 
-def _stored(noted: DaskPoints, k: int, eps: float, chance: Chance) -> tuple[Cores, int]:
+def _stored(noted: DaskPoints, k: int, eps: float, random: RandomStream) -> tuple[Cores, int]:
     """The model, and the number of core rows. Small clusters keep all of theirs."""
     columns = noted.survey.columns
     if not k:
         return Cores(UNSET, np.empty((0, columns)), np.empty(0, int), np.empty(0)), 0
     sizes = noted.reduce(partial(_count_cores, k)).counts[1:]
     quota = max(1, quota_for(sizes, min(_STORED_ROWS, _STORED_VALUES // columns)))
-    kept = noted.reduce(partial(_draw_cores, k, quota, chance))
+    kept = noted.reduce(partial(_draw_cores, k, quota, random))
     kept = kept.at(np.argsort(kept.positions))
     reaches = eps * (sizes / quota).clip(1) ** (1 / columns)
     return Cores(UNSET, kept.columns["rows"].astype(np.float64), kept.labels, reaches), int(
@@ -259,7 +259,7 @@ def _count_cores(k: int, block: Block) -> Spread:
     return Spread.of(labels, np.zeros(len(labels)), None, k)
 
 
-def _draw_cores(k: int, quota: int, chance: Chance, block: Block) -> Strata:
-    keys = np.where(block.notes.core, priorities(block, chance, None), np.inf)
+def _draw_cores(k: int, quota: int, random: RandomStream, block: Block) -> Strata:
+    keys = np.where(block.notes.core, priorities(block, random, None), np.inf)
     positions, labels = block.start + np.arange(len(keys)), block.notes.labels.clip(0)
     return Strata.of(keys, positions, labels, k, quota, lambda at: {"rows": block.rows[at]})

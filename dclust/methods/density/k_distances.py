@@ -8,9 +8,9 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.kdtree import Tree, nearest_rows
-from dclust.stats.picks import draw
+from dclust.kernels.random_stream import RandomStream
+from dclust.stats.row_sample import draw
 
 _SAMPLE_ROWS = 2000
 _MOST_DISTANCES = 2**21
@@ -27,10 +27,10 @@ class _Nearest:
         return _Nearest(both[:, : self.squared.shape[1]])
 
 
-def k_distances(points: Points, k: int, chance: Chance) -> Array:
+def k_distances(points: Points, k: int, random: RandomStream) -> Array:
     """For a sample of rows, rising: how far it is to the k-th nearest of all rows, itself first."""
     k = min(k, points.survey.weighted_rows)
-    sample = draw(points, max(20, min(_SAMPLE_ROWS, _MOST_DISTANCES // k)), chance).rows
+    sample = draw(points, max(20, min(_SAMPLE_ROWS, _MOST_DISTANCES // k)), random).rows
     return np.sort(np.sqrt(points.reduce(partial(_nearest, sample, k)).squared[:, -1]))
 
 

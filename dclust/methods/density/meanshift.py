@@ -12,14 +12,14 @@ from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.density import Balls
 from dclust.kernels.distances import Targets, row_by_row
+from dclust.kernels.random_stream import RandomStream
 from dclust.limits import LARGEST_VALUE
 from dclust.methods import checks
 from dclust.methods.canopy.independent_set import take_in_order
 from dclust.methods.centroid.trimmed import Trimmed
-from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.fitted import Centroids, FitResult
 from dclust.methods.seeding.coreset import plain_sample, sample_of
 from dclust.methods.soft.pulls import Pull
 from dclust.stats.cells import cells_of, distinct, weigh_cells
@@ -55,11 +55,11 @@ class MeanShiftMethod:
         checks.one_of("cluster_all", self.cluster_all, (True, False))
         checks.whole("max_iter", self.max_iter, 1)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
-        width = float(self.bandwidth or self._estimate(points, chance))
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
+        width = float(self.bandwidth or self._estimate(points, random))
         by_tree = self.kernel == "flat" and points.survey.columns <= _FEW_COLUMNS
         size = _TREE_ROWS if by_tree else _SAMPLE_ROWS
-        sample = sample_of(points, size, 100, chance.of("sample"))
+        sample = sample_of(points, size, 100, random.of("sample"))
         strength = partial(_flat if self.kernel == "flat" else _gaussian, width * width)
         step = _tree_step(sample, width) if by_tree else partial(_step, sample, strength)
         peaks, mass, iterations = self._climb(step, self._seeds(points, sample, width), width)
@@ -71,11 +71,11 @@ class MeanShiftMethod:
             raise InputError(f"No row is within the bandwidth, {width:g}, of a seed. Raise it.")
         centers = _highest(peaks[mass > 0], mass[mass > 0], width)
         model = Centroids(centers) if self.cluster_all else Trimmed(centers, width * width)
-        return Fit(model, iterations, findings={"bandwidth": width})
+        return FitResult(model, iterations, findings={"bandwidth": width})
 
-    def _estimate(self, points: Points, chance: Chance) -> float:
+    def _estimate(self, points: Points, random: RandomStream) -> float:
         """The mean distance within which a row has `quantile` of the others, as scikit-learn's."""
-        sample = plain_sample(points, 2000, 1, chance.of("bandwidth"))
+        sample = plain_sample(points, 2000, 1, random.of("bandwidth"))
         squared, weights = Targets(sample.rows).squared_distances(sample.rows), sample.masses
         share = max(1, int(self.quantile * len(weights))) / len(weights) - 1e-9
         reach = np.quantile(squared, share, axis=1, weights=weights, method="inverted_cdf")

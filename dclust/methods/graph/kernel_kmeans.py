@@ -10,16 +10,16 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import Targets
 from dclust.kernels.layout import project
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange, choose_k
-from dclust.methods.fitted import Centroids, Fit
+from dclust.methods.fitted import Centroids, FitResult
 from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.shapes import UNSET, Marks, Shapes
-from dclust.stats.picks import draw
+from dclust.stats.row_sample import draw
 
 _UNUSED = {
     "rbf": ("degree", "coef0"),
@@ -96,32 +96,32 @@ class KernelMethod:
             if getattr(self, name) != getattr(KernelMethod, name):
                 raise InputError(f"The {self.kernel} kernel has no use for {name}. Leave it out.")
 
-    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         if self.kernel == "linear":
-            return choose_k(points, wanted, chance)
-        sample = plain_sample(points, 20_000, 8, chance.of("rows"))
+            return choose_k(points, wanted, random)
+        sample = plain_sample(points, 20_000, 8, random.of("rows"))
         return choose_k(
-            sample.mapped(self._map(sample, _LEAST_RANK, chance).features), wanted, chance
+            sample.mapped(self._map(sample, _LEAST_RANK, random).features), wanted, random
         )
 
-    def fit(self, points: DaskPoints, chance: Chance) -> Fit:
+    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
         kmeans = KMeansMethod(k := int(self.n_clusters or DEFAULT_K))
         if self.kernel == "linear":  # whose features are the rows
-            return kmeans.fit(points, chance)
+            return kmeans.fit(points, random)
         checks.enough_rows(points.survey.rows, k)
-        model = self._map(points, k, chance)
+        model = self._map(points, k, random)
         features = points.mapped(model.features)
-        found = kmeans.fit(features, chance)
+        found = kmeans.fit(features, random)
         noted = points.noted(features.per_block(partial(_marks, found.model.centers)))
         model = replace(model, means=found.model.centers).with_means(
             noted, len(found.model.centers)
         )
         return replace(found, model=model, findings={"gamma": model.gamma}, points=noted)
 
-    def _map(self, points: Points, k: int, chance: Chance) -> KernelCentroids:
+    def _map(self, points: Points, k: int, random: RandomStream) -> KernelCentroids:
         """The features, cut to the principal axes that they have on a sample."""
-        landmarks = draw(points, self.n_landmarks, chance.of("landmarks")).distinct_rows()
-        sample = plain_sample(points, 5000, 1, chance.of("axes"))
+        landmarks = draw(points, self.n_landmarks, random.of("landmarks")).distinct_rows()
+        sample = plain_sample(points, 5000, 1, random.of("axes"))
         rows = sample.rows.astype(np.float64)  # float32 cannot hold every square
         middle = np.average(rows, axis=0, weights=sample.weights) * (self.kernel == "rbf")
         size = np.average(((rows - middle) ** 2).sum(axis=1), weights=sample.weights)

@@ -13,12 +13,12 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.engine.local_points import LocalPoints, fetched
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.kdtree import Tree, nearest_rows
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange
-from dclust.methods.fitted import Fit
+from dclust.methods.fitted import FitResult
 from dclust.methods.shapes import UNSET, Exemplars, has_weight, micro_clusters
 
 _SCALE_NEIGHBOURS = 3
@@ -44,14 +44,14 @@ class SpectralMethod:
                 "With n_landmarks landmarks, n_clusters", self.n_clusters, 1, self.n_landmarks
             )
 
-    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """Where the Laplacian's eigenvalues rise by the largest factor."""
-        sites, mass = self._landmarks(points, chance)
+        sites, mass = self._landmarks(points, random)
         most = wanted.tops(len(sites))[-1]
         values, vectors = self._spectrum(sites, mass, most + 1)
         values = 1 - values + _FLOOR
-        gaps = dict(enumerate((values[1:] / values[:-1]).tolist(), 1))
-        trials = [{"k": k, "eigengap": gap} for k, gap in gaps.items() if k >= wanted.least]
+        eigengaps = dict(enumerate((values[1:] / values[:-1]).tolist(), 1))
+        trials = [{"k": k, "eigengap": gap} for k, gap in eigengaps.items() if k >= wanted.least]
         if not trials:
             return Choice(
                 min(most, len(sites)), "There are too few distinct rows.", False, {}, [], len(sites)
@@ -59,30 +59,30 @@ class SpectralMethod:
 
         def is_sound(k: int) -> bool:
             """A few stray rows are as far apart in the graph as a cluster is."""
-            sizes = np.bincount(_grouped(vectors[:, :k], mass, k, chance), mass)
+            sizes = np.bincount(_grouped(vectors[:, :k], mass, k, random), mass)
             return bool(sizes.min() > 0.05 * mass.sum() / k)
 
-        likely = sorted((int(trial["k"]) for trial in trials), key=lambda k: -gaps[k])[:2]
+        likely = sorted((int(trial["k"]) for trial in trials), key=lambda k: -eigengaps[k])[:2]
         k = next(filter(is_sound, likely), likely[0])
-        clustered = gaps[k] > 1.5 and gaps[k] >= gaps[1] / 2
+        clustered = eigengaps[k] > 1.5 and eigengaps[k] >= eigengaps[1] / 2
         reason = "The graph's eigenvalues rise steeply after it."
         reason += " The rise is slight, so the data may have no separate clusters." * (
             not clustered
         )
         return Choice(k, reason, clustered, {"eigengap": k}, trials, len(sites))
 
-    def fit(self, points: DaskPoints, chance: Chance) -> Fit:
+    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
-        sites, mass = self._landmarks(points, chance)
-        labels = _grouped(self._spectrum(sites, mass, k)[1], mass, k, chance)
+        sites, mass = self._landmarks(points, random)
+        labels = _grouped(self._spectrum(sites, mass, k)[1], mass, k, random)
         model = Exemplars(UNSET, sites, labels)
         noted, findings = model.noted(points), {"landmarks": len(sites)}
-        return Fit(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted)
+        return FitResult(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted)
 
-    def _landmarks(self, points: Points, chance: Chance) -> tuple[Array, Array]:
+    def _landmarks(self, points: Points, random: RandomStream) -> tuple[Array, Array]:
         if points.survey.rows > self.n_landmarks:
-            return micro_clusters(points, self.n_landmarks, chance)[::2]
+            return micro_clusters(points, self.n_landmarks, random)[::2]
         local = fetched(points)
         kept = has_weight(local.masses)
         sites, codes = np.unique(local.rows[kept], axis=0, return_inverse=True)
@@ -113,8 +113,8 @@ class SpectralMethod:
         return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
 
 
-def _grouped(vectors: Array, mass: Array, k: int, chance: Chance) -> Array:
+def _grouped(vectors: Array, mass: Array, k: int, random: RandomStream) -> Array:
     """k-means on the landmarks' directions among the eigenvectors."""
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-300)
-    found = KMeansMethod(min(k, len(units))).fit(LocalPoints(units, mass, k), chance)
+    found = KMeansMethod(min(k, len(units))).fit(LocalPoints(units, mass, k), random)
     return found.model.place(units).labels

@@ -9,12 +9,12 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.fitted import NOISE, Fit
+from dclust.methods.fitted import NOISE, FitResult
 from dclust.methods.shapes import UNSET, Marks, Shapes, are_labelled, require_few
 from dclust.stats.cells import cells_of, distinct, weigh_cells
-from dclust.stats.picks import draw
+from dclust.stats.row_sample import draw
 
 _MOST_COLUMNS, _MOST_PAIRS = 10, 3 * 10**7
 _SAMPLE_ROWS = 100_000
@@ -52,12 +52,12 @@ class GridMethod:
             if getattr(self, name) is not None:
                 checks.number(name, getattr(self, name))
 
-    def fit(self, points: DaskPoints, chance: Chance) -> Fit:
+    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
         if (columns := points.survey.columns) > _MOST_COLUMNS:
             raise InputError(
                 f"A grid takes up to {_MOST_COLUMNS} columns, not {columns:,}. Try --pca 3."
             )
-        size = float(self.cell_size or _cell_size(points, chance))
+        size = float(self.cell_size or _cell_size(points, random))
         cells, weights = weigh_cells(points, size)
         enough = float(self.min_samples or _DENSE * _typical(weights))
         cells = cells[weights >= enough]
@@ -65,7 +65,7 @@ class GridMethod:
         require_few(k, "Raise cell_size or min_samples.")
         model = DenseCells(UNSET, size, cells, labels)
         noted, findings = model.noted(points), {"cell_size": size, "min_samples": enough}
-        return Fit(model.with_means(noted, k), 1, findings=findings, points=noted)
+        return FitResult(model.with_means(noted, k), 1, findings=findings, points=noted)
 
 
 def _typical(weights: Array) -> float:
@@ -74,9 +74,9 @@ def _typical(weights: Array) -> float:
     return float(rising[np.searchsorted(np.cumsum(rising), rising.sum() / 2)])
 
 
-def _cell_size(points: Points, chance: Chance) -> float:
+def _cell_size(points: Points, random: RandomStream) -> float:
     """The least at which a typical cell has enough rows of a sample to tell dense from sparse."""
-    rows = draw(points, _SAMPLE_ROWS, chance).rows
+    rows = draw(points, _SAMPLE_ROWS, random).rows
     wanted = max(3, math.sqrt(len(rows)) / 6)
     wanted *= 4 if rows.shape[1] == 1 else 1  # on a line, one sparse cell cuts a cluster in two
     low, high = np.quantile(rows, [0.01, 0.99], axis=0)

@@ -10,10 +10,10 @@ from dclust.engine.local_points import fetched
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange
-from dclust.methods.fitted import Fit
+from dclust.methods.fitted import FitResult
 from dclust.methods.hierarchical.linkage import LINKAGES, MOST_ROWS, cut, dendrogram, linked, up_to
 from dclust.methods.shapes import UNSET, Exemplars, has_weight, micro_clusters
 
@@ -42,9 +42,9 @@ class AgglomerativeMethod:
     def finds_k(self) -> bool:
         return self.distance_threshold is not None
 
-    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """Where the next merge would be highest, for the height of the last one made."""
-        _, mass, merges = self._tree(points, chance)
+        _, mass, merges = self._tree(points, random)
         heights, trials, sound = np.maximum.accumulate(merges[:, 2])[::-1], [], []
         for k in range(max(2, wanted.least), min(wanted.tops(len(mass))[-1], len(merges)) + 1):
             jump = heights[k - 2] / max(heights[k - 1], 1e-9 * heights[0]) if heights[0] else 1
@@ -59,7 +59,7 @@ class AgglomerativeMethod:
         reason = f"The next merge would be {best['jump']:.2f} times as high as the last."
         return Choice(int(best["k"]), reason, True, {"jump": int(best["k"])}, trials, len(mass))
 
-    def fit(self, points: DaskPoints, chance: Chance) -> Fit:
+    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
         k, exact = (
             0 if self.finds_k else int(self.n_clusters or 2),
             points.survey.rows <= self.exact_rows,
@@ -67,7 +67,7 @@ class AgglomerativeMethod:
         checks.enough_rows(points.survey.rows, k)
         if not exact:
             checks.whole("With n_micro micro-clusters, n_clusters", k, 0, self.n_micro)
-        sites, mass, merges = self._tree(points, chance)
+        sites, mass, merges = self._tree(points, random)
         made = up_to(merges, self.distance_threshold or 0)  # equal rows are never parted
         labels = cut(merges, made | (np.arange(len(merges)) < (len(mass) - k if k else 0)))
         if self.finds_k and not exact and labels.max() > self.n_micro / 10:
@@ -84,9 +84,9 @@ class AgglomerativeMethod:
                 f"The rows were summarised as {len(mass):,} micro-clusters, and those merged."
             )
         tree = {"children": merges[:, :2].astype(int), "distances": merges[:, 2]}
-        return Fit(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted, tree)
+        return FitResult(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted, tree)
 
-    def _tree(self, points: Points, chance: Chance) -> tuple[Array, Array, Array]:
+    def _tree(self, points: Points, random: RandomStream) -> tuple[Array, Array, Array]:
         """The sites that are merged, their weights, and the merges."""
         if points.survey.rows <= self.exact_rows:
             local = fetched(points)
@@ -94,6 +94,6 @@ class AgglomerativeMethod:
             sites = means = local.rows[kept].astype(np.float64)
             mass = local.masses[kept]
         else:
-            sites, means, mass = micro_clusters(points, self.n_micro, chance)
+            sites, means, mass = micro_clusters(points, self.n_micro, random)
         progress.report("Merging", 0)
         return sites, mass, linked(means, None if (mass == 1).all() else mass, self.linkage)

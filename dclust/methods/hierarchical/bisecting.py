@@ -15,19 +15,19 @@ from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.descent import descend
 from dclust.kernels.distances import row_by_row, to_own_center
+from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Limbs, Sums
 from dclust.methods import checks
 from dclust.methods.centroid.assign import cell_means, measure
 from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
 from dclust.methods.centroid.lloyd import StopRule, converge, iterate
 from dclust.methods.choosing_k.by_kmeans import choose_k
-from dclust.methods.fitted import Centroids, Fit, Fitted, Iteration, Placed
+from dclust.methods.fitted import Centroids, FitResult, Iteration, Model, Placed
 from dclust.methods.hierarchical.linkage import dendrogram
 from dclust.stats.by_label import ExactTotals
-from dclust.stats.picks import draw, priorities, rows_that_fit
+from dclust.stats.row_sample import draw, priorities, rows_that_fit
 from dclust.stats.strata import Strata
 
 _STRATEGIES = ("biggest_inertia", "largest_cluster")
@@ -35,7 +35,7 @@ _SEEDING_ROWS = 4000
 
 
 @dataclass(frozen=True)
-class Bisections(Fitted):
+class Bisections(Model):
     """A row goes down from node 0, each time to the child whose router is nearer.
 
     A node's children are `children[node]` and the next, and a leaf has 0. Leaves are the clusters,
@@ -101,10 +101,10 @@ class BisectingMethod:
 
     choose_k = staticmethod(choose_k)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
-        (mean,), (mass,), _ = cell_means(points, draw(points, 1, chance).distinct_rows())
+        (mean,), (mass,), _ = cell_means(points, draw(points, 1, random).distinct_rows())
         nodes = [_Node(mean, mean, mass, measure(points, mean[None]).sse)]
         lineage, rounds = uuid.uuid4().hex, 0
         while (wanted := k - (len(nodes) + 1) // 2) and (due := self._due(nodes)[:wanted]):
@@ -114,7 +114,7 @@ class BisectingMethod:
                 continue
             progress.report("Bisecting", k - wanted, k)
             unknown = [leaf for leaf in due if nodes[leaf].halves is None]
-            self._work_out(points, _Level.of(nodes, unknown, lineage), nodes, chance.of(rounds))
+            self._work_out(points, _Level.of(nodes, unknown, lineage), nodes, random.of(rounds))
             rounds += 1
         leaves = [node for node in nodes if not node.child]
         children, routers = np.array([n.child for n in nodes]), np.array([n.router for n in nodes])
@@ -123,7 +123,7 @@ class BisectingMethod:
             centers, history = iterate(points, centers, StopRule(self.max_iter, self.tol))
         model = Bisections(centers, children, routers, self.refine)
         drawing = {"dendrogram": _drawing(nodes)}
-        return Fit(
+        return FitResult(
             model, rounds + len(history), history, drawing, k, attributes={"children": children}
         )
 
@@ -135,16 +135,16 @@ class BisectingMethod:
         return sorted(leaves, key=lambda n: -(nodes[n].mass if by_size else nodes[n].sse))
 
     def _work_out(
-        self, points: Points, level: "_Level", nodes: list[_Node], chance: Chance
+        self, points: Points, level: "_Level", nodes: list[_Node], random: RandomStream
     ) -> None:
         """Two-means in each leaf of `level`: on a sample of it first, and then on all its rows."""
         quota = max(
             50, min(_SEEDING_ROWS, rows_that_fit(points.survey.columns) // len(level.leaves))
         )
-        sample = points.reduce(partial(level.draw, quota, chance)).in_order()
+        sample = points.reduce(partial(level.draw, quota, random)).in_order()
         edges = np.searchsorted(sample.labels, np.arange(len(level.leaves) + 1))
         pairs = np.vstack([
-            self._seeds(sample.at(np.arange(start, stop)), chance.of(leaf))
+            self._seeds(sample.at(np.arange(start, stop)), random.of(leaf))
             for leaf, start, stop in zip(level.leaves, edges, edges[1:], strict=False)
         ])  # fmt: skip
         limbs = points.survey.limbs
@@ -156,19 +156,19 @@ class BisectingMethod:
             costs = (found.costs.values()[:-1] - gains).clip(0)
             if (gains[::2] + gains[1::2] <= self.tol * (costs[::2] + costs[1::2])).all():
                 break
-        for place, leaf in enumerate(level.leaves):
-            sides = range(2 * place, 2 * place + 2) if mass[2 * place :][:2].all() else ()
+        for index, leaf in enumerate(level.leaves):
+            sides = range(2 * index, 2 * index + 2) if mass[2 * index :][:2].all() else ()
             nodes[leaf].halves = tuple(
                 _Node(routers[n], pairs[n], mass[n], costs[n]) for n in sides
             )
 
-    def _seeds(self, sample: Strata, chance: Chance) -> Array:
+    def _seeds(self, sample: Strata, random: RandomStream) -> Array:
         rows, weights = sample.columns["rows"], sample.columns["weights"]
         points, tries = LocalPoints(rows, weights, 2), []
         for attempt in range(self.n_init):
-            first = rows[chance.of(attempt).choose(weights, 1)].astype(np.float64)
+            first = rows[random.of(attempt).choose(weights, 1)].astype(np.float64)
             errors = weights * to_own_center(rows, first, np.zeros(len(rows), np.uint32))
-            second = rows[chance.of(attempt, "second").choose(errors, 1)]
+            second = rows[random.of(attempt, "second").choose(errors, 1)]
             tries.append(converge(points, np.vstack([first, second]), StopRule(50, 1e-4)))
         return min(tries, key=lambda step: step.record.sse or 0).centers[[0, -1]]
 
@@ -202,18 +202,18 @@ class _Level:
         children, routers, means, totals = map(np.array, zip(*columns, strict=True))
         return cls(children, routers, means, totals.T, leaves, lineage)
 
-    def draw(self, quota: int, chance: Chance, block: Block) -> Strata:
+    def draw(self, quota: int, random: RandomStream, block: Block) -> Strata:
         """About `quota` rows of each leaf: half by weight, and half by error, for the far ones."""
-        nodes, places = self._nodes(block), np.zeros(len(self.children), np.uint32)
-        places[self.leaves], rates = np.arange(len(self.leaves)), np.zeros((2, len(places)))
+        nodes, indices = self._nodes(block), np.zeros(len(self.children), np.uint32)
+        indices[self.leaves], rates = np.arange(len(self.leaves)), np.zeros((2, len(indices)))
         rates[:, self.leaves] = quota / 2 / self.totals[:, self.leaves]
         odds = to_own_center(block.rows, self.means, nodes) * rates[1].take(nodes)
         odds = block.weighted(odds + rates[0].take(nodes))
-        keys = priorities(block, chance, odds)
+        keys = priorities(block, random, odds)
         drawn = np.flatnonzero(keys < 1)
         weights = (1 if block.weights is None else block.weights[drawn]) / odds[drawn].clip(0, 1)
         return Strata.of(
-            keys[drawn], block.start + drawn, places[nodes[drawn]], len(self.leaves), 2 * quota,
+            keys[drawn], block.start + drawn, indices[nodes[drawn]], len(self.leaves), 2 * quota,
             lambda at: {"rows": block.rows[drawn[at]], "weights": weights[at]},
         )  # fmt: skip
 
@@ -246,7 +246,7 @@ def _drawing(nodes: list[_Node]) -> dict[str, object]:
     """The splits, last first, as merges whose heights are the SSE of what was split."""
     leaves = [n for n, node in enumerate(nodes) if not node.child]
     inner = sorted((n for n, node in enumerate(nodes) if node.child), key=lambda n: -nodes[n].child)
-    number = {n: place for place, n in enumerate(leaves + inner)}
+    number = {n: index for index, n in enumerate(leaves + inner)}
     merges = [(number[nodes[n].child], number[nodes[n].child + 1], nodes[n].sse) for n in inner]
     mass = np.array([nodes[n].mass for n in leaves])
     return dendrogram(np.array(merges).reshape(-1, 3), mass, np.arange(len(leaves)), "SSE")

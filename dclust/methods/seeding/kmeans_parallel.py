@@ -8,15 +8,20 @@ from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
-from dclust.stats.picks import Picks, draw, priorities
+from dclust.stats.row_sample import RowSample, draw, priorities
 
 
 def oversample(
-    points: Points, k: int, per_round: int, rounds: int, chance: Chance, start: Cover | None = None
+    points: Points,
+    k: int,
+    per_round: int,
+    rounds: int,
+    random: RandomStream,
+    start: Cover | None = None,
 ) -> Cells:
     """Candidates, drawn in rounds by weight times squared distance to those before.
 
@@ -24,30 +29,30 @@ def oversample(
     that many by priority needs no total cost first, and wastes no round on one outlier.
     Rounds go on until there are `k` candidates, or every row is one.
     """
-    cover = start or Cover(draw(points, 1, chance.of("first")).distinct_rows())
+    cover = start or Cover(draw(points, 1, random.of("first")).distinct_rows())
     for done in count():
         if done >= rounds and len(cover.centers) >= k:
             break
         progress.report("Seeding", done, max(rounds, done + 1) + 1)
-        drawn = draw_by_error(points, cover, per_round, chance.of(done))
+        drawn = draw_by_error(points, cover, per_round, random.of(done))
         if not len(drawn):
             break
         cover = cover.extended(drawn)
     return cover.weighed(points)
 
 
-def draw_by_error(points: Points, cover: Cover, count: int, chance: Chance) -> Array:
+def draw_by_error(points: Points, cover: Cover, count: int, random: RandomStream) -> Array:
     """Up to `count` distinct rows, none of them a centre of `cover`."""
-    return points.reduce(partial(_draw_by_error, cover, count, chance)).distinct_rows()
+    return points.reduce(partial(_draw_by_error, cover, count, random)).distinct_rows()
 
 
-def recluster(cells: Cells, k: int, chance: Chance) -> Array:
+def recluster(cells: Cells, k: int, random: RandomStream) -> Array:
     """Reduce weighted candidates to `k` centres."""
     candidates = cells.cover.centers
-    seeds = kmeans_plus_plus(candidates, cells.mass, k, chance)
+    seeds = kmeans_plus_plus(candidates, cells.mass, k, random)
     return converge(LocalPoints(candidates, cells.mass, k), seeds, StopRule(30, 1e-4)).centers
 
 
-def _draw_by_error(cover: Cover, count: int, chance: Chance, block: Block) -> Picks:
+def _draw_by_error(cover: Cover, count: int, random: RandomStream, block: Block) -> RowSample:
     errors = block.weighted(cover.nearest(block)[1])
-    return Picks.lowest(block, priorities(block, chance, errors), count)
+    return RowSample.lowest(block, priorities(block, random, errors), count)

@@ -5,12 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import Targets
+from dclust.kernels.random_stream import RandomStream
 
 
 def kmeans_plus_plus(
-    rows: Array, weights: Array, k: int, chance: Chance, cap: Callable[[Array], float] | None = None
+    rows: Array,
+    weights: Array,
+    k: int,
+    random: RandomStream,
+    cap: Callable[[Array], float] | None = None,
 ) -> Array:
     """`k` of the rows, or as many as are distinct. Each is the best of a few drawn by error.
 
@@ -18,11 +22,11 @@ def kmeans_plus_plus(
     """
     targets = Targets(rows)
     trials = 2 + int(0.7 * k.bit_length())  # about 2 + ln k
-    chosen = list(chance.of(0).choose(weights, 1))
+    chosen = list(random.of(0).choose(weights, 1))
     squared = targets.squared_distances(rows[chosen])[0]
     while len(chosen) < k and (squared * weights).any():
         counted = np.minimum(squared, cap(squared) or np.inf) if cap else squared
-        tried = chance.of(len(chosen)).choose(counted * weights, trials)
+        tried = random.of(len(chosen)).choose(counted * weights, trials)
         outcomes = targets.squared_distances(rows[tried])
         best = (np.minimum(outcomes, counted) * weights).sum(axis=1).argmin()
         chosen.append(tried[best])

@@ -8,46 +8,46 @@ import numpy as np
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.maxmin import farthest_first
 from dclust.methods.centroid.search import sample_size
 from dclust.methods.hierarchical.linkage import MOST_ROWS, cut, linked
 from dclust.methods.seeding.coreset import sample_of
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
-from dclust.stats.outline import Outline
-from dclust.stats.picks import draw
+from dclust.stats.column_ranges import ColumnRanges
+from dclust.stats.row_sample import draw
 
 _WARD_ROWS = 2000
 
 
-def _plus_plus(points: Points, k: int, chance: Chance) -> Array:
+def _plus_plus(points: Points, k: int, random: RandomStream) -> Array:
     size = max(20 * k, sample_size(k, points.survey.columns) // 5)
-    sample = sample_of(points, size, 1, chance.of("sample"))
-    return kmeans_plus_plus(sample.rows, sample.masses, k, chance)
+    sample = sample_of(points, size, 1, random.of("sample"))
+    return kmeans_plus_plus(sample.rows, sample.masses, k, random)
 
 
-def _random(points: Points, k: int, chance: Chance) -> Array:
+def _random(points: Points, k: int, random: RandomStream) -> Array:
     for attempt in count():
-        picks = draw(points, k << 2 * attempt, chance)
-        if len(rows := picks.distinct_rows()) >= k or len(picks.rows) < picks.limit or attempt == 3:
+        drawn = draw(points, k << 2 * attempt, random)
+        if len(rows := drawn.distinct_rows()) >= k or len(drawn.rows) < drawn.limit or attempt == 3:
             break
     return rows[:k]
 
 
-def _uniform(points: Points, k: int, chance: Chance) -> Array:
-    outline = Outline.of(points)
-    shares = chance.uniform(k * points.survey.columns).reshape(k, -1)
-    return outline.least + shares * (outline.most - outline.least)
+def _uniform(points: Points, k: int, random: RandomStream) -> Array:
+    ranges = ColumnRanges.of(points)
+    shares = random.uniform(k * points.survey.columns).reshape(k, -1)
+    return ranges.least + shares * (ranges.most - ranges.least)
 
 
-def _farthest(points: Points, k: int, chance: Chance) -> Array:
-    return np.array([row for row, _ in islice(farthest_first(points, chance), k)])
+def _farthest(points: Points, k: int, random: RandomStream) -> Array:
+    return np.array([row for row, _ in islice(farthest_first(points, random), k)])
 
 
-def _hierarchical(points: Points, k: int, chance: Chance) -> Array:
+def _hierarchical(points: Points, k: int, random: RandomStream) -> Array:
     if 4 * k > MOST_ROWS:
         raise InputError(f"init='hierarchical' takes up to {MOST_ROWS // 4:,} clusters.")
-    sample = sample_of(points, max(_WARD_ROWS, 4 * k), 1, chance.of("sample"))
+    sample = sample_of(points, max(_WARD_ROWS, 4 * k), 1, random.of("sample"))
     rows, weights = sample.rows[sample.masses > 0], sample.masses[sample.masses > 0]
     merges = linked(rows, weights, "ward")
     labels = cut(merges, np.arange(len(merges)) < max(len(rows) - k, (merges[:, 2] == 0).sum()))
@@ -56,7 +56,7 @@ def _hierarchical(points: Points, k: int, chance: Chance) -> Array:
     return sums / np.bincount(labels, weights)[:, None]
 
 
-SEEDINGS: dict[str, Callable[[Points, int, Chance], Array]] = {
+SEEDINGS: dict[str, Callable[[Points, int, RandomStream], Array]] = {
     "k-means++": _plus_plus,
     "random": _random,
     "uniform": _uniform,

@@ -11,13 +11,13 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.neighbours import nearest_others
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.choosing_k.by_kmeans import choose_k
-from dclust.methods.fitted import Centroids, Fit, Iteration, Placed
+from dclust.methods.fitted import Centroids, FitResult, Iteration, Placed
 from dclust.methods.seeding.coreset import sample_of
 from dclust.methods.soft.pulls import Pull, from_centers
 
@@ -61,14 +61,14 @@ class FuzzyMethod:
 
     choose_k = staticmethod(choose_k)
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
-        seeds = KMeansMethod(self.n_clusters, self.init).start(points, chance)
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
+        seeds = KMeansMethod(self.n_clusters, self.init).start(points, random)
         centers, size = seeds.centers, max(_SAMPLE_ROWS, 100 * seeds.k)
         tried = (float(self.m),) if self.m else _USUAL_M
         m = tried[0]
         if isinstance(self.init, str) and (self.m is None or points.survey.rows > size):
             # The centres creep for hundreds of iterations, most of which a sample can take.
-            sample = sample_of(points, size, seeds.k, chance.of("fuzzy"))
+            sample = sample_of(points, size, seeds.k, random.of("fuzzy"))
             for m in tried:
                 if not _collapsed(
                     centers := self._settle(sample, seeds.centers, m)[0], seeds.centers
@@ -78,7 +78,7 @@ class FuzzyMethod:
         findings: dict[str, Any] = {"m": m, "cost": history[-1].sse}
         if _collapsed(centers, seeds.centers):
             findings["note"] = "Some centres have run together. Try an m nearer to 1."
-        return Fit(FuzzyCentroids(centers, m), len(history), history, findings, seeds.k)
+        return FitResult(FuzzyCentroids(centers, m), len(history), history, findings, seeds.k)
 
     def _settle(
         self, points: Points, centers: Array, m: float

@@ -15,14 +15,14 @@ from dclust.engine.lockstep import together
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
 from dclust.kernels.distances import row_by_row, to_own_center
 from dclust.kernels.gaussians import add_scatter, mahalanobis
+from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.choosing_k.by_kmeans import Choice, KRange, try_range
 from dclust.methods.choosing_k.sweep import Ladder, smoothed
-from dclust.methods.fitted import Centroids, Fit, Fitted, Iteration, Placed
+from dclust.methods.fitted import Centroids, FitResult, Iteration, Model, Placed
 from dclust.methods.seeding.coreset import plain_sample
 
 SQUARE_KINDS = ("full", "tied")
@@ -33,7 +33,7 @@ _EMPTY = 10 * np.finfo(float).eps
 
 
 @dataclass(frozen=True)
-class Mixture(Fitted):
+class Mixture(Model):
     """`covariances` has scikit-learn's shape for its `kind`. The label is the likeliest."""
 
     shares: Array
@@ -111,22 +111,22 @@ class MixtureMethod:
     def finds_k(self) -> bool:
         return self.means_init is not None
 
-    def fit(self, points: Points, chance: Chance) -> Fit:
-        floor = self._floor(points, chance)
+    def fit(self, points: Points, random: RandomStream) -> FitResult:
+        floor = self._floor(points, random)
         tries = [
-            partial(self._fit_once, floor, chance.of(n))
+            partial(self._fit_once, floor, random.of(n))
             for n in range(1 if self.finds_k else self.n_init)
         ]
         return max(together(points, tries), key=lambda fit: fit.findings["lower_bound"])
 
-    def choose_k(self, points: Points, wanted: KRange, chance: Chance) -> Choice:
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """By the lowest BIC on a sample. Where clusters are not Gaussian, it falls for ever."""
         wanted = replace(wanted, most=_AUTO_CAP) if wanted.widens else wanted
         brief = replace(self, max_iter=min(self.max_iter, 20))
         size = max(1000, 10 * wanted.most, min(10_000, 2**24 // points.survey.columns**2))
-        drawn = smoothed(plain_sample(points, size, 8, chance.of("sample")), chance.of("steps"))
+        drawn = smoothed(plain_sample(points, size, 8, random.of("sample")), random.of("steps"))
         sample = LocalPoints(drawn.rows, drawn.masses / drawn.masses.mean(), 64)
-        ladder, rows, floor = Ladder(sample, chance), len(sample.rows), self._floor(sample, chance)
+        ladder, rows, floor = Ladder(sample, random), len(sample.rows), self._floor(sample, random)
 
         def trial(k: int) -> dict[str, Any] | None:
             if len(centers := ladder.climb(k, breaths=1).centers) < k:
@@ -151,10 +151,10 @@ class MixtureMethod:
         )
         return Choice(k, reason, clustered, {"bic": k}, inside, rows)
 
-    def _fit_once(self, floor: float, chance: Chance, points: Points) -> Fit:
+    def _fit_once(self, floor: float, random: RandomStream, points: Points) -> FitResult:
         init = checks.PARALLEL if self.means_init is None else self.means_init
         k = self.n_components or (None if self.finds_k else 1)
-        seeds = KMeansMethod(k, init).start(points, chance)
+        seeds = KMeansMethod(k, init).start(points, random)
         start = self._start(points, seeds.centers, floor)
         start = replace(start, centers=seeds.centers) if self.finds_k else start
         model, history = self._em(points, self._as_given(start), floor)
@@ -163,7 +163,7 @@ class MixtureMethod:
         findings: dict[str, Any] = {"lower_bound": -costs[-1], "converged": converged}
         if not converged and self.tol:
             findings["note"] = f"EM had not converged after max_iter={self.max_iter} iterations."
-        return Fit(model, len(history), tuple(history), findings, seeds.k)
+        return FitResult(model, len(history), tuple(history), findings, seeds.k)
 
     def _em(self, points: Points, model: Mixture, floor: float) -> tuple[Mixture, list[Iteration]]:
         """The cost in the history is minus the mean log-likelihood before each move."""
@@ -205,11 +205,11 @@ class MixtureMethod:
             raise InputError("precisions_init must be positive definite.")
         return replace(model, covariances=np.linalg.inv(precisions) if square else 1 / precisions)
 
-    def _floor(self, points: Points, chance: Chance) -> float:
+    def _floor(self, points: Points, random: RandomStream) -> float:
         """scikit-learn's 1e-6, unless the data is so small that this would swamp it."""
         if self.reg_covar is not None:
             return float(self.reg_covar)
-        rows = plain_sample(points, 2000, 1, chance.of("floor")).rows
+        rows = plain_sample(points, 2000, 1, random.of("floor")).rows
         variances = rows.var(axis=0, dtype=float)[np.ptp(rows, axis=0) > 0]
         return float((1e-4 * variances).min(initial=1e-6))
 

@@ -24,10 +24,10 @@ _EITHER_CENTURY = r"^\d\d?[-/.]\d\d?[-/.](5\d|6[0-8])([ T]|$)"
 @dataclass(frozen=True)
 class Example:
     cell: str
-    place: str
+    locate: str
 
     def __str__(self) -> str:
-        return f"{self.cell[:60]!r} {self.place}"
+        return f"{self.cell[:60]!r} {self.locate}"
 
 
 @dataclass
@@ -109,7 +109,7 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
         if (index := pc.index(where, True).as_py()) < 0:
             return None
         row = pc.index(column, distinct[index]).as_py()
-        return Example(cells[index].as_py(), batch.place(row))
+        return Example(cells[index].as_py(), batch.locate(row))
 
     def everywhere(pattern: str, values: pa.Array) -> bool:
         return bool(pc.all(pc.match_substring_regex(values, pattern), min_count=0).as_py())

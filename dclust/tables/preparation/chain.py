@@ -64,7 +64,9 @@ class Preparation:
             if self.axes is None
             else [Feature("a principal axis", width=out.shape[1])]
         )
-        check_values(out, blamed, lambda _: "under the model", gaps_allowed=False, verb="scales to")
+        check_values(
+            out, blamed, lambda _: "under the model", missing_allowed=False, verb="scales to"
+        )
         return out
 
     def reshaped(self, rows: Array, gaps: bool = True) -> Array:

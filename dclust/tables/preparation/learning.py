@@ -12,8 +12,8 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
 from dclust.limits import MOST_PCA_COLUMNS, SMALLEST_RANGE
+from dclust.stats.column_ranges import ColumnRanges
 from dclust.stats.moments import Moments
-from dclust.stats.outline import Outline
 from dclust.stats.principal_axes import principal_axes
 from dclust.stats.quantiles import View, quantiles
 from dclust.tables.features import Feature, starts, widths
@@ -30,7 +30,7 @@ class Learned:
 
     roles: Roles
     preparation: Preparation
-    outline: Outline
+    ranges: ColumnRanges
     gaps: bool
     passes: int
     points: DaskPoints | None
@@ -51,14 +51,14 @@ def learn(
     """The features in `floored` count as 0 wherever they are below it."""
 
     def load(missing: str) -> DaskPoints:
-        return DaskPoints(feature_pieces(table, roles, missing), gaps_allowed=True)
+        return DaskPoints(feature_pieces(table, roles, missing), missing_allowed=True)
 
     logged = [table.schema[name].name for name in recipe.log]
     raw = load("median")
-    outline, passes = Outline.of(raw, table.file_starts), 0
-    useless = _useless(roles, outline, table.rows, keep_constants)
+    ranges, passes = ColumnRanges.of(raw, table.file_starts), 0
+    useless = _useless(roles, ranges, table.rows, keep_constants)
     kept = _by_column(roles.features, [feature.name not in useless for feature in roles.features])
-    roles, gaps = roles.without(useless), bool(outline.missing[kept].any())
+    roles, gaps = roles.without(useless), bool(ranges.missing[kept].any())
     if useless or (gaps and recipe.missing != "median"):
         passes = raw.passes
         del raw  # so that only one copy of the rows is ever held
@@ -68,31 +68,31 @@ def learn(
             raise InputError(
                 "Every row has a missing value, so --missing drop leaves none."
             ) from None
-        outline = Outline.of(raw)
+        ranges = ColumnRanges.of(raw)
 
     preparation = _reshaping(raw, roles.features, recipe, logged)
     preparation = _flooring(preparation, floored) if floored else preparation
-    preparation = _scaling(raw, preparation, outline, gaps)
+    preparation = _scaling(raw, preparation, ranges, gaps)
     if recipe.pca:
-        preparation = _projection(raw, preparation, outline, recipe.pca)
+        preparation = _projection(raw, preparation, ranges, recipe.pca)
     if gaps or preparation.changes_values:
-        return Learned(roles, preparation, outline, gaps, passes + raw.passes, None)
-    return Learned(roles, preparation, outline, gaps, passes, raw)
+        return Learned(roles, preparation, ranges, gaps, passes + raw.passes, None)
+    return Learned(roles, preparation, ranges, gaps, passes, raw)
 
 
-def _useless(roles: Roles, outline: Outline, rows: int, keep_constants: bool) -> dict[str, str]:
+def _useless(roles: Roles, ranges: ColumnRanges, rows: int, keep_constants: bool) -> dict[str, str]:
     reasons = {}
     for feature, first in zip(roles.features, starts(roles.features), strict=True):
         here = slice(first, first + feature.width)
-        if (outline.missing[here] == rows).any():
+        if (ranges.missing[here] == rows).any():
             if roles.named:
                 raise InputError(f"Column {feature.name!r} is empty, so it cannot be a feature.")
             reasons[feature.name] = "empty"
         elif roles.named:
             continue
-        elif (outline.least[here] == outline.most[here]).all() and not keep_constants and rows > 1:
+        elif (ranges.least[here] == ranges.most[here]).all() and not keep_constants and rows > 1:
             reasons[feature.name] = "constant"
-        elif outline.counts_rows[here].all():
+        elif ranges.counts_rows[here].all():
             reasons[feature.name] = "a row counter"
     return reasons
 
@@ -138,13 +138,13 @@ def _flooring(preparation: Preparation, floored: Sequence[str]) -> Preparation:
 
 
 def _scaling(
-    raw: DaskPoints, preparation: Preparation, outline: Outline, gaps: bool
+    raw: DaskPoints, preparation: Preparation, ranges: ColumnRanges, gaps: bool
 ) -> Preparation:
     view = partial(preparation.reshaped, gaps=gaps)
     if preparation.scale == "none":
         return preparation
     if preparation.scale == "minmax":
-        offsets, most = view(np.array([outline.least, outline.most]))
+        offsets, most = view(np.array([ranges.least, ranges.most]))
         spreads = most - offsets
     else:
         moments = raw.reduce(partial(_moments, view))
@@ -152,15 +152,17 @@ def _scaling(
         if preparation.scale == "robust":
             low, offsets, high = quantiles(raw, [0.25, 0.5, 0.75], view)
             spreads = np.where(high > low, high - low, spreads)
-        _require_measurable(preparation.features, outline, spreads)
+        _require_measurable(preparation.features, ranges, spreads)
     one_hot = _one_hot(preparation.features)  # scaled, a rare level would outweigh all else
     divisors = np.where(one_hot | (spreads == 0), 1, spreads)
     return replace(preparation, offsets=np.where(one_hot, 0, offsets), divisors=divisors)
 
 
-def _require_measurable(features: tuple[Feature, ...], outline: Outline, spreads: Array) -> None:
+def _require_measurable(
+    features: tuple[Feature, ...], ranges: ColumnRanges, spreads: Array
+) -> None:
     """The squares of tiny values come out as 0, so their column would pass for a constant."""
-    spans = outline.most - outline.least
+    spans = ranges.most - ranges.least
     lost = (spreads == 0) & (spans > 0) & (spans < SMALLEST_RANGE)
     if lost.any():
         name = np.repeat([feature.name for feature in features], widths(features))[lost][0]
@@ -171,7 +173,7 @@ def _require_measurable(features: tuple[Feature, ...], outline: Outline, spreads
 
 
 def _projection(
-    raw: DaskPoints, preparation: Preparation, outline: Outline, pca: float
+    raw: DaskPoints, preparation: Preparation, ranges: ColumnRanges, pca: float
 ) -> Preparation:
     width = preparation.width
     if width > MOST_PCA_COLUMNS:
@@ -181,9 +183,7 @@ def _projection(
     means = raw.reduce(partial(_moments, preparation.reshaped)).means()
     divisors = np.ones(width) if preparation.divisors is None else preparation.divisors
     preparation = replace(preparation, offsets=means, divisors=divisors)
-    reach = np.abs(
-        preparation.scaled(np.array([outline.least, outline.most, outline.most * np.nan]))
-    )
+    reach = np.abs(preparation.scaled(np.array([ranges.least, ranges.most, ranges.most * np.nan])))
     axes, shares = principal_axes(raw, preparation.scaled, float(np.nanmax(reach)))
     count = int(pca) if pca >= 1 else int(np.searchsorted(np.cumsum(shares), pca)) + 1
     return replace(preparation, axes=np.ascontiguousarray(axes[:, :count]))

@@ -7,7 +7,7 @@ from dclust.limits import LONGEST_LINE
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CsvDialect:
     """The first `skip` lines hold any title and the header. `quote_given` is the user's word."""
 
     encoding: str

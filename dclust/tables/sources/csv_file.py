@@ -28,7 +28,7 @@ from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE
 from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.row_counts import NONE_SKIPPED, SkippedRows
-from dclust.tables.sources.csv_dialect import Dialect, decoded, not_in_encoding, too_long
+from dclust.tables.sources.csv_dialect import CsvDialect, decoded, not_in_encoding, too_long
 from dclust.tables.sources.listing import InputFile
 
 _CHUNK_BYTES = 4 * 2**20
@@ -54,7 +54,7 @@ class CsvSource:
     """A group is a chunk, or the whole file if `chunks` is 0. `counted` fills in their rows."""
 
     file: InputFile
-    dialect: Dialect
+    dialect: CsvDialect
     chunks: int
     group_rows: tuple[int, ...] = ()
     skipped: SkippedRows = NONE_SKIPPED

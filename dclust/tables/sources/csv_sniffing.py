@@ -21,7 +21,7 @@ from dclust.limits import LONGEST_LINE, MOST_COLUMNS
 from dclust.tables import text as cell_text
 from dclust.tables.arrays import numbers
 from dclust.tables.options import Reading
-from dclust.tables.sources.csv_dialect import Dialect, decoded, too_long
+from dclust.tables.sources.csv_dialect import CsvDialect, decoded, too_long
 from dclust.tables.sources.csv_file import CsvSource, chunks_in, compression_of, opened
 from dclust.tables.sources.listing import InputFile
 
@@ -45,7 +45,7 @@ def inspect(file: InputFile, options: Reading) -> CsvSource:
     return CsvSource(file, dialect, chunks_in(size))
 
 
-def _dialect(head: bytes, whole: bool, options: Reading, file: str) -> Dialect:
+def _dialect(head: bytes, whole: bool, options: Reading, file: str) -> CsvDialect:
     """From the first bytes of a file, which are the `whole` of a small one."""
     if whole and not head:
         raise InputError(f"{file} is empty.")
@@ -83,7 +83,7 @@ def _dialect(head: bytes, whole: bool, options: Reading, file: str) -> Dialect:
         for index, name in enumerate(first)
     ]
     skip = (options.skip_lines or 0) + (end if has_header else 0)
-    return Dialect(
+    return CsvDialect(
         encoding, delimiter, quote, bool(options.quote), escape, skip, tuple(names), has_header
     )
 

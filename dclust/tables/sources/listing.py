@@ -62,8 +62,8 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
     """Every file once, in natural order (`part.2` before `part.10`) however it was named."""
     found: list[InputFile] = []
     logs = TableLogs()
-    places = [Location.of(given) for given in inputs]
-    for given in places:
+    locations = [Location.of(given) for given in inputs]
+    for given in locations:
         files = list(_expand(given, logs))
         if not files:
             raise InputError(f"There are no data files in {given}.")
@@ -72,7 +72,7 @@ def list_files(inputs: Sequence[PathLike | Location]) -> list[InputFile]:
     if len(found) > 1 or not all(file.named for file in found):
         searched = _common_folder({file.root for file in found})
         found = [_by_its_log(file, logs, searched) for file in found]
-        for given in places:
+        for given in locations:
             _require_whole_sinks(given, found, logs)
     report_left_out([file for file in found if file.unfinished], "unfinished")
     finished = [file for file in found if not file.unfinished]
@@ -174,7 +174,7 @@ def _data_files(searched: Location, entries: tree.Entries) -> Iterator[InputFile
     """All files but those that are hidden, and the results of other runs."""
     results = ResultFiles(searched)
     for path, info in entries.items():
-        place = Location(searched.fs, path)
+        location = Location(searched.fs, path)
         names = path[len(searched.path) :].split("/")
         # An object store marks a folder by an empty file whose name ends in a slash.
         if not names[-1] or not all(map(_is_visible, names)) or path in results:
@@ -182,11 +182,13 @@ def _data_files(searched: Location, entries: tree.Entries) -> Iterator[InputFile
         dangling = info["type"] == tree.DANGLING
         if info["type"] == "file" or dangling:
             yield InputFile(
-                place,
+                location,
                 tree.DANGLING if dangling else _fingerprint(info),
                 searched.path,
                 unfinished=any(map(_is_draft, names)),
-                refusal=f"{place} is a link to a file that does not exist." if dangling else None,
+                refusal=f"{location} is a link to a file that does not exist."
+                if dangling
+                else None,
             )
 
 

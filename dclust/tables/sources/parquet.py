@@ -138,11 +138,13 @@ def lacks_footer(file: InputFile) -> bool:
 @contextmanager
 def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
     file.check_unchanged()
-    place = file.location
+    location = file.location
     try:
         with (
             file.access(),
-            pa.OSFile(os.fsencode(place.path)) if place.is_local else place.open() as stream,
+            pa.OSFile(os.fsencode(location.path))
+            if location.is_local
+            else location.open() as stream,
         ):
             yield stream
     except MemoryError:

@@ -47,9 +47,9 @@ class TableLogs:
 
     def verdict(self, file: Location, searched: str) -> Verdict:
         """`searched` is the folder under which the input lies."""
-        for place in _names_of(file):
-            if root := self._root_of(place, searched):
-                return self._verdict_of(root, place)
+        for location in _names_of(file):
+            if root := self._root_of(location, searched):
+                return self._verdict_of(root, location)
         return Verdict()
 
     def sinks_in(self, folder: Location) -> dict[Location, frozenset[str]]:

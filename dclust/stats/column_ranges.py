@@ -1,4 +1,4 @@
-"""Each column's range and gaps, and whether it only counts the rows."""
+"""Each column's range and missing values, and whether it only counts the rows."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _CALENDAR_CYCLES = (12, 24, 28, 29, 30, 31, 48, 52, 53, 60, 96, 144, 168, 288, 3
 
 
 @dataclass(frozen=True)
-class Outline:
+class ColumnRanges:
     """`counts_rows` is true of a count from 0 or 1 that starts again only where a file does."""
 
     least: Array
@@ -29,9 +29,9 @@ class Outline:
     counts_rows: Array
 
     @classmethod
-    def of(cls, points: Points, file_starts: Sequence[int] = (0,)) -> "Outline":
+    def of(cls, points: Points, file_starts: Sequence[int] = (0,)) -> "ColumnRanges":
         """`file_starts` are the positions of the files' first rows."""
-        blocks = points.collect(partial(_outline, np.array(file_starts)))
+        blocks = points.collect(partial(_block_ranges, np.array(file_starts)))
         least, most, missing, first, last, starts_file, restarts = map(
             np.array, zip(*blocks, strict=True)
         )
@@ -47,8 +47,8 @@ def require_wide_enough(points: Points) -> None:
     """Refuse rows so close together that their squared distances would all come out as 0."""
     if points.survey.values.finest >= math.log2(SMALLEST_RANGE):
         return  # no two values can be that close, which spares a pass
-    outline = Outline.of(points)
-    if 0 < (widest := (outline.most - outline.least).max()) < SMALLEST_RANGE:
+    ranges = ColumnRanges.of(points)
+    if 0 < (widest := (ranges.most - ranges.least).max()) < SMALLEST_RANGE:
         raise InputError(
             f"No column spans more than {widest:g}, which is under the limit of "
             f"{SMALLEST_RANGE:g}. Multiply the values by a large factor."
@@ -62,7 +62,7 @@ def _restarts(before: Array, after: Array, allowed: Array) -> Array:
     return np.where((breaks != restarts).any(axis=0), np.inf, restarts.sum(axis=0))
 
 
-def _outline(file_starts: Array, block: Block) -> tuple[Array, ...]:
+def _block_ranges(file_starts: Array, block: Block) -> tuple[Array, ...]:
     rows = block.rows
     starts_file = np.zeros(len(rows), bool)
     inside = (file_starts >= block.start) & (file_starts < block.start + len(rows))

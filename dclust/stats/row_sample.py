@@ -9,11 +9,11 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.chance import Chance
+from dclust.kernels.random_stream import RandomStream
 
 
 @dataclass(frozen=True)
-class Picks:
+class RowSample:
     """At most `limit` rows, by rising key and then position."""
 
     limit: int
@@ -23,7 +23,7 @@ class Picks:
     weights: Array
 
     @classmethod
-    def lowest(cls, block: Block, keys: Array, limit: int, below: float = math.inf) -> "Picks":
+    def lowest(cls, block: Block, keys: Array, limit: int, below: float = math.inf) -> "RowSample":
         """The `limit` rows of the block whose keys are lowest, of those under `below`."""
         # The limit-th lowest key of a part bounds that of the whole, and is quicker to find.
         part = keys[:: max(1, math.isqrt(len(keys) // limit))]
@@ -33,7 +33,7 @@ class Picks:
         weights = np.ones(len(chosen)) if block.weights is None else block.weights[chosen]
         return cls(limit, keys[chosen], block.start + chosen, block.rows[chosen], weights)
 
-    def merge(self, other: "Picks") -> "Picks":
+    def merge(self, other: "RowSample") -> "RowSample":
         keys = np.concatenate([self.keys, other.keys])
         positions = np.concatenate([self.positions, other.positions])
         order = np.argsort(keys, kind="stable")
@@ -45,7 +45,7 @@ class Picks:
         # Both are in order already, so each gives its first rows, and none is copied twice.
         rows[mine], rows[~mine] = self.rows[: mine.sum()], other.rows[: (~mine).sum()]
         weights = np.concatenate([self.weights, other.weights])[order]
-        return Picks(self.limit, keys[order], positions[order], rows, weights)
+        return RowSample(self.limit, keys[order], positions[order], rows, weights)
 
     def distinct_rows(self) -> Array:
         """The rows as float64, each value once, where it first occurs."""
@@ -54,12 +54,12 @@ class Picks:
         return rows[np.sort(np.unique(as_bytes, return_index=True)[1])]
 
 
-def priorities(block: Block, chance: Chance, odds: Array | None) -> Array:
+def priorities(block: Block, random: RandomStream, odds: Array | None) -> Array:
     """Keys whose lowest few are a sample in proportion to `odds` (Duffield et al. 2007).
 
     A row whose odds are 0 gets an infinite key, and is never picked.
     """
-    keys = chance.uniform(len(block.rows), block.start)
+    keys = random.uniform(len(block.rows), block.start)
     if odds is not None:
         with np.errstate(divide="ignore", over="ignore"):
             keys /= odds
@@ -71,30 +71,30 @@ def rows_that_fit(columns: int) -> int:
     return min(2**20, 2**23 // columns)
 
 
-def draw(points: Points, count: int, chance: Chance) -> Picks:
+def draw(points: Points, count: int, random: RandomStream) -> RowSample:
     """`count` rows by weight, without replacement; fewer if no more have any weight."""
-    return points.reduce(partial(_draw, count, chance, True))
+    return points.reduce(partial(_draw, count, random, True))
 
 
-def first_in_order(points: Points, count: int, order: Chance) -> Picks:
+def first_in_order(points: Points, count: int, order: RandomStream) -> RowSample:
     """The first `count` rows in a random order that takes no heed of weight."""
     return points.reduce(partial(_draw, count, order, False))
 
 
-def first_with_weight(points: Points, count: int, order: Chance) -> Picks:
+def first_with_weight(points: Points, count: int, order: RandomStream) -> RowSample:
     """As `first_in_order`, but passing over the rows of weight 0."""
     return points.reduce(partial(_first_with_weight, count, order))
 
 
-def keys_if_weighted(block: Block, order: Chance) -> Array:
+def keys_if_weighted(block: Block, order: RandomStream) -> Array:
     """The keys of that order: as if all rows weighed the same, but infinite for a weight of 0."""
     return priorities(block, order, None if block.weights is None else block.weights > 0)
 
 
-def _first_with_weight(count: int, order: Chance, block: Block) -> Picks:
-    return Picks.lowest(block, keys_if_weighted(block, order), count)
+def _first_with_weight(count: int, order: RandomStream, block: Block) -> RowSample:
+    return RowSample.lowest(block, keys_if_weighted(block, order), count)
 
 
-def _draw(count: int, chance: Chance, by_weight: bool, block: Block) -> Picks:
+def _draw(count: int, random: RandomStream, by_weight: bool, block: Block) -> RowSample:
     odds = block.weights if by_weight else None
-    return Picks.lowest(block, priorities(block, chance, odds), count)
+    return RowSample.lowest(block, priorities(block, random, odds), count)

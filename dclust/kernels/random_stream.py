@@ -21,14 +21,14 @@ def _uniform(key: np.uint64, start: int, out: Array) -> None:
 
 
 @dataclass(frozen=True)
-class Chance:
-    """An endless table of random numbers. `Chance(seed).of("purpose")` is another one."""
+class RandomStream:
+    """An endless table of random numbers. `RandomStream(seed).of("purpose")` is another one."""
 
     key: int
 
-    def of(self, *purpose: str | int) -> "Chance":
+    def of(self, *purpose: str | int) -> "RandomStream":
         digest = hashlib.blake2b("/".join(map(str, (self.key, *purpose))).encode(), digest_size=8)
-        return Chance(int.from_bytes(digest.digest()))
+        return RandomStream(int.from_bytes(digest.digest()))
 
     def uniform(self, count: int, start: int = 0) -> Array:
         """The numbers at positions `start` and up, strictly between 0 and 1."""
