@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from dclust.spelling import MarkedError
 
-class InputError(ValueError):
+
+class InputError(MarkedError, ValueError):
     """The call or its data is wrong. The message says what, where and what to do."""
 
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from hypothesis import strategies as st
 
+from dclust.options.table import ColumnChoice, Reading
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
-from dclust.tables.options import ColumnChoice, Reading
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.sources.listing import list_files
 
@@ -59,7 +59,7 @@ def write_parts(folder, table, parts):
 
 
 def roles_in(*inputs, filters=(), **choice):
-    table = open_table(list_files(inputs), Reading(filters))
+    table = open_table(list_files(inputs), Reading(filters=filters))
     return table, Roles.assign(table, ColumnChoice(**choice), Reading())
 
 

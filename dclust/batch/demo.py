@@ -1,5 +1,6 @@
 """The demo: make a table of customers, and run the real job on it."""
 
+import os
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -8,9 +9,10 @@ import pyarrow.parquet as pq
 
 from dclust.batch.demo_customers import KINDS, make_customers
 from dclust.batch.fitting import fit
+from dclust.bounds import Whole
 from dclust.engine import tasks
 from dclust.engine.cluster import require_shared
-from dclust.methods import checks
+from dclust.spelling import option
 from dclust.storage.commit import staging
 from dclust.storage.location import Location, PathLike
 
@@ -19,7 +21,7 @@ _MOST_ROWS = 10**10
 
 
 def demo(out: PathLike, rows: int) -> dict[str, Any]:
-    checks.whole("--rows", rows, KINDS, _MOST_ROWS)
+    Whole(KINDS, _MOST_ROWS).check(option("rows"), rows)
     folder = Location.of(out)
     parts = min(rows, max(8, rows // 1_000_000))
     names = [f"{DATA}/part-{part:05d}.parquet" for part in range(parts)]
@@ -32,7 +34,7 @@ def demo(out: PathLike, rows: int) -> dict[str, Any]:
         ]
         tasks.persist(jobs, "Making customers")
         stage.publish({"rows": rows}, names)
-    return fit(folder / DATA, folder / RESULT, KINDS, id="customer_id")
+    return fit(os.path.join(out, DATA), os.path.join(out, RESULT), KINDS, id="customer_id")
 
 
 def _write(file: Location, start: int, stop: int) -> None:

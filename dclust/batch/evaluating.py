@@ -17,29 +17,27 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods import checks
 from dclust.methods.fitted import Model, spread_of
 from dclust.metrics.contingency import Contingency
 from dclust.metrics.dispersion import separation_of
 from dclust.metrics.silhouettes import silhouette_of
-from dclust.results.folder import Inputs, given_inputs
+from dclust.options.commands import EvaluateOptions
+from dclust.options.keywords import takes
+from dclust.options.table import Reading
+from dclust.results.folder import given_inputs
 from dclust.results.model_file import load
-from dclust.storage.location import Location, PathLike
 from dclust.tables import text
 from dclust.tables.arrays import is_nested
 from dclust.tables.opening import open_table
-from dclust.tables.options import Reading, sort_options
 from dclust.tables.pieces import FeaturePiece, feature_pieces
 from dclust.tables.sources.listing import list_files
 
 
-def evaluate(
-    model: PathLike | Location, inputs: Inputs, *, truth: str | None = None, seed: int = 0,
-    **options: Any,
-) -> dict[str, Any]:  # fmt: skip
-    """Do what `dclust evaluate` does. `options` say how to read the files, as for `dclust.fit`."""
-    checks.whole("seed", seed, 0)
-    stored, (reading,) = load(model), sort_options(options, Reading)
+@takes(EvaluateOptions)
+def evaluate(options: EvaluateOptions) -> dict[str, Any]:
+    """Do what `dclust evaluate` does, on the active Dask scheduler. Returns the scores."""
+    stored, reading = load(options.model), options.part(Reading)
+    inputs, truth, seed = options.inputs, options.truth, options.seed
     table = open_table(list_files(given_inputs(inputs)), reading)
     classes = table.schema[truth] if truth else None
     if classes and classes.has(is_nested):

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, cast
 
@@ -12,6 +11,9 @@ from dclust.methods import checks
 from dclust.methods.choosing_k.by_kmeans import Choice
 from dclust.methods.fitted import FitResult, Model, spread_of
 from dclust.metrics.spread import Spread, radii
+from dclust.options.commands import FitOptions
+from dclust.options.keywords import takes
+from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.report.advice import imbalance
 from dclust.report.profile import Profile
 from dclust.report.sections import report_page
@@ -20,34 +22,25 @@ from dclust.results.catalogue import Plan
 from dclust.results.labelling import label_pieces
 from dclust.results.model import TableModel
 from dclust.storage.checkpoint import signature_of
-from dclust.storage.location import Location, PathLike
+from dclust.storage.location import Location
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
-from dclust.tables.options import ColumnChoice, Reading, Recipe, sort_options
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.preparation.learning import learn
 
 
-def fit(
-    inputs: folder.Inputs,
-    out: PathLike | Location,
-    k: int | str | range | None = None,
-    *,
-    method: str = "kmeans",
-    settings: Mapping[str, Any] | None = None,
-    outliers: float | None = None,
-    seed: int = 0,
-    report: bool = True,
-    **options: Any,
-) -> dict[str, Any]:
-    """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary.
-
-    `options` are the command's: id, columns, exclude, weight; scale, missing, log, clip, pca;
-    filters, delimiter, quote, decimal, nulls, header, skip_lines, encoding and date_format.
-    """
-    started, out, given = time.perf_counter(), Location.of(out), folder.given_inputs(inputs)
-    checks.whole("seed", seed, 0)
-    choice, recipe, reading = sort_options(options, ColumnChoice, Recipe, Reading)
+@takes(FitOptions)
+def fit(options: FitOptions) -> dict[str, Any]:
+    """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary."""
+    started, out = time.perf_counter(), Location.of(options.out)
+    given = folder.given_inputs(options.inputs)
+    k, method, settings, outliers = options.k, options.method, options.settings, options.outliers
+    seed, report = options.seed, options.report
+    choice, recipe, reading = (
+        options.part(ColumnChoice),
+        options.part(Recipe),
+        options.part(Reading),
+    )
     trimming = {} if outliers is None else {"outliers": outliers}
     plan = Plan.of(method, k, {**(settings or {}), **trimming})
     sources = folder.input_files(given, out)

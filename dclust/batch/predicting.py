@@ -6,46 +6,43 @@ from contextlib import suppress
 from typing import Any
 
 from dclust.errors import InputError
+from dclust.options.commands import PredictOptions
+from dclust.options.keywords import takes
+from dclust.options.table import Reading
 from dclust.report.profile import Profile
 from dclust.report.sections import report_page
 from dclust.results import folder
 from dclust.results.labelling import label_pieces
 from dclust.results.model import TableModel
 from dclust.results.model_file import load
+from dclust.spelling import option, spelled
 from dclust.storage.commit import recover
-from dclust.storage.location import Location, PathLike
+from dclust.storage.location import Location
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
-from dclust.tables.options import Reading, sort_options
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.table import Table
 
 
-def predict(
-    model: PathLike | Location,
-    inputs: folder.Inputs,
-    out: PathLike | Location,
-    *,
-    id: str | None = None,
-    report: bool = True,
-    **options: Any,
-) -> dict[str, Any]:
-    """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary.
-
-    `options` say how to read the files, as for `dclust.fit`.
-    """
-    started, source, out = time.perf_counter(), Location.of(model), Location.of(out)
+@takes(PredictOptions)
+def predict(options: PredictOptions) -> dict[str, Any]:
+    """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary."""
+    started, source, out = time.perf_counter(), Location.of(options.model), Location.of(options.out)
+    inputs, id, report = options.inputs, options.id, options.report
     stored = load(source)
     recover(out)
     if out.real_path() == source.real_path() or _holds_a_fit(out):
-        raise InputError(f"--out would replace the model and labels in {out}. Choose another.")
-    (reading,) = sort_options(options, Reading)
+        raise InputError(
+            f"{option('out')} would replace the model and labels in {out}. Choose another."
+        )
+    reading = options.part(Reading)
     table = open_table(folder.input_files(inputs, out), reading)
     roles = roles_in(table, stored, id, reading)
     if stored.id_column and not roles.ids.column:
         logging.getLogger("dclust").warning(
-            "The input has no column %r, so rows are numbered. --id names another id column.",
+            "The input has no column %r, so rows are numbered. %s names another id column.",
             stored.id_column,
+            spelled(option("id")),
         )
     with folder.result_in(out) as stage:
         pieces = feature_pieces(table, roles, stored.preparation.missing, stored.preparation)

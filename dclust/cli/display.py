@@ -11,6 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from dclust.cli.messages import printable
 from dclust.methods.choosing_k.by_kmeans import CRITERIA
 
 _MOST_CLUSTERS = 40
@@ -42,11 +43,6 @@ _SCORES = {
     "adjusted_mutual_info": "0 by chance, 1 at best",
     "purity": "the share in each cluster's main class",
 }
-
-
-def printable(text: str) -> str:
-    """Text from a file or a path, with anything that could steer a terminal spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def show(summary: Mapping[str, Any], out: str, as_json: bool) -> None:

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from dclust.cli.display import printable, show
+from dclust.cli.display import show
+from dclust.cli.messages import printable
 
 _DROPPED = {
     "later": "after the as-of day",

@@ -1,106 +1,40 @@
-"""Arguments that several commands take."""
+"""The options that only the command line has."""
 
-import csv
-import json
-from dataclasses import fields
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
-from typer import Argument, Option
-
-from dclust.errors import InputError
-
-Inputs = Annotated[
-    list[str],
-    Argument(metavar="INPUT...", help="Parquet or CSV files, folders, globs or fsspec URLs."),
-]
-Model = Annotated[str, Argument(metavar="DIR", help="The result folder of a fit.")]
-Report = Annotated[bool, Option("--report/--no-report", help="Whether to write report.html.")]
-Out = Annotated[str, Option(metavar="DIR", help="The result folder to write.")]
-Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names each row.")]
-Columns = Annotated[
-    str | None, Option(metavar="A,B", help="The features. By default, every numeric column.")
-]
-Exclude = Annotated[str | None, Option(metavar="A,B", help="Columns that are not features.")]
-Weight = Annotated[str | None, Option(metavar="COL", help="How many times each row counts.")]
-Scale = Annotated[
-    str, Option(metavar="standard|robust|minmax|none", help="How to scale the features.")
-]
-Missing = Annotated[
-    str, Option(metavar="median|error|drop", help="What to do where a value is missing.")
-]
-Log = Annotated[str | None, Option(metavar="A,B", help="Features to take log(1 + x) of.")]
-Clip = Annotated[
-    float | None, Option(metavar="SHARE", help="Clip this share at each end, such as 0.01.")
-]
-Pca = Annotated[
-    float | None, Option(metavar="N|SHARE", help="Keep N principal axes, or a share of variance.")
-]
-Filters = Annotated[
-    list[str] | None,
-    Option("--filter", metavar="CONDITION", help="Such as year=2026 or 'spend>=10'. Repeatable."),
-]
-Delimiter = Annotated[str | None, Option(metavar="CHAR", help="CSV: between cells, or 'tab'.")]
-Quote = Annotated[str | None, Option(metavar="CHAR", help="CSV: around cells, or 'none'.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark of numbers in text.")]
-Nulls = Annotated[
-    list[str] | None, Option("--null", metavar="TEXT", help="Also means missing. Repeatable.")
-]
-Header = Annotated[
-    bool | None, Option("--header/--no-header", help="CSV: whether the first row has the names.")
-]
-SkipLines = Annotated[int | None, Option(metavar="N", help="CSV: lines above the table.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="CSV: such as cp1252.")]
-DateFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")]
-Seed = Annotated[int, Option(metavar="N", help="The same rows and seed give the same model.")]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="A parameter of the method, such as effort=3."),
-]
-Workers = Annotated[
-    int | None, Option(metavar="N", help="Run on N local processes instead of threads.")
-]
-Scheduler = Annotated[
-    str | None,
-    Option(metavar="ADDRESS", help="Run on a Dask cluster. Also DASK_SCHEDULER_ADDRESS."),
-]
-MemoryLimit = Annotated[
-    str | None,
-    Option(metavar="SIZE", help="Such as 8GB. Rows that do not fit go to local scratch."),
-]
-Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")]
+from dclust.options.spec import Option, Options
 
 
-def names(text: str | None) -> list[str]:
-    """Names between commas. One with a comma in it goes in double quotes."""
-    if text is None:
-        return []
-    found = [name for name in next(csv.reader([text], skipinitialspace=True)) if name]
-    if not found:
-        raise InputError("A list of columns is empty.")
-    return found
+@dataclass(frozen=True, kw_only=True)
+class Running(Options):
+    """Where the work runs. In Python, that is `open_scheduler`."""
+
+    workers: Annotated[int | None, Option("N", "Run on N local processes instead of threads.")] = (
+        None
+    )
+    scheduler: Annotated[
+        str | None, Option("ADDRESS", "Run on a Dask cluster. Also DASK_SCHEDULER_ADDRESS.")
+    ] = None
+    memory_limit: Annotated[
+        str | None, Option("SIZE", "Such as 8GB. Rows that do not fit go to local scratch.")
+    ] = None
 
 
-def table_options(given: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that concern the table, as `dclust.fit` takes them."""
-    from dclust.tables.options import ColumnChoice, Reading, Recipe
-
-    known = {field.name for kind in (ColumnChoice, Reading, Recipe) for field in fields(kind)}
-    options = {name: value for name, value in given.items() if name in known}
-    options |= {
-        name: names(options[name]) for name in ("columns", "exclude", "log") if name in given
-    }
-    return options
+@dataclass(frozen=True, kw_only=True)
+class Printing(Options):
+    json: Annotated[bool, Option("", "Print the summary as JSON, and nothing else.")] = False
 
 
-def settings(pairs: list[str] | None) -> dict[str, Any]:
-    """A value is JSON where it can be, and text otherwise."""
-    parsed = {}
-    for pair in pairs or []:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE; got {pair!r}.")
-        try:
-            parsed[name.strip()] = json.loads(value)
-        except ValueError:
-            parsed[name.strip()] = value
-    return parsed
+@dataclass(frozen=True, kw_only=True)
+class Watching(Options):
+    """In Python, these are `Stream.drain` and `Stream.watch`."""
+
+    once: Annotated[bool, Option("", "Consume what is there, then exit.")] = False
+    interval: Annotated[float, Option("SECONDS", "The pause between looks.")] = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoOptions(Options):
+    out: Annotated[str, Option("DIR", "Where to put both.")] = "dclust-demo"
+    rows: Annotated[int, Option("N", "How many customers.")] = 200_000

@@ -13,6 +13,7 @@ from dask.utils import parse_bytes
 
 from dclust.engine import cluster, memory
 from dclust.errors import ClusterError, InputError
+from dclust.spelling import option
 
 _LOOPBACK = "127.0.0.1"
 _CLIENT_BYTES = 400 * 10**6
@@ -31,9 +32,9 @@ def open_scheduler(
     of a cluster.
     """
     if workers is not None and scheduler:
-        raise InputError("Give --workers or --scheduler, not both.")
+        raise InputError(f"Give {option('workers')} or {option('scheduler')}, not both.")
     if workers is not None and workers < 1:
-        raise InputError(f"--workers must be at least 1, not {workers}.")
+        raise InputError(f"{option('workers')} must be at least 1, not {workers}.")
     limit = _per_process(memory_limit, workers)
     address = scheduler or os.environ.get("DASK_SCHEDULER_ADDRESS")
     with ExitStack() as stack:
@@ -70,11 +71,14 @@ def _per_process(memory_limit: str | int | None, workers: int | None) -> int | N
     try:
         limit = parse_bytes(memory_limit)
     except ValueError:
-        raise InputError(f"--memory-limit {memory_limit!r} is not a size such as 8GB.") from None
+        raise InputError(
+            f"{option('memory_limit')} {memory_limit!r} is not a size such as 8GB."
+        ) from None
     least = _CLIENT_BYTES + workers * _LEAST_BYTES if workers else _LEAST_BYTES
     if limit < least:
         raise InputError(
-            f"--memory-limit {memory_limit} is too small; this run needs {least // 10**6}MB."
+            f"{option('memory_limit', memory_limit)} is too small; "
+            f"this run needs {least // 10**6}MB."
         )
     return (limit - _CLIENT_BYTES) // workers if workers else limit
 

@@ -14,11 +14,6 @@ from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 PARALLEL = "k-means||"
 
 
-def native(value: Any) -> Any:
-    """A NumPy scalar as Python's own, which JSON can hold."""
-    return value.item() if isinstance(value, np.generic) else value
-
-
 def whole(name: str, value: object, least: int, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")

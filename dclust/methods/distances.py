@@ -12,10 +12,13 @@ from dclust.kernels.distances import Targets, to_own_center
 from dclust.kernels.measures import fold
 from dclust.kernels.panel import pack
 from dclust.methods import checks
+from dclust.spelling import option
 
 _NOISE = 1e-13
 """Between rows of unit size, a distance under this is rounding, and counts as 0."""
-_RESCALE = " Scaling may be the cause: try --scale none or minmax."
+_RESCALE = (
+    f" Scaling may be the cause: try {option('scale', 'none')} or {option('scale', 'minmax')}."
+)
 
 
 @dataclass(frozen=True)

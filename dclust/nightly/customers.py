@@ -11,10 +11,10 @@ from dclust.errors import NoRowsError
 from dclust.nightly import rfm
 from dclust.nightly.job import Job
 from dclust.nightly.orders import OrderReader
+from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.storage.location import Location
 from dclust.tables.keys import Keys
 from dclust.tables.opening import open_table
-from dclust.tables.options import ColumnChoice, Reading, Recipe
 from dclust.tables.sources.listing import InputFile, list_files
 from dclust.tables.table import Table
 
@@ -57,7 +57,7 @@ class Customers:
         row_counts = table.counts.described(labelled=totals.counts["used"], dropped=dropped)
         return cls(
             open_table(list_files([work]), Reading()),
-            ColumnChoice(rfm.ID, rfm.FEATURES),
+            ColumnChoice(id=rfm.ID, columns=rfm.FEATURES),
             replace(recipe, log=rfm.FEATURES[1:]),
             Reading(),
             replace(reader.ids, nulls=(), untyped=False),

@@ -3,18 +3,20 @@
 import glob
 import os
 import tomllib
-from difflib import get_close_matches
-from typing import Annotated, Any, Literal, get_args
+from contextlib import AbstractContextManager
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from dclust.errors import InputError
 from dclust.methods.choosing_k.by_kmeans import parse_k
+from dclust.nightly.job_tables import JobTable, Texts, in_words, with_options
+from dclust.options.spec import declared
+from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.spelling import current_spelling, option, spelling
 from dclust.storage.location import Location, PathLike
-from dclust.tables.options import ColumnChoice, Reading, Recipe, sort_options
 
-Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -33,28 +35,13 @@ Off = Annotated[Literal[False], BeforeValidator(_only_false)]
 Days = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-
-class Input(_Table):
+@with_options(ColumnChoice, Reading)
+class Input(JobTable):
     path: Annotated[Texts, Field(min_length=1)]
     id: str
-    columns: Texts = []
-    exclude: Texts = []
-    weight: str | None = None
-    filters: Texts = []
-    delimiter: str | None = None
-    quote: str | None = None
-    decimal: str | None = None
-    nulls: Texts = []
-    header: bool | None = None
-    skip_lines: int | None = None
-    encoding: str | None = None
-    date_format: str | None = None
 
 
-class Rfm(_Table):
+class Rfm(JobTable):
     date: str
     amount: Annotated[Texts, Field(min_length=1)]
     order: str | None = None
@@ -62,21 +49,17 @@ class Rfm(_Table):
     timezone: str = "UTC"
 
 
-class ModelTable(_Table):
+@with_options(Recipe)
+class ModelTable(JobTable):
     k: int | str = "auto"
     policy: Literal["step", "frozen", "refit"] = "step"
     challenger_margin: Annotated[float, Field(ge=0)] = 0.03
     adopt_challenger: bool = False
     seed: Annotated[int, Field(ge=0)] = 0
     effort: Annotated[float, Field(ge=0, le=10_000)] = 1.0
-    scale: str = Recipe.scale
-    missing: str = Recipe.missing
-    log: Texts = []
-    clip: float | None = None
-    pca: float | None = None
 
 
-class Gates(_Table):
+class Gates(JobTable):
     """`false` turns a gate off, and 0 makes it as strict as can be."""
 
     moved: Share | Off = 0.1
@@ -90,12 +73,12 @@ class Gates(_Table):
     max_age_days: Days | Off = 14
 
 
-class Output(_Table):
+class Output(JobTable):
     store: str
     keep: Annotated[int, Field(ge=1)] | None = None
 
 
-class Job(_Table):
+class Job(JobTable):
     input: Input
     rfm: Rfm | None = None
     model: ModelTable = ModelTable()
@@ -104,10 +87,7 @@ class Job(_Table):
     output: Output
 
     def options(self) -> tuple[ColumnChoice, Recipe, Reading]:
-        given = self.input.model_dump(exclude={"path"})
-        given |= self.model.model_dump(include={"scale", "missing", "log", "clip", "pca"})
-        choice, recipe, reading = sort_options(given, ColumnChoice, Recipe, Reading)
-        return choice, recipe, reading
+        return self.input.part(ColumnChoice), self.model.part(Recipe), self.input.part(Reading)
 
     def definition(self) -> dict[str, Any]:
         """What the segments are made of. A change to it asks for a refit."""
@@ -115,9 +95,26 @@ class Job(_Table):
             include={
                 "input": {"columns", "exclude", "weight", "filters"},
                 "rfm": True,
-                "model": {"k", "scale", "missing", "log", "clip", "pca"},
+                "model": {"k", *(each.name for each in declared(Recipe))},
             }
         )
+
+
+def job_spelling() -> AbstractContextManager[None]:
+    """Options that the job file has are called by their keys, and the others as before."""
+    tables = dict.fromkeys(Input.model_fields, "input")
+    tables |= dict.fromkeys(ModelTable.model_fields, "model")
+    otherwise = current_spelling()
+
+    def spell(name: str, value: str) -> str:
+        if name not in tables:
+            return otherwise(name, value)
+        key = f"{tables[name]}.{name}"
+        if value in ("True", "False"):
+            value = value.lower()
+        return f"{key} = {value}" if value else key
+
+    return spelling(spell)
 
 
 def read_job(path: PathLike | Location) -> tuple[Job, list[Location], Location]:
@@ -129,12 +126,11 @@ def read_job(path: PathLike | Location) -> tuple[Job, list[Location], Location]:
         job = Job.model_validate(tomllib.loads(file.read_bytes().decode("utf-8-sig")))
         _check(job)
     except ValidationError as error:
-        unknown_first = sorted(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        raise InputError(f"{file}: {_in_words(unknown_first[0])}") from None
+        raise InputError(f"{file}: {in_words(error, Job)}") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{file} is not TOML in UTF-8: {error}") from None
     except InputError as error:
-        raise InputError(f"{file}: {str(error).replace('--', '').replace('-k ', 'k ')}") from None
+        raise InputError(f"{file}: {error.marked}") from None
     return job, [_beside(file, path) for path in job.input.path], _beside(file, job.output.store)
 
 
@@ -146,8 +142,9 @@ def _check(job: Job) -> None:
             raise InputError(f'names.{key} is not a segment id. Write, say, 3 = "Champions".')
     if job.rfm:
         given = job.input.model_dump() | job.model.model_dump()
-        for key in filter(given.get, ("columns", "exclude", "weight", "log")):
-            raise InputError(f"{key} has no use with [rfm], whose features are fixed.")
+        for key in ("columns", "exclude", "weight", "log"):
+            if given[key]:
+                raise InputError(f"{option(key)} has no use with [rfm], whose features are fixed.")
         try:
             ZoneInfo(job.rfm.timezone)
         except (KeyError, ValueError, OSError):
@@ -165,17 +162,3 @@ def _beside(file: Location, path: str) -> Location:
             file.fs, os.path.normpath(os.path.join(glob.escape(file.parent.path), path))
         )
     return location
-
-
-def _in_words(error: Any) -> str:
-    *tables, key = map(str, error["loc"][:2])
-    name = ".".join([*tables, key])
-    if error["type"] == "missing":
-        return f"{name} is missing."
-    if error["type"] != "extra_forbidden":
-        return f"{name} is {error['input']!r}. {error['msg']}."
-    table: Any = Job.model_fields[tables[0]].annotation if tables else Job
-    known = list((get_args(table) or [table])[0].model_fields)
-    close = get_close_matches(key, known, 1)
-    hint = f"Did you mean {close[0]}?" if close else f"There are {', '.join(known)}."
-    return f"there is no key {name}. {hint}"

@@ -20,35 +20,40 @@ from dclust.nightly.baselines import Baselines
 from dclust.nightly.candidate import Candidate, Guide, Segmenter
 from dclust.nightly.customers import Customers
 from dclust.nightly.drift import drift_of
-from dclust.nightly.job import Job, read_job
+from dclust.nightly.job import Job, job_spelling, read_job
 from dclust.nightly.report import nightly_sections, notices
 from dclust.nightly.store import Run, Store, writing_to
+from dclust.options.commands import RunOptions
+from dclust.options.keywords import takes
 from dclust.report.sections import report_page
 from dclust.results import folder
 from dclust.results.model_file import load, save
+from dclust.spelling import option, spelled
 from dclust.storage.checkpoint import remove_checkpoint, signature_of
-from dclust.storage.location import Location, PathLike
 from dclust.tables.sources.listing import InputFile, list_files
 from dclust.version import __version__
 
 _LIBRARIES = ("dask", "numba", "numpy", "pandas", "pyarrow")
 
 
-def run(
-    job: PathLike | Location, *, as_of: date | str | None = None, refit: bool = False,
-    force: bool = False,
-) -> dict[str, Any]:  # fmt: skip
+@takes(RunOptions)
+def run(options: RunOptions) -> dict[str, Any]:
     """Do what `dclust run` does, on the active Dask scheduler. Returns the run's summary.
 
     Its `status` is "published", "backfill" or "unchanged". A refusal raises `GateError`.
     """
-    settings, inputs, home = read_job(job)
-    day = _day(as_of, settings)
+    with job_spelling():
+        return _run(options)
+
+
+def _run(options: RunOptions) -> dict[str, Any]:
+    settings, inputs, home = read_job(options.job)
+    day = _day(options.as_of, settings)
     if not (files := [file for file in list_files(inputs) if not home.contains(file.location)]):
         raise InputError("The input lies inside the store. Give them folders of their own.")
     with writing_to(home) as store:
         _require_published(settings.names, store)
-        night = _NightlyRun(settings, files, store, day, refit, force)
+        night = _NightlyRun(settings, files, store, day, options.refit, options.force)
         if night.repeats("signature", night.signature):
             remove_checkpoint(home)  # of a run that was killed just after it had published
             return night.unchanged()
@@ -83,9 +88,11 @@ def _day(as_of: date | str | None, job: Job) -> date:
     try:
         day = date.fromisoformat(as_of) if isinstance(as_of, str) else date(*as_of.timetuple()[:3])
     except ValueError:
-        raise InputError(f"--as-of must be a day such as 2026-03-31; got {as_of!r}.") from None
+        raise InputError(
+            f"{option('as_of')} must be a day such as 2026-03-31; got {as_of!r}."
+        ) from None
     if day > today + timedelta(1):  # every real night after it would be a mere backfill
-        raise InputError(f"--as-of {day} is in the future.")
+        raise InputError(f"{option('as_of', str(day))} is in the future.")
     return day
 
 
@@ -129,8 +136,9 @@ class _NightlyRun:
         assert self._base.latest is not None
         if not self._base.replaces:
             logging.getLogger("dclust").warning(
-                "Run %s was rolled back, and stays so. --force publishes it anew.",
+                "Run %s was rolled back, and stays so. %s publishes it anew.",
                 self._base.latest.run,
+                spelled(option("force", True)),
             )
         run_folder = self._store.run_folder(self._base.latest.run)
         return self._store.summary(self._base.latest) | {

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.nightly.job import Rfm
+from dclust.options.table import Reading
 from dclust.tables.arrays import is_nested, is_text
 from dclust.tables.features import Feature, Locate, check_values
 from dclust.tables.inference.evidence import gather
 from dclust.tables.inference.judging import Judge
 from dclust.tables.keys import Keys, hashes
-from dclust.tables.options import Reading
 from dclust.tables.table import Span, Table
 
 EPOCH = date(1970, 1, 1)

@@ -12,6 +12,7 @@ from dclust.nightly.candidate import Candidate
 from dclust.nightly.store import Run
 from dclust.report.charts import Chart
 from dclust.report.page import Cell, Grid, Section, Text, clipped, colour, figure, share
+from dclust.spelling import option, spelled
 
 Summary = Mapping[str, Any]
 _MOST_SEGMENTS, _MOST_LINES, _MOST_NIGHTS, _MOST_FEATURES = 30, 8, 120, 30
@@ -22,7 +23,9 @@ def notices(summary: Summary) -> list[str]:
     verdict = "Refused" if summary["status"] == "refused" else "Published by force"
     found = [f"{verdict}: {failure['reason']}" for failure in summary["gates"][:10]]
     if (challenger := summary["challenger"]) and challenger["better"]:
-        outcome = "It was adopted." if challenger["adopted"] else "--refit adopts it."
+        outcome = spelled(f"{option('refit', True)} adopts it.")
+        if challenger["adopted"]:
+            outcome = "It was adopted."
         found.append(
             f"The segments cost {challenger['excess']:.1%} more than a fresh fit. {outcome}"
         )

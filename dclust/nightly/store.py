@@ -14,10 +14,12 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from dclust.errors import InputError, StoreConflictError
+from dclust.options.commands import RunsOptions
+from dclust.options.keywords import takes
 from dclust.results.folder import SUMMARY_FILE
 from dclust.results.model_file import require_format
 from dclust.storage.commit import created
-from dclust.storage.location import Location, PathLike, at_once
+from dclust.storage.location import Location, at_once
 from dclust.storage.lock import locked
 
 FORMAT_VERSION = 1
@@ -213,14 +215,15 @@ def writing_to(folder: Location) -> Iterator[Store]:
         yield store
 
 
-def runs(store: PathLike | Location, *, rollback: str | None = None) -> dict[str, Any]:
+@takes(RunsOptions)
+def runs(options: RunsOptions) -> dict[str, Any]:
     """Do what `dclust runs` does: give the `current` run and all `runs`, oldest first."""
-    opened = Store(Location.of(store))
+    opened = Store(Location.of(options.store))
     if not opened.history:
         raise InputError(f"{opened.folder} has no published run. Give the store of a nightly job.")
-    if rollback is not None:
+    if options.rollback is not None:
         with writing_to(opened.folder) as opened:
-            opened.roll_back(rollback)
+            opened.roll_back(options.rollback)
     listed = [
         {"run": run.run, "as_of": run.as_of, "previous": run.previous, "path": f"runs/{run.run}"}
         | {"rows": sum(run.sizes.values()), "k": len(run.sizes), "moved_share": run.moved_share}

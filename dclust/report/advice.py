@@ -4,6 +4,7 @@ import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.results.model import TableModel
+from dclust.spelling import option, spelled
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.tables.features import starts
 
@@ -32,11 +33,17 @@ def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str
     ]
     at_an_end = abs(model.centers[shares.argmin(), column] - 0.5) > 0.49
     if (ranges.least[column], ranges.most[column]) == (0, 1) and at_an_end:
-        remedy = "is a rare flag. Leave it out with --exclude, or try --scale minmax"
+        remedy = (
+            f"is a rare flag. Leave it out with {option('exclude')}, "
+            f"or try {option('scale', 'minmax')}"
+        )
     elif feature.kind == "number" and (
         preparation.logged is None or not preparation.logged[column]
     ):
-        remedy = "has far-out values. Try --log on it and on columns like it, or --clip 0.01"
+        remedy = (
+            f"has far-out values. Try {option('log')} on it and on columns like it, "
+            f"or {option('clip', 0.01)}"
+        )
     else:
-        remedy = "has far-out values. Try --clip 0.01"
-    return [f"{problem}: {feature.name!r} {remedy}."]
+        remedy = f"has far-out values. Try {option('clip', 0.01)}"
+    return [spelled(f"{problem}: {feature.name!r} {remedy}.")]

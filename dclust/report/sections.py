@@ -10,6 +10,9 @@ import numpy as np
 
 from dclust.methods.choosing_k.by_kmeans import CRITERIA
 from dclust.metrics.silhouettes import LEAST_QUOTA, Silhouette, from_sample
+from dclust.options.commands import FitOptions
+from dclust.options.flags import written
+from dclust.options.spec import declared
 from dclust.report.charts import curve
 from dclust.report.findings import method_sections
 from dclust.report.page import Cell, Grid, Section, Text, Tiles, clipped, figure, render, share
@@ -17,7 +20,6 @@ from dclust.report.profile import Profile
 from dclust.report.segments import Segments
 from dclust.results.catalogue import METHODS, k_setting
 from dclust.stats.strata import quota_for, ranks_within
-from dclust.tables.options import Recipe
 from dclust.version import __version__
 
 Summary = Mapping[str, Any]
@@ -208,19 +210,6 @@ def _command(summary: Summary) -> Iterator[str]:
                 if name == k_setting(summary["method"])
                 else ("--set", f"{name}={text}")
             )
-    for name, value in summary["options"].items():
-        flag = {"filters": "--filter", "nulls": "--null"}.get(name, f"--{name.replace('_', '-')}")
-        if value in (None, [], getattr(Recipe, name, None)):
-            continue
-        if name == "header":
-            yield "--header" if value else "--no-header"
-        elif name in ("filters", "nulls"):
-            yield from (f"{flag}={each}" for each in value)
-        elif isinstance(value, list):
-            yield f"{flag}={','.join(map(_in_a_list, value))}"
-        else:
-            yield f"{flag}={'tab' if value == chr(9) else value}"
-
-
-def _in_a_list(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""')) if {",", '"'} & set(name) else name
+    for each in declared(FitOptions):
+        if each.name in summary["options"]:
+            yield from written(each, summary["options"][each.name])

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from dclust.bounds import native
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods import checks
 from dclust.methods.canopy.canopies import Canopies, CanopyMethod
 from dclust.methods.canopy.canopy_kmeans import CanopyKMeansMethod
 from dclust.methods.centroid.isodata import IsodataMethod
@@ -29,6 +29,7 @@ from dclust.methods.hierarchical.bisecting import BisectingMethod, Bisections
 from dclust.methods.shapes import Exemplars
 from dclust.methods.soft.fuzzy import FuzzyCentroids, FuzzyMethod
 from dclust.methods.soft.mixture import Mixture, MixtureMethod
+from dclust.spelling import option
 from dclust.stats.column_ranges import require_wide_enough
 
 METHODS: dict[str, Any] = {
@@ -84,24 +85,32 @@ class Plan:
     def of(cls, name: str, k: Any, settings: Mapping[str, Any]) -> "Plan":
         if name not in METHODS:
             raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
-        settings = {name: checks.native(value) for name, value in settings.items()}
+        settings = {name: native(value) for name, value in settings.items()}
         known, k = [field.name for field in fields(METHODS[name])], parse_k(k)
         for setting in settings:
             if setting == "outliers" not in known:
-                raise InputError(f"--outliers is for --method kmeans, not {name}.")
+                raise InputError(
+                    f"{option('outliers')} is for {option('method', 'kmeans')}, not {name}."
+                )
             if setting not in known:
                 raise InputError(f"{name} has no setting {setting!r}. It has {', '.join(known)}.")
         count = k_setting(name)
         if k is not None and not count:
-            raise InputError(f"{name} finds the number of clusters itself; leave out -k.")
+            raise InputError(
+                f"{name} finds the number of clusters itself; leave out {option('k')}."
+            )
         if k is not None and settings.get(count, k) != k:
-            raise InputError(f"-k and --set {count} disagree. Give one of them.")
+            raise InputError(
+                f"{option('k')} and the {count} in {option('settings')} disagree. Give one of them."
+            )
         if k is not None and not isinstance(k, KRange):
             return cls(name, METHODS[name](**{**settings, count: k}), None)
         method = METHODS[name](**settings)
         given_centers = not isinstance(settings.get("init", ""), str)
         if k and given_centers:
-            raise InputError("The centres in init fix the number of clusters; leave out -k.")
+            raise InputError(
+                f"The centres in init fix the number of clusters; leave out {option('k')}."
+            )
         settled = given_centers or settings.get(count) or getattr(method, "finds_k", False)
         return cls(name, method, k or (KRange() if count and not settled else None))
 

@@ -17,6 +17,7 @@ from dclust.kernels.buffers import Array
 from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
 from dclust.results.model_file import MODEL_FILE, save
+from dclust.spelling import option
 from dclust.storage.commit import Stage, staging
 from dclust.storage.location import Location, PathLike
 from dclust.tables.inference.roles import Roles
@@ -45,7 +46,9 @@ def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
         raise InputError("No input was given.")
     for folder in {file.location.parent.path: file.location.parent for file in files}.values():
         if (out / LABELS).contains(folder):
-            raise InputError(f"The result would replace its own input, {folder}. Change --out.")
+            raise InputError(
+                f"The result would replace its own input, {folder}. Change {option('out')}."
+            )
     return files
 
 

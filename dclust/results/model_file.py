@@ -101,7 +101,7 @@ def reading(folder: Location) -> Iterator[Any]:
     """The model file's JSON. What goes wrong in making sense of it is reported as damage."""
     file = folder / MODEL_FILE
     if not file.exists():
-        raise InputError(f"{folder} has no {MODEL_FILE}. Give the --out folder of a fit.")
+        raise InputError(f"{folder} has no {MODEL_FILE}. Give the result folder of a fit.")
     try:
         yield file.read_json()
     except (InputError, StorageError, PermissionError):

@@ -17,9 +17,11 @@ from dclust.methods.centroid.trimmed import Trimmed
 from dclust.methods.distances import EUCLIDEAN
 from dclust.methods.fitted import NOISE, Centroids
 from dclust.methods.hierarchical.bisecting import Bisections
+from dclust.options.commands import ExportOptions
+from dclust.options.keywords import takes
 from dclust.results.model import TableModel
 from dclust.results.model_file import load
-from dclust.storage.location import Location, PathLike
+from dclust.spelling import option
 from dclust.tables.features import Feature
 
 _PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
@@ -80,17 +82,19 @@ DIALECTS = {
 }  # fmt: skip
 
 
-def export_sql(
-    model: PathLike | Location, dialect: str, table: str, *, id: str | None = None
-) -> str:
+@takes(ExportOptions)
+def export_sql(options: ExportOptions) -> str:
     """Do what `dclust export` does. With no id column, the query returns the features instead."""
+    model, dialect, table, id = options.model, options.dialect, options.table, options.id
     stored, sql = load(model), DIALECTS.get(dialect.lower().replace("postgresql", "postgres"))
     if sql is None:
         raise InputError(f"There is no dialect {dialect!r}. Choose from {', '.join(DIALECTS)}.")
     _require_exportable(stored)
     parts = [] if {"\n", "\r"} & set(table) else next(csv.reader([table], delimiter="."), [])
     if not parts or not all(parts):
-        raise InputError(f"--table must be a name, such as shop.customers; got {table!r}.")
+        raise InputError(
+            f"{option('table')} must be a name, such as shop.customers; got {table!r}."
+        )
     returned = [key] if (key := id or stored.id_column) else stored.features
     carried = [f"c{n}" for n in range(len(returned))] + ["gap"]
     read = list(_numbers(stored.preparation.features, sql))
@@ -100,7 +104,9 @@ def export_sql(
     query = _select(first, ".".join(map(sql.quoted, parts)))
     steps = list(_steps(stored))
     if (widest := len(carried) + max(map(len, steps))) > sql.most_columns:
-        remedy = "Use dclust predict" if key else "Give --id, so that the features are not returned"
+        remedy = "Use dclust predict"
+        if not key:
+            remedy = f"Give {option('id')}, so that the features are not returned"
         raise InputError(
             f"The query would have {widest:,} columns, and {sql.name} takes up to "
             f"{sql.most_columns:,}. {remedy}."

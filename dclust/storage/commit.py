@@ -16,6 +16,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from dclust.errors import InputError, StorageError, StoreConflictError
+from dclust.spelling import option
 from dclust.storage.location import Location, at_once
 from dclust.storage.lock import locked
 from dclust.version import __version__
@@ -184,5 +185,5 @@ def _refuse_foreign(folder: Location, names: set[str]) -> None:
 def _foreign(file: Location) -> InputError:
     return InputError(
         f"{file} is in the way, and no earlier fit or predict wrote it. "
-        "Move it, or choose another --out."
+        f"Move it, or choose another {option('out')}."
     )

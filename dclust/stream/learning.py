@@ -10,10 +10,10 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.errors import AccessError, InputChangedError, InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods import checks
 from dclust.methods.centroid.online import OnlineMethod
 from dclust.methods.fitted import Centroids, spread_of
 from dclust.metrics.spread import Spread, radii
+from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.results.labelling import label_pieces
 from dclust.results.model import TableModel
 from dclust.storage.location import Location
@@ -21,7 +21,6 @@ from dclust.stream.state import StreamMemory
 from dclust.tables.features import Feature, starts
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
-from dclust.tables.options import ColumnChoice, Reading, Recipe
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.preparation.learning import learn
@@ -41,9 +40,6 @@ class Learner:
     choice: ColumnChoice
     recipe: Recipe
     seed: int
-
-    def __post_init__(self) -> None:
-        checks.whole("seed", self.seed, 0)
 
     def learn(
         self, last: StreamMemory | None, table: Table, later: Iterable[InputFile], pending: Location

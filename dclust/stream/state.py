@@ -20,6 +20,7 @@ from dclust.results import model_file
 from dclust.results.folder import LABELS, SUMMARY_FILE, describe
 from dclust.results.model import TableModel
 from dclust.results.model_file import MODEL_FILE, ArrayStore
+from dclust.spelling import option
 from dclust.storage.location import Location
 from dclust.stream import ledger
 from dclust.stream.ledger import Ledger, LedgerEntry
@@ -63,7 +64,9 @@ class StreamState:
             self._follow_commit()
         for name in () if self.learned else (SUMMARY_FILE, LABELS):
             if (folder / name).exists():
-                raise InputError(f"{folder / name} is in the way. Choose another --state.")
+                raise InputError(
+                    f"{folder / name} is in the way. Choose another {option('state')}."
+                )
         self.pending.remove_tree()
         for location in (folder, folder / ledger.FOLDER):
             location.remove_drafts()
@@ -142,14 +145,17 @@ class StreamState:
         folder, decode = self._folder, ArrayStore(self._folder).decode
         with model_file.reading(folder) as document:
             if "stream" not in document:
-                raise InputError(f"{folder} holds the result of a fit. Choose another --state.")
+                raise InputError(
+                    f"{folder} holds the result of a fit. Choose another {option('state')}."
+                )
             model, saved = model_file.from_document(document, folder), document["stream"]
             model_file.require_format(saved, FORMAT_VERSION, folder)
             for name, stored in saved["settings"].items():
                 if self._settings[name] != stored:
                     raise InputError(
-                        f"The stream in {folder} was started with {name}={stored!r}, not "
-                        f"{self._settings[name]!r}. Repeat its options, or choose another --state."
+                        f"The stream in {folder} was started with another {option(name)}: "
+                        f"{stored!r}, not {self._settings[name]!r}. Repeat its options, "
+                        f"or choose another {option('state')}."
                     )
             sketch = Sketch(
                 decode(saved["sketch"]), decode(saved["sketch_weights"]), saved["scatter"]

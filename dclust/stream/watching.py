@@ -9,20 +9,23 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any, Self
 
+from dclust.bounds import Positive
 from dclust.engine import progress
 from dclust.engine.cluster import require_shared
 from dclust.errors import AccessError, InputChangedError, InputError, StorageError
-from dclust.methods import checks
 from dclust.methods.centroid.online import OnlineMethod
+from dclust.options.commands import StreamOptions
+from dclust.options.keywords import method_takes
+from dclust.options.table import ColumnChoice, Recipe
+from dclust.spelling import option, spelled
 from dclust.storage.commit import created
-from dclust.storage.location import Location, PathLike
+from dclust.storage.location import Location
 from dclust.storage.lock import locked
 from dclust.storage.retry import with_retries
 from dclust.stream.arrivals import Arrivals, digest, look, not_ready
 from dclust.stream.learning import ROWS_TO_SCALE, Learner, TooFewRowsError
 from dclust.stream.ledger import LedgerEntry
 from dclust.stream.state import StreamMemory, StreamState
-from dclust.tables.options import ColumnChoice, Recipe, sort_options
 from dclust.tables.sources.listing import InputFile
 from dclust.tables.sources.parquet import ParquetSource
 from dclust.tables.table import Table
@@ -32,26 +35,19 @@ from dclust.tables.view import FileView
 class Stream:
     """What `dclust stream` does. Use it in a `with` block, which holds the state folder's lock."""
 
-    def __init__(
-        self,
-        folder: PathLike,
-        state: PathLike,
-        k: int,
-        *,
-        half_life: float | None = None,
-        seed: int = 0,
-        **options: Any,
-    ) -> None:
-        """`options` are id, columns, exclude, weight, scale, missing, log, clip and pca."""
-        choice, recipe = sort_options(options, ColumnChoice, Recipe)
+    @method_takes(StreamOptions)
+    def __init__(self, options: StreamOptions) -> None:
+        """Check the options. Nothing is read or written yet."""
+        k, half_life, seed = options.k, options.half_life, options.seed
+        choice, recipe = options.part(ColumnChoice), options.part(Recipe)
         self._learner = Learner(OnlineMethod(k, half_life=half_life), choice, recipe, seed)
-        self._folder, self._home = Location.of(folder), Location.of(state)
-        settings = {"k": int(k), "half_life": half_life and float(half_life), "seed": int(seed)}
+        self._folder, self._home = Location.of(options.folder), Location.of(options.state)
+        settings = {"k": k, "half_life": half_life and float(half_life), "seed": seed}
         self._settings = json.loads(json.dumps(settings | asdict(choice) | asdict(recipe)))
         if not self._folder.is_folder():
             raise InputError(f"{self._folder} is not a folder.")
         if self._home.contains(self._folder):
-            raise InputError("The watched folder cannot be --state, or lie inside it.")
+            raise InputError(f"The watched folder cannot be {option('state')}, or lie inside it.")
         self._held: ExitStack | None = None
         self._told: set[str] = set()
 
@@ -81,7 +77,7 @@ class Stream:
 
     def watch(self, interval: float = 5) -> Iterator[dict[str, Any]]:
         """Drain every `interval` seconds, for ever. Yields the summary whenever it has new rows."""
-        checks.number("interval", interval)
+        Positive().check(option("interval"), interval)
         rows = 0
         while True:
             try:
@@ -155,7 +151,9 @@ class Stream:
             self._tell(f"{name} is left for the next look: {error}")
             return None
         except InputError as error:
-            return LedgerEntry(name, file.fingerprint, problem=str(error)), self._state.learned
+            return LedgerEntry(
+                name, file.fingerprint, problem=spelled(error.marked)
+            ), self._state.learned
         return LedgerEntry(name, file.fingerprint, content, rows, labels), learned
 
     def _tell_problems(self, summary: dict[str, Any]) -> None:

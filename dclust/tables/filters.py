@@ -1,4 +1,4 @@
-"""`--filter`: conditions on columns, all of which a row must meet."""
+"""Filters: conditions on columns, all of which a row must meet."""
 
 import re
 import uuid
@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dclust.errors import InputError
+from dclust.options.table import Reading
+from dclust.spelling import option
 from dclust.tables import text
 from dclust.tables.arrays import as_text, is_number, is_text, plain
-from dclust.tables.options import Reading
 
 _FORM = re.compile(r"(.+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 _CODE = r"^0\d|\d{16}"
@@ -31,10 +32,14 @@ class Filter:
     @classmethod
     def parse(cls, condition: str, options: Reading) -> "Filter":
         if not (match := _FORM.fullmatch(condition)) or match[3].startswith(("<", ">", "=")):
-            raise InputError(f"--filter {condition!r} is not like 'year=2026' or 'spend>=10'.")
+            raise InputError(
+                f"{option('filters', condition)} is not like 'year=2026' or 'spend>=10'."
+            )
         value = match[3].strip()
         if re.search(r"\s(and|or)\s.*[<>=]", value, re.IGNORECASE):
-            raise InputError(f"--filter {condition!r} has several conditions. Give each its own.")
+            raise InputError(
+                f"{option('filters', condition)} has several conditions. Give each its own."
+            )
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
         return cls(match[1].strip(), _TESTS[match[2]], value[1:-1] if quoted else value, options)
 
@@ -46,8 +51,8 @@ class Filter:
             return pc.call_function(test or self.test, self._operands(column))
         except pa.ArrowException:
             raise InputError(
-                f"--filter cannot compare column {self.column!r}, which holds {column.type}, "
-                f"with {self.value!r}."
+                f"{option('filters')} cannot compare column {self.column!r}, which holds "
+                f"{column.type}, with {self.value!r}."
             ) from None
 
     def may_pass(self, ends: pa.Array) -> bool:
@@ -79,7 +84,8 @@ class Filter:
             return str(uuid.UUID(self.value))
         except ValueError:
             raise InputError(
-                f"--filter compares column {self.column!r} with {self.value!r}, which is no UUID."
+                f"{option('filters')} compares column {self.column!r} with {self.value!r}, "
+                "which is no UUID."
             ) from None
 
     def _text_operands(self, cells: pa.Array) -> list[pa.Array]:
@@ -94,15 +100,16 @@ class Filter:
             return [pc.and_not(same, pc.match_substring_regex(cells, _CODE)), pa.scalar(True)]
         if not (number.is_valid or (date.is_valid and ":" not in self.value)):
             raise InputError(
-                f"--filter orders the text of column {self.column!r} only by a number or by a "
-                f"day such as 2026-03-31; got {self.value!r}."
+                f"{option('filters')} orders the text of column {self.column!r} only by a number "
+                f"or by a day such as 2026-03-31; got {self.value!r}."
             )
         cells = text.cells(cells, ())
         parsed = text.parse(cells, mark if number.is_valid else self.options.date_format or "ymd")
         if parsed.null_count > cells.null_count:
             cell = cells.filter(pc.and_(cells.is_valid(), parsed.is_null()))[0].as_py()
             raise InputError(
-                f"--filter cannot compare {cell!r} in column {self.column!r} with "
-                f"{self.value!r}. Give --decimal, --date-format or --null."
+                f"{option('filters')} cannot compare {cell!r} in column {self.column!r} with "
+                f"{self.value!r}. Give {option('decimal')}, {option('date_format')} or "
+                f"{option('nulls')}."
             )
         return [parsed, number if number.is_valid else date]

@@ -11,9 +11,9 @@ from pandas.util import hash_array
 from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
+from dclust.options.table import Reading
 from dclust.tables import text
 from dclust.tables.arrays import as_text, is_nested, is_number, is_text, plain, workable
-from dclust.tables.options import Reading
 from dclust.tables.table import Span, Table
 
 _WHOLE = r"^(0|-?[1-9]\d{0,17})(\.0*)?$"

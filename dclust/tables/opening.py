@@ -14,9 +14,10 @@ import pyarrow as pa
 from dclust.engine.cluster import require_shared
 from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
+from dclust.options.table import Reading
+from dclust.spelling import option, spelled
 from dclust.tables.filters import Filter
 from dclust.tables.names import Names
-from dclust.tables.options import Reading
 from dclust.tables.sources.csv_file import CsvSource
 from dclust.tables.sources.listing import InputFile, report_left_out
 from dclust.tables.sources.parquet import ParquetSource
@@ -37,7 +38,8 @@ def open_table(files: Sequence[InputFile], options: Reading) -> Table:
     undecided = {
         file: rules for file in files if (rules := _beyond_folders(file, filters)) is not None
     }
-    no_match = InputError(f"No row passes --filter {' and '.join(map(repr, options.filters))}.")
+    conditions = " and ".join(option("filters", condition) for condition in options.filters)
+    no_match = InputError(f"No row passes {conditions}.")
     if not undecided:
         raise no_match
     sources = _sources(list(undecided), options)
@@ -106,10 +108,13 @@ def _text_sources(files: Sequence[InputFile], options: Reading) -> list[CsvSourc
         sources = [replace(s, chunks=0) for s, ok in zip(sources, counted, strict=True) if not ok]
     bare = [source.file for source in done if not source.dialect.has_header]
     if bare and len(bare) < len(done):
-        raise InputError(f"{bare[0]} seems to have no header, but other files have. Give --header.")
+        raise InputError(
+            f"{bare[0]} seems to have no header, but other files have. "
+            f"Give {option('header', True)}."
+        )
     if bare:
         logging.getLogger("dclust").info(
-            "Found no header in %s; --header says it has one.", bare[0]
+            "Found no header in %s; %s says it has one.", bare[0], spelled(option("header", True))
         )
     return done
 

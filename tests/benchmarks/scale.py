@@ -23,10 +23,10 @@ def lloyd_on(workers, folder, k):
     from dclust.engine.dask_points import DaskPoints
     from dclust.kernels.random_stream import RandomStream
     from dclust.methods.centroid.lloyd import StopRule, converge
+    from dclust.options.table import ColumnChoice, Reading
     from dclust.stats.row_sample import draw
     from dclust.tables.inference.roles import Roles
     from dclust.tables.opening import open_table
-    from dclust.tables.options import ColumnChoice, Reading
     from dclust.tables.pieces import feature_pieces
     from dclust.tables.sources.listing import list_files
     from tests.clusters import Cluster
@@ -41,7 +41,7 @@ def lloyd_on(workers, folder, k):
     with Cluster(workers) as cluster, dclust.open_scheduler(scheduler=cluster.address):
         (client := get_client()).wait_for_workers(workers)
         source = open_table(list_files([folder]), Reading())
-        roles = Roles.assign(source, ColumnChoice("id"), Reading())
+        roles = Roles.assign(source, ColumnChoice(id="id"), Reading())
         points = DaskPoints(feature_pieces(source, roles, "error"))
         start = draw(points, k, RandomStream(0)).distinct_rows()
         converge(points, start[::-1], StopRule(1, 0))

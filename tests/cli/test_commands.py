@@ -68,7 +68,7 @@ BAD_CALLS = [
     ("nowhere -k 2", ["nowhere does not exist"]),
     ("data/*.csv -k 2", ["no data files"]),
     ("data -k 601", ["601", "600"]),
-    ("data -k 0", ["n_clusters (k)"]),
+    ("data -k 0", ["-k must be"]),
     ("data -k 2 --id keys", ["'keys'", "Did you mean 'key'"]),
     ("data -k 2 --exclude x9", ["'x9'"]),
     ("data -k 2 --id key --columns key", ["named twice"]),

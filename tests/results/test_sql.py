@@ -89,7 +89,7 @@ def test_a_wide_model_without_an_id_returns_its_features(here):
 def test_postgresql_runs_the_widest_query_that_is_exported_for_it(here, postgres):
     table = frame(blobs(5, 832)[0]).assign(key=range(5))
     dclust.fit(write("t.parquet", table), "out", 2, exclude="key", report=False)
-    with pytest.raises(dclust.InputError, match=r"1,665 columns.*--id"):
+    with pytest.raises(dclust.InputError, match=r"1,665 columns.*id="):
         dclust.export_sql("out", "postgres", "wide")
     with_id = dclust.export_sql("out", "postgres", "wide", id="key")
     dclust.fit("t.parquet", "out", 2, exclude=["key", "x0"], report=False)

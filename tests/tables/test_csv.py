@@ -137,12 +137,12 @@ def test_numbers_written_as_text_become_numbers(here, cells, values):
 @pytest.mark.parametrize(
     ("cells", "delimiter", "options", "named", "flag", "values"),
     [
-        (["1,234", "5"], ",", {}, ["'1,234' in row 1", "--decimal"], {"decimal": "."}, [1234, 5]),
-        (["1,234", "5"], ";", {}, ["--decimal"], {"decimal": ","}, [1.234, 5]),
+        (["1,234", "5"], ",", {}, ["'1,234' in row 1", "decimal="], {"decimal": "."}, [1234, 5]),
+        (["1,234", "5"], ";", {}, ["decimal="], {"decimal": ","}, [1.234, 5]),
         (["5", "1.234"], ";", {}, ["'1.234' in row 2"], {"decimal": ","}, [5, 1234]),
-        (["1", "9", "tbd"], ",", {}, ["'tbd' in row 3", "--null"], {"nulls": "TBD"}, [1, 9, 5]),
+        (["1", "9", "tbd"], ",", {}, ["'tbd' in row 3", "nulls="], {"nulls": "TBD"}, [1, 9, 5]),
         (
-            ["04-09-2012", "05-09-2012"], ",", {"columns": "x"}, ["'04-09-2012'", "--date-format"],
+            ["04-09-2012", "05-09-2012"], ",", {"columns": "x"}, ["'04-09-2012'", "date_format="],
             {"date_format": "%d-%m-%Y"}, ["2012-09-04", "2012-09-05"],
         ),
     ],

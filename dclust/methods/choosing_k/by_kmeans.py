@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from dclust.bounds import Whole
 from dclust.engine import progress
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.random_stream import RandomStream
-from dclust.limits import MOST_K_TRIED
+from dclust.limits import MOST_CLUSTERS, MOST_K_TRIED
 from dclust.methods import checks
 from dclust.methods.choosing_k.sweep import Sweep, Trial, smoothed
 from dclust.methods.seeding.coreset import sample_of
+from dclust.spelling import option
 
 _FIRST_TOP, AUTO_CAP = 16, 128
 _ROWS_PER_CLUSTER = 5
@@ -62,17 +64,22 @@ def parse_k(given: Any) -> int | KRange | None:
     if isinstance(given, range) and given.step == 1:
         given = f"{given.start}..{given.stop - 1}"
     if not isinstance(given, str):
-        checks.cluster_count(given)
+        if given is not None:
+            Whole(1, MOST_CLUSTERS).check(option("k"), given)
         return given
     if given.strip().lower() == "auto":
         return KRange()
     if not (match := re.fullmatch(r"\s*(-?\d{1,18})(?:\s*\.\.\s*(\d{1,18}))?\s*", given)):
-        raise InputError(f"-k must be a number, auto, or a range such as 2..12; got {given!r}.")
+        raise InputError(
+            f"{option('k')} must be a number, auto, or a range such as 2..12; got {given!r}."
+        )
     if match[2] is None:
         return parse_k(int(match[1]))
     least, most = map(int, match.groups())
     if not 1 <= least <= most <= MOST_K_TRIED:
-        raise InputError(f"A range of k must rise, within 1..{MOST_K_TRIED}; got {given!r}.")
+        raise InputError(
+            f"A range of {option('k')} must rise, within 1..{MOST_K_TRIED}; got {given!r}."
+        )
     return KRange(least, most, widens=False)
 
 

@@ -13,6 +13,7 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.fitted import NOISE, FitResult
 from dclust.methods.shapes import UNSET, Marks, Shapes, are_labelled, require_few
+from dclust.spelling import option
 from dclust.stats.cells import cells_of, distinct, weigh_cells
 from dclust.stats.row_sample import draw
 
@@ -55,7 +56,8 @@ class GridMethod:
     def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
         if (columns := points.survey.columns) > _MOST_COLUMNS:
             raise InputError(
-                f"A grid takes up to {_MOST_COLUMNS} columns, not {columns:,}. Try --pca 3."
+                f"A grid takes up to {_MOST_COLUMNS} columns, not {columns:,}. "
+                f"Try {option('pca', 3)}."
             )
         size = float(self.cell_size or _cell_size(points, random))
         cells, weights = weigh_cells(points, size)

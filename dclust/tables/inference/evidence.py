@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from dclust.engine import tasks
 from dclust.limits import MOST_LEVELS
+from dclust.options.table import Reading
 from dclust.tables import text
 from dclust.tables.arrays import is_number_list, is_text
-from dclust.tables.options import Reading
 from dclust.tables.table import Batch, Span, Table
 
 _WHOLE = r"^(0|-?[1-9]\d{0,17}|)$"

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from dclust.errors import InputError
 from dclust.limits import MOST_LEVELS
+from dclust.options.table import Reading
+from dclust.spelling import option, spelled
 from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, plain
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
-from dclust.tables.options import Reading
 from dclust.tables.schema import Column
 from dclust.tables.sources.csv_file import CsvSource
 from dclust.tables.table import Table
@@ -66,7 +67,8 @@ class Judge:
             and (share := max(found.fits[mark] for mark in MARKS) / max(1, found.filled)) > 0.1
         ):
             word = found.misfits["."].cell[:20]
-            return f"{share:.0%} numbers; if {word!r} means missing, give --null"
+            remedy = spelled(option("nulls"))
+            return f"{share:.0%} numbers; if {word!r} means missing, give {remedy}"
         if not named:
             return "text" if wordy else f"not numbers ({plain(next(iter(column.types)))})"
         column.require("numbers, dates or text", is_text)
@@ -99,14 +101,14 @@ class Judge:
                     f"Column {column.name!r} has numbers with % and without. Convert it."
                 )
             marks = [self.options.decimal] if self.options.decimal else MARKS
-            return replace(feature, reading=self._reading(feature, found, marks, "--decimal"))
+            return replace(feature, reading=self._reading(feature, found, marks, "decimal"))
         if feature.kind == "date":
             column.require("dates", is_date, is_text)
             if "%" in (feature.reading or "") and not (
                 self.options.date_format or found.fits["ymd"]
             ):
                 return feature
-            reading = self._reading(feature, found, self._date_readings, "--date-format")
+            reading = self._reading(feature, found, self._date_readings, "date_format")
             if reading and reading != feature.reading:
                 _require_year_last(feature.name, found, reading)
             _require_century(feature.name, found, reading)
@@ -118,7 +120,7 @@ class Judge:
         return [self.options.date_format] if self.options.date_format else DATE_ORDERS
 
     def _reading(
-        self, feature: Feature, found: Evidence, readings: Iterable[str], flag: str
+        self, feature: Feature, found: Evidence, readings: Iterable[str], settled_by: str
     ) -> str | None:
         if not found.filled:
             return feature.reading
@@ -127,8 +129,8 @@ class Judge:
             cell = found.misfits[max(readings, key=found.fits.__getitem__)]
             raise InputError(
                 f"Column {feature.name!r} holds {feature.kind}s, but has {cell}. If that means a "
-                f"missing value, name it with --null; else check {flag} and --skip-lines, "
-                "or --exclude the column."
+                f"missing value, name it with {option('nulls')}; else check {option(settled_by)} "
+                f"and {option('skip_lines')}, or name the column in {option('exclude')}."
             )
         if doubt := found.disputed.get((fitting[0], fitting[-1])):
             # A model's own reading holds, unless this table leans the other way.
@@ -142,7 +144,7 @@ class Judge:
             example = "'.' or ','" if feature.kind == "number" else _formats(doubt, "dmy", "mdy")
             raise InputError(
                 f"Column {feature.name!r} can be read in two ways: it has {doubt}. "
-                f"Settle it with {flag}, such as {example}."
+                f"Settle it with {option(settled_by)}, such as {example}."
             )
         return fitting[0]
 
@@ -173,7 +175,7 @@ def _require_year_last(name: str, found: Evidence, reading: str) -> None:
         return
     raise InputError(
         f"Column {name!r} may have the year first or last: it has {doubt}. "
-        f"Settle it with --date-format, such as {_formats(doubt, 'ymd', reading)}."
+        f"Settle it with {option('date_format')}, such as {_formats(doubt, 'ymd', reading)}."
     )
 
 
@@ -181,15 +183,20 @@ def _require_century(name: str, found: Evidence, reading: str | None) -> None:
     if reading in ("dmy", "mdy") and (doubt := found.either_century):
         raise InputError(
             f"Column {name!r} has {doubt}, whose year may be of either century. Write years with "
-            f"four digits; or for 2050 to 2068, give --date-format {_formats(doubt, reading)}."
+            f"four digits; or for 2050 to 2068, give "
+            f"{option('date_format', _format(doubt, reading))}."
         )
 
 
 def _formats(date: Example, *orders: str) -> str:
-    """What to give --date-format for each order, with the date's own mark and length of year."""
+    return " or ".join(repr(_format(date, order)) for order in orders)
+
+
+def _format(date: Example, order: str) -> str:
+    """The date format of an order, with the date's own mark and length of year."""
     mark = next(character for character in date.cell if not character.isdigit())
-    formats = " or ".join(repr(mark.join(f"%{part}" for part in order)) for order in orders)
-    return formats.replace("y", "Y") if re.search(r"\d{4}", date.cell.split()[0]) else formats
+    pattern = mark.join(f"%{part}" for part in order)
+    return pattern.replace("y", "Y") if re.search(r"\d{4}", date.cell.split()[0]) else pattern
 
 
 def _mostly(found: Evidence, readings: Iterable[str]) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from dclust.errors import InputError
 from dclust.limits import MOST_COLUMNS
+from dclust.options.table import ColumnChoice, Reading
+from dclust.spelling import option, spelled
 from dclust.tables.arrays import is_number, is_number_list
 from dclust.tables.features import Feature, widths
 from dclust.tables.inference.evidence import Evidence, gather
 from dclust.tables.inference.judging import Judge
 from dclust.tables.labels import Ids
-from dclust.tables.options import ColumnChoice, Reading
 from dclust.tables.schema import Schema
 from dclust.tables.table import Table
 
@@ -27,22 +28,22 @@ _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|index|level_0|__null_dask_index__|__ind
 
 @dataclass(frozen=True)
 class Roles:
-    """`named` features were asked for in --columns; `left_out` says why a column has no role."""
+    """`named` features were asked for by name; `left_out` says why a column has no role."""
 
     features: tuple[Feature, ...]
     ids: Ids
     weight: Feature | None
     left_out: Mapping[str, str]
     named: bool = False
-    id_reason: str = "given by --id"
+    id_reason: str = ""
 
     def __post_init__(self) -> None:
         if not self.features:
             why = "; ".join(f"{name!r}: {why}" for name, why in list(self.left_out.items())[:5])
-            why = why or "if it is CSV, check --delimiter"
+            why = why or f"if it is CSV, check {option('delimiter')}"
             raise InputError(
                 f"No numeric column is left to cluster on ({why}). "
-                "To use text or dates, name them in --columns."
+                f"To use text or dates, name them in {option('columns')}."
             )
         if (width := sum(widths(self.features))) > MOST_COLUMNS:
             raise InputError(f"{width:,} feature values are past the limit of {MOST_COLUMNS:,}.")
@@ -86,7 +87,7 @@ class Roles:
                 Feature(choice.weight), schema[choice.weight], evidence[choice.weight]
             )
         ids = Ids.of(schema, id_column, evidence.get(id_column or ""))
-        reason = cls.id_reason if choice.id else "the only column named like an id"
+        reason = _given_by("id") if choice.id else "the only column named like an id"
         return cls(tuple(features), ids, weight, left_out, bool(choice.columns), reason)
 
     @classmethod
@@ -116,7 +117,7 @@ class Roles:
         """Each column's role, and why."""
         roles = {f.name: ("feature", _kind_in_words(f)) for f in self.features}
         roles |= {self.ids.column: ("id", self.id_reason)} if self.ids.column else {}
-        roles |= {self.weight.name: ("weight", "given by --weight")} if self.weight else {}
+        roles |= {self.weight.name: ("weight", _given_by("weight"))} if self.weight else {}
         roles |= {name: ("left out", why) for name, why in self.left_out.items()}
         return {name: {"role": role, "reason": why} for name, (role, why) in roles.items()}
 
@@ -125,19 +126,23 @@ def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:
     """The choice, in the table's own spelling of each name."""
     given: dict[str, str] = {}
 
-    def resolve(option: str, name: str) -> str:
+    def resolve(role: str, name: str) -> str:
         name = schema[name].name
         if name in given:
-            raise InputError(f"Column {name!r} is named twice: {given[name]} and {option}.")
-        given[name] = option
+            raise InputError(f"Column {name!r} is named twice: {given[name]} and {option(role)}.")
+        given[name] = option(role)
         return name
 
     return ColumnChoice(
-        choice.id and resolve("--id", choice.id),
-        [resolve("--columns", name) for name in choice.columns],
-        [resolve("--exclude", name) for name in dict.fromkeys(choice.exclude)],
-        choice.weight and resolve("--weight", choice.weight),
+        id=choice.id and resolve("id", choice.id),
+        columns=[resolve("columns", name) for name in choice.columns],
+        exclude=[resolve("exclude", name) for name in dict.fromkeys(choice.exclude)],
+        weight=choice.weight and resolve("weight", choice.weight),
     )
+
+
+def _given_by(name: str) -> str:
+    return spelled(f"given by {option(name)}")
 
 
 def _is_id_name(name: str) -> bool:
@@ -151,7 +156,7 @@ def _by_name(schema: Schema, name: str, choice: ColumnChoice) -> str | None:
     if name in choice.exclude:
         return "excluded"
     if choice.columns:
-        return None if name in choice.columns else "not in --columns"
+        return None if name in choice.columns else spelled(f"not in {option('columns')}")
     if name in schema.indexes or _INDEX.fullmatch(name):
         return "a row index"
     if _is_id_name(name):

@@ -12,13 +12,14 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
 from dclust.limits import MOST_PCA_COLUMNS, SMALLEST_RANGE
+from dclust.options.table import Recipe
+from dclust.spelling import option
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.stats.moments import Moments
 from dclust.stats.principal_axes import principal_axes
 from dclust.stats.quantiles import View, quantiles
 from dclust.tables.features import Feature, starts, widths
 from dclust.tables.inference.roles import Roles
-from dclust.tables.options import Recipe
 from dclust.tables.pieces import FeaturePiece, feature_pieces
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.table import Table
@@ -66,7 +67,7 @@ def learn(
             raw = load(recipe.missing)
         except NoRowsError:
             raise InputError(
-                "Every row has a missing value, so --missing drop leaves none."
+                f"Every row has a missing value, so {option('missing', 'drop')} leaves none."
             ) from None
         ranges = ColumnRanges.of(raw)
 
@@ -109,7 +110,7 @@ def _reshaping(
     raw: DaskPoints, features: tuple[Feature, ...], recipe: Recipe, logged: list[str]
 ) -> Preparation:
     for name in set(logged) - {f.name for f in features if f.kind in ("number", "list")}:
-        raise InputError(f"--log names {name!r}, which is not a numeric feature.")
+        raise InputError(f"{option('log')} names {name!r}, which is not a numeric feature.")
     preparation, one_hot = Preparation(features, recipe.scale, recipe.missing), _one_hot(features)
     progress.report("Preparing", 0)
     # Medians are kept for every column, since a later table may have gaps where this has none.
@@ -168,7 +169,8 @@ def _require_measurable(
         name = np.repeat([feature.name for feature in features], widths(features))[lost][0]
         raise InputError(
             f"Column {str(name)!r} spans only {spans[lost][0]:g}, under the limit of "
-            f"{SMALLEST_RANGE:g}. Multiply it by a large factor, or give --scale minmax."
+            f"{SMALLEST_RANGE:g}. Multiply it by a large factor, "
+            f"or give {option('scale', 'minmax')}."
         )
 
 
@@ -177,9 +179,11 @@ def _projection(
 ) -> Preparation:
     width = preparation.width
     if width > MOST_PCA_COLUMNS:
-        raise InputError(f"--pca takes up to {MOST_PCA_COLUMNS:,} columns; there are {width:,}.")
+        raise InputError(
+            f"{option('pca')} takes up to {MOST_PCA_COLUMNS:,} columns; there are {width:,}."
+        )
     if pca > width:
-        raise InputError(f"--pca {pca:g} asks for more axes than the {width} columns.")
+        raise InputError(f"{option('pca', int(pca))} asks for more axes than the {width} columns.")
     means = raw.reduce(partial(_moments, preparation.reshaped)).means()
     divisors = np.ones(width) if preparation.divisors is None else preparation.divisors
     preparation = replace(preparation, offsets=means, divisors=divisors)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from dclust.errors import InputError
 from dclust.limits import LONGEST_LINE
+from dclust.spelling import option
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ def decoded(data: bytes, encoding: str, file: str) -> str:
 
 
 def not_in_encoding(file: str, encoding: str) -> InputError:
-    return InputError(f"{file} is not {encoding} text. Give its --encoding, such as cp1252.")
+    return InputError(
+        f"{file} is not {encoding} text. Give its {option('encoding')}, such as cp1252."
+    )
 
 
 def too_long(file: str) -> InputError:

@@ -26,12 +26,14 @@ from pyarrow import csv
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE
+from dclust.spelling import option
 from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.row_counts import NONE_SKIPPED, SkippedRows
 from dclust.tables.sources.csv_dialect import CsvDialect, decoded, not_in_encoding, too_long
 from dclust.tables.sources.listing import InputFile
 
 _CHUNK_BYTES = 4 * 2**20
+_QUOTE = '"'
 _MARKER = "\x02\x03\x02"
 
 
@@ -183,7 +185,7 @@ class CsvSource:
             raise InputError(
                 f"A line of {self.file} has {odd[0].actual_columns} cells, not {len(names)}: "
                 f"{odd[0].text[:80]!r}. If the file is not cut short or ragged, "
-                "give --delimiter or --skip-lines."
+                f"give {option('delimiter')} or {option('skip_lines')}."
             )
         if not len(table) or table[0][-1].as_py() != _MARKER:
             raise _OpenQuoteError(f"{self.file} has a quote that is never closed. Is it cut short?")
@@ -203,8 +205,8 @@ class CsvSource:
                 if lines[0] + lines[-1] == more and set(lines[1:-1]) <= {more}:
                     raise InputError(
                         f"A quoted cell of {self.file} seems to hold whole rows: {cell[:60]!r}. "
-                        "Give --quote none if the quotes are stray, "
-                        "or --quote '\"' if it is one cell."
+                        f"Give {option('quote', 'none')} if the quotes are stray, "
+                        f"or {option('quote', _QUOTE)} if it is one cell."
                     )
 
 

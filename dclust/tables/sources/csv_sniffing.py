@@ -18,9 +18,10 @@ from bs4 import UnicodeDammit
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE, MOST_COLUMNS
+from dclust.options.table import Reading
+from dclust.spelling import option
 from dclust.tables import text as cell_text
 from dclust.tables.arrays import numbers
-from dclust.tables.options import Reading
 from dclust.tables.sources.csv_dialect import CsvDialect, decoded, too_long
 from dclust.tables.sources.csv_file import CsvSource, chunks_in, compression_of, opened
 from dclust.tables.sources.listing import InputFile
@@ -54,7 +55,9 @@ def _dialect(head: bytes, whole: bool, options: Reading, file: str) -> CsvDialec
     encoding = options.encoding or _encoding(head)
     text = decoded(head, encoding, file).removeprefix("\ufeff")
     if "\0" in text:
-        raise InputError(f"{file} is neither Parquet nor text. If it is text, give --encoding.")
+        raise InputError(
+            f"{file} is neither Parquet nor text. If it is text, give {option('encoding')}."
+        )
     lines = list(islice(io.StringIO(text, newline=""), options.skip_lines or 0, None))
     if not any(line.strip() for line in lines):
         raise InputError(f"{file} is empty.") if whole else too_long(file)
@@ -117,7 +120,7 @@ def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str | N
             except duckdb.Error:
                 if not given:
                     raise InputError(
-                        f"Cannot tell how {file} is delimited. Give --delimiter."
+                        f"Cannot tell how {file} is delimited. Give {option('delimiter')}."
                     ) from None
                 found = (given, '"')
         if len(_sniffed) > 100:
@@ -126,7 +129,9 @@ def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str | N
     delimiter, escape = found
     for rival in () if given or delimiter != "," else ";\t":
         if rival in lines[0] and len({line.count(rival) for line in lines}) == 1:
-            raise InputError(f"Both ',' and {rival!r} could delimit {file}. Give --delimiter.")
+            raise InputError(
+                f"Both ',' and {rival!r} could delimit {file}. Give {option('delimiter')}."
+            )
     return given or delimiter, "\\" if escape == "\\" else None
 
 
@@ -164,6 +169,7 @@ def _is_header(first: list[str], rest: list[list[str]], options: Reading, file: 
         return True
     if counting:
         raise InputError(
-            f"The first row of {file} may be names or data. Give --header or --no-header."
+            f"The first row of {file} may be names or data. "
+            f"Give {option('header', True)} or {option('header', False)}."
         )
     return False

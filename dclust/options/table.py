@@ -1,0 +1,102 @@
+"""What the user may say of a table: how to read it, what its columns are for, how to prepare it."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from dclust.bounds import OneOf, Positive, Satisfies, Whole
+from dclust.options.spec import Form, Option, Options
+
+_SCALES = ("standard", "robust", "minmax", "none")
+_MISSING = ("median", "error", "drop")
+
+IdColumn = Annotated[str | None, Option("COL", "The column that names each row.")]
+
+
+def _is_text_encoding(name: str) -> bool:
+    try:
+        "a".encode(codecs.lookup(name or "utf-8").name)  # refuses a codec such as base64
+    except LookupError:
+        return False
+    return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Options):
+    """How to read the files. None leaves a matter to be found from the file."""
+
+    filters: Annotated[
+        Sequence[str],
+        Option("CONDITION", "Such as year=2026 or 'spend>=10'.", Form.REPEATED, flag="--filter"),
+    ] = ()
+    delimiter: Annotated[
+        str | None,
+        Option("CHAR", "CSV: between cells, or 'tab'.", aliases={"tab": "\t", "\\t": "\t"}),
+        Satisfies(lambda text: len(text) == 1 and text.isascii(), "one character, or tab"),
+    ] = None
+    quote: Annotated[
+        str | None,
+        Option("CHAR", "CSV: around cells, or 'none'."),
+        Satisfies(lambda text: text in ('"', "'", "none"), "\", ' or none"),
+    ] = None
+    decimal: Annotated[
+        str | None,
+        Option(".|,", "The decimal mark of numbers in text."),
+        Satisfies(lambda text: text in (".", ","), "'.' or ','"),
+    ] = None
+    nulls: Annotated[
+        Sequence[str], Option("TEXT", "Also means missing.", Form.REPEATED, flag="--null")
+    ] = ()
+    header: Annotated[bool | None, Option("", "CSV: whether the first row has the names.")] = None
+    skip_lines: Annotated[int | None, Option("N", "CSV: lines above the table."), Whole(0)] = None
+    encoding: Annotated[
+        str | None,
+        Option("NAME", "CSV: such as cp1252."),
+        Satisfies(_is_text_encoding, "a known encoding"),
+    ] = None
+    date_format: Annotated[
+        str | None,
+        Option("FORMAT", "Such as %d/%m/%Y."),
+        Satisfies(lambda text: "%" in text, "like %d/%m/%Y"),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnChoice(Options):
+    """What the columns are for."""
+
+    id: IdColumn = None
+    columns: Annotated[
+        Sequence[str], Option("A,B", "The features. By default, every numeric column.", Form.COMMAS)
+    ] = ()
+    exclude: Annotated[
+        Sequence[str], Option("A,B", "Columns that are not features.", Form.COMMAS)
+    ] = ()
+    weight: Annotated[str | None, Option("COL", "How many times each row counts.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Options):
+    """How to prepare the features."""
+
+    scale: Annotated[
+        str, Option("|".join(_SCALES), "How to scale the features."), OneOf(_SCALES)
+    ] = "standard"
+    missing: Annotated[
+        str, Option("|".join(_MISSING), "What to do where a value is missing."), OneOf(_MISSING)
+    ] = "median"
+    log: Annotated[
+        Sequence[str], Option("A,B", "Features to take log(1 + x) of.", Form.COMMAS)
+    ] = ()
+    clip: Annotated[
+        float | None,
+        Option("SHARE", "Clip this share at each end, such as 0.01."),
+        Positive(most=0.49, or_zero=True),
+    ] = None
+    pca: Annotated[
+        float | None,
+        Option("N|SHARE", "Keep N principal axes, or a share of variance."),
+        Positive(),
+        Satisfies(lambda size: size < 1 or size % 1 == 0, "a whole number or a share below 1"),
+    ] = None
