@@ -14,6 +14,7 @@ from dclust.batch.predicting import roles_in
 from dclust.engine import progress, tasks
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
+from dclust.engine.summaries import Totals
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
@@ -90,12 +91,9 @@ def _labels(model: Model, block: Block) -> Array:
 
 
 @dataclass(frozen=True)
-class _Counted:
+class _Counted(Totals):
     table: Contingency
     unknown: int
-
-    def merge(self, other: "_Counted") -> "_Counted":
-        return _Counted(self.table.merge(other.table), self.unknown + other.unknown)
 
 
 @dataclass(frozen=True)

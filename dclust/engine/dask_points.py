@@ -18,8 +18,8 @@ from dclust.engine.blocks import ArrayPiece, Block, Held, Origin, Piece
 from dclust.engine.groups import Groups
 from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
+from dclust.engine.summaries import S, T, merged
 from dclust.engine.survey import Survey
-from dclust.engine.tasks import S, T
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
 from dclust.limits import SMALLEST_WEIGHT
@@ -57,7 +57,7 @@ class DaskPoints(Points):
         self._records: list[BlockRecord] = list(zip(starts, surveys, strict=True))
         self._threads: dict[str, int] = {}
         self._groups = [[index] for index in range(len(filled))]
-        super().__init__(tasks.merged(*surveys))
+        super().__init__(merged(*surveys))
         if not self.survey.weighted_rows:
             raise InputError("Every weight is zero; at least one must be above zero.")
         if (weights := self.survey.weights) and weights.largest < SMALLEST_WEIGHT:

@@ -8,7 +8,7 @@ from dask.delayed import Delayed
 
 from dclust.engine import tasks
 from dclust.engine.shuffle import regrouped
-from dclust.engine.tasks import S
+from dclust.engine.summaries import S
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dclust.engine.alignment import WEIGHTS, Part, aligned, in_memory, is_lazy
 from dclust.engine.blocks import ArrayPiece, Origin
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.sizing import block_count
-from dclust.engine.tasks import S
+from dclust.engine.summaries import S
 from dclust.errors import InputError
 
 _LABELS = "labels"

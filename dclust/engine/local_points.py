@@ -10,8 +10,9 @@ import numpy as np
 from dclust.engine.blocks import Block, Memo
 from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
+from dclust.engine.summaries import S, T, merged
 from dclust.engine.survey import Survey
-from dclust.engine.tasks import S, T, local_threads, merged
+from dclust.engine.tasks import local_threads
 from dclust.kernels.buffers import Array, frozen
 
 _FEW_VALUES = 2**22

@@ -11,7 +11,7 @@ from typing import Any
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
-from dclust.engine.tasks import S, T
+from dclust.engine.summaries import S, T
 from dclust.kernels.buffers import Array
 
 _MOST_AT_ONCE = 10

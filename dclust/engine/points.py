@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from dclust.engine.blocks import Block
+from dclust.engine.summaries import S, T
 from dclust.engine.survey import Survey
-from dclust.engine.tasks import S, T
 from dclust.kernels.buffers import Array
 
 

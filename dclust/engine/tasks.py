@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any
 
 import dask
 import dask.threaded
@@ -16,20 +16,12 @@ from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
 from dclust.engine import preload, progress  # noqa: F401
+from dclust.engine.summaries import S, T, merged
 from dclust.errors import ClusterError
 from dclust.storage.retry import with_retries
 from dclust.version import __version__
 
 _FAN_IN, _TO_THE_DRIVER = 8, 2
-
-
-class Summary(Protocol):
-    def merge(self, other: Self) -> Self:
-        """Both summaries as one. No order or grouping of merges may change the outcome."""
-
-
-S = TypeVar("S", bound=Summary)
-T = TypeVar("T")
 
 
 def active_client() -> Any:
@@ -61,10 +53,6 @@ def _guarded(version: str, function: Callable[..., T], *inputs: Any) -> T:
         raise ClusterError(f"A worker has dclust {__version__}. Install {version} there.")
     result: T = with_retries(function, *inputs)
     return result
-
-
-def merged(*summaries: S) -> S:
-    return reduce(lambda a, b: a.merge(b), summaries)
 
 
 def run_and_merge(

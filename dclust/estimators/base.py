@@ -22,8 +22,8 @@ from dclust.engine.blocks import Block, as_floats
 from dclust.engine.inputs import as_points, is_frame, require_numeric
 from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
+from dclust.engine.summaries import merged
 from dclust.engine.survey import Survey
-from dclust.engine.tasks import merged
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream

@@ -8,20 +8,6 @@ from dclust.kernels.distances import Targets
 
 
 @kernel
-def _lowest_by_label(keys: Array, labels: Array, lowest: Array, where: Array) -> None:
-    for row in range(len(keys)):
-        if keys[row] < lowest[labels[row]]:
-            lowest[labels[row]], where[labels[row]] = keys[row], row
-
-
-def lowest_by_label(keys: Array, labels: Array, k: int) -> tuple[Array, Array]:
-    """Each label's lowest key, and the first row that has it."""
-    lowest, where = np.full(k, np.inf), np.zeros(k, np.int64)
-    _lowest_by_label(frozen(keys), frozen(labels, np.uint32), lowest, where)
-    return lowest, where
-
-
-@kernel
 def _count_labels(labels: Array, counts: Array) -> None:
     for label in labels:
         counts[label] += 1

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dclust.engine.summaries import Totals
 from dclust.engine.survey import Survey
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -30,7 +31,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Contingency:
+class Contingency(Totals):
     """`cells` maps (class, cluster) to a weight, which is an int if every row's is whole."""
 
     cells: Counter[Any]
@@ -51,9 +52,6 @@ class Contingency:
             rows = survey.weighted_rows
         keys = ((classes[p // len(labels)], labels[p % len(labels)]) for p in pairs.tolist())
         return cls(Counter(dict(zip(keys, totals, strict=True))), rows)
-
-    def merge(self, other: "Contingency") -> "Contingency":
-        return Contingency(self.cells + other.cells, self.rows + other.rows)
 
     def agreement(self) -> Agreement:
         cells: dict[Any, Any] = +self.cells

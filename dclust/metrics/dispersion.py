@@ -8,6 +8,7 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets, to_own_center
 from dclust.kernels.sums import Limbs, Sums
@@ -67,12 +68,9 @@ def _davies_bouldin(means: Array, widths: Array) -> float:
 
 
 @dataclass(frozen=True)
-class _Spreads:
+class _Spreads(Totals):
     squared: Spread
     plain: Spread
-
-    def merge(self, other: "_Spreads") -> "_Spreads":
-        return _Spreads(self.squared.merge(other.squared), self.plain.merge(other.plain))
 
 
 def _sums(labeller: Labeller, k: int, limbs: Limbs, block: Block) -> Sums:

@@ -130,9 +130,6 @@ def _census(labeller: Labeller, k: int, block: Block) -> Spread:
 
 
 def _draw(labeller: Labeller, k: int, quota: int, random: RandomStream, block: Block) -> Strata:
-    labels, weights = _counted(labeller, block), block.weighted(np.ones(len(block.rows)))
+    labels = _counted(labeller, block)
     keys = np.where(labels < 0, np.inf, priorities(block, random, None))
-    return Strata.of(
-        keys, block.start + np.arange(len(keys)), labels.clip(0), k, quota,
-        lambda chosen: {"rows": block.rows[chosen], "weights": weights[chosen]},
-    )  # fmt: skip
+    return Strata.of_block(block, keys, labels, k, quota)

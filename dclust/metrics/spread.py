@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.by_label import count_labels
 from dclust.stats.by_label import ExactTotals
 
 
 @dataclass(frozen=True)
-class Spread:
+class Spread(Totals):
     """Totals by label. The first of each is that of noise, which the methods leave out."""
 
     counts: Array
@@ -24,10 +25,6 @@ class Spread:
         mass = None if weights is None else ExactTotals.of(weights, places, k + 1)
         weighted = values if weights is None else values * weights
         return cls(count_labels(places, k + 1), mass, ExactTotals.of(weighted, places, k + 1))
-
-    def merge(self, other: "Spread") -> "Spread":
-        weights = self.weights and other.weights and self.weights.merge(other.weights)
-        return Spread(self.counts + other.counts, weights, self.totals.merge(other.totals))
 
     def mass(self) -> Array:
         return (self.weights.values() if self.weights else self.counts.astype(np.float64))[1:]

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.by_label import count_labels
 from dclust.kernels.totals import exact_total
 
 
 @dataclass(frozen=True)
-class Tally:
+class Tally(Totals):
     """`sizes` counts rows whatever their weight; `cost` is the exact weighted SSE."""
 
     sizes: Array
@@ -18,9 +19,6 @@ class Tally:
     @classmethod
     def of(cls, labels: Array, squared: Array, weights: Array | None, k: int) -> "Tally":
         return cls(count_labels(labels, k), exact_total(squared, weights))
-
-    def merge(self, other: "Tally") -> "Tally":
-        return Tally(self.sizes + other.sizes, self.cost + other.cost)
 
     @property
     def sse(self) -> float:

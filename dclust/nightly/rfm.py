@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from dclust.engine import tasks
 from dclust.engine.shuffle import by_group, regrouped
+from dclust.engine.summaries import merged
 from dclust.kernels.buffers import Array
 from dclust.nightly.orders import OrderReader
 from dclust.storage.location import Location
@@ -98,7 +99,7 @@ def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) ->
     contents = [content for parcel in parcels for content in parcel]
     totals = [content for content in contents if isinstance(content, OrderTotals)]
     if not (tables := [content for content in contents if isinstance(content, pa.Table)]):
-        return tasks.merged(OrderTotals(Counter(), _by_day(np.empty(0))), *totals)
+        return merged(OrderTotals(Counter(), _by_day(np.empty(0))), *totals)
     lines = pa.concat_tables(tables)
     amounts, days, prints = (np.asarray(lines[name]) for name in ("amount", "day", "print"))
     # A return under an order's own number must not make the order look more recent.
@@ -132,7 +133,7 @@ def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) ->
         of_ids_without_orders=len(lines) - used,
         used=used,
     )
-    return tasks.merged(OrderTotals(counted, _by_day(days[recent], duplicates=repeats)), *totals)
+    return merged(OrderTotals(counted, _by_day(days[recent], duplicates=repeats)), *totals)
 
 
 def _summed(table: pa.Table, keys: list[str]) -> pa.Table:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from dclust.engine import tasks
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.fitted import NOISE, Placed
@@ -29,7 +30,7 @@ _STAGE = "Writing labels"
 
 
 @dataclass(frozen=True)
-class Labelled:
+class Labelled(Totals):
     """`missing` counts, for each feature, the rows that lacked it.
 
     `sample` has random rows of each cluster, and `typical` those nearest its centre. Both take
@@ -41,15 +42,6 @@ class Labelled:
     missing: Array
     sample: Strata
     typical: Strata
-
-    def merge(self, other: "Labelled") -> "Labelled":
-        return Labelled(
-            self.tally.merge(other.tally),
-            self.noise + other.noise,
-            self.missing + other.missing,
-            self.sample.merge(other.sample),
-            self.typical.merge(other.typical),
-        )
 
 
 def label_pieces(

@@ -1,12 +1,10 @@
-"""A total for each label, and the best row of each."""
+"""A total for each label: quick and rounded, or exact."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dclust.engine.blocks import Block
 from dclust.kernels.buffers import Array
-from dclust.kernels.by_label import lowest_by_label
 from dclust.kernels.extent import Extent
 from dclust.kernels.sums import Limbs, Sums
 from dclust.kernels.totals import bins_as_floats, bins_by_label, carried
@@ -48,26 +46,3 @@ class ExactTotals:
 
     def values(self) -> Array:
         return bins_as_floats(self.bins)
-
-
-@dataclass(frozen=True)
-class LabelPicks:
-    """For each label, the row with the lowest key. A label with none has an infinite key."""
-
-    keys: Array
-    positions: Array
-    rows: Array
-
-    @classmethod
-    def of(cls, block: Block, keys: Array, labels: Array, k: int) -> "LabelPicks":
-        lowest, where = lowest_by_label(keys, labels, k)
-        return cls(lowest, block.start + where, block.rows[where])
-
-    def merge(self, other: "LabelPicks") -> "LabelPicks":
-        tied = (self.keys == other.keys) & (self.positions < other.positions)
-        mine = (self.keys < other.keys) | tied
-        return LabelPicks(
-            np.where(mine, self.keys, other.keys),
-            np.where(mine, self.positions, other.positions),
-            np.where(mine[:, None], self.rows, other.rows),
-        )

@@ -8,6 +8,7 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.stats.quantiles import View
 
@@ -15,12 +16,9 @@ _ROWS = 4096
 
 
 @dataclass(frozen=True)
-class _Products:
+class _Products(Totals):
     high: Array
     mixed: Array
-
-    def merge(self, other: "_Products") -> "_Products":
-        return _Products(self.high + other.high, self.mixed + other.mixed)
 
 
 def principal_axes(points: Points, centred: View, reach: float) -> tuple[Array, Array]:

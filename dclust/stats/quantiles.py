@@ -10,6 +10,7 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.columns import count_digits, values_of, weigh_digits
 
@@ -18,11 +19,8 @@ Grouped = Callable[[Block], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
-class _Counts:
+class _Counts(Totals):
     counts: Array
-
-    def merge(self, other: "_Counts") -> "_Counts":
-        return _Counts(self.counts + other.counts)
 
 
 def quantiles(points: Points, levels: Sequence[float], view: View | None = None) -> Array:

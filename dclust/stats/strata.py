@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dclust.engine.blocks import Block
 from dclust.kernels.buffers import Array
 from dclust.kernels.by_label import few_by_label
 
@@ -28,6 +29,17 @@ class Strata:
         """`take` gives the columns at some indices. A row with an infinite key is passed over."""
         chosen = few_by_label(keys, positions, labels, k, quota)
         return cls(k, quota, keys[chosen], positions[chosen], labels[chosen], take(chosen))
+
+    @classmethod
+    def of_block(cls, block: Block, keys: Array, labels: Array, k: int, quota: int) -> "Strata":
+        """With the columns `rows` and `weights`. A row labelled -1 must have an infinite key."""
+
+        def take(chosen: Array) -> dict[str, Array]:
+            weights = np.ones(len(chosen)) if block.weights is None else block.weights[chosen]
+            return {"rows": block.rows[chosen], "weights": weights}
+
+        positions = np.arange(block.start, block.start + len(keys))
+        return cls.of(keys, positions, np.maximum(labels, 0), k, quota, take)
 
     def merge(self, other: "Strata") -> "Strata":
         def take(chosen: Array) -> dict[str, Array]:

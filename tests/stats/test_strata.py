@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dclust.engine.inputs import as_points
-from dclust.engine.tasks import merged
+from dclust.engine.summaries import merged
 from dclust.stats.by_label import ExactTotals
 from dclust.stats.quantiles import weighted_quantile
 from dclust.stats.strata import Strata

@@ -8,6 +8,7 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.kernels.assignment import Assignment, nearest
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import to_own_center
@@ -21,12 +22,9 @@ _MEMO = "assignment"
 
 
 @dataclass(frozen=True)
-class CenterSums:
+class CenterSums(Totals):
     sums: Sums
     cost: Fraction
-
-    def merge(self, other: "CenterSums") -> "CenterSums":
-        return CenterSums(self.sums.merge(other.sums), self.cost + other.cost)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,14 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.neighbours import nearest_others, to_runner_up
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.assign import label
-from dclust.stats.by_label import LabelPicks, LabelTotals, limbs_up_to
+from dclust.stats.by_label import LabelTotals, limbs_up_to
 from dclust.stats.row_sample import priorities
+from dclust.stats.strata import Strata
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,9 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class _Errors:
+class _Errors(Totals):
     totals: LabelTotals
-    drawn: LabelPicks
-
-    def merge(self, other: "_Errors") -> "_Errors":
-        return _Errors(self.totals.merge(other.totals), self.drawn.merge(other.drawn))
+    drawn: Strata
 
 
 def grown(
@@ -41,9 +40,9 @@ def grown(
     # Shaken, so that a search that has failed once tries other clusters.
     odds = errors.totals.values() * (1 + 2 * random.of("clusters").uniform(len(now.centers)))
     worst = np.argsort(-odds, kind="stable")[: min(extra, np.count_nonzero(odds))]
-    return np.vstack(
-        [now.centers, (1 - step) * now.centers[worst] + step * errors.drawn.rows[worst]]
-    )
+    targets = now.centers.astype(errors.drawn.columns["rows"].dtype)
+    targets[errors.drawn.labels] = errors.drawn.columns["rows"]
+    return np.vstack([now.centers, (1 - step) * now.centers[worst] + step * targets[worst]])
 
 
 def pruned(points: Points, now: Solution, k: int) -> Array:
@@ -72,7 +71,7 @@ def _errors(now: Solution, rows: int, random: RandomStream, block: Block) -> _Er
     errors, k = block.weighted(squared), len(now.centers)
     return _Errors(
         LabelTotals.of(errors, labels, k, limbs_up_to(now.sse, rows)),
-        LabelPicks.of(block, priorities(block, random, errors), labels, k),
+        Strata.of_block(block, priorities(block, random, errors), labels, k, quota=1),
     )
 
 

@@ -14,6 +14,7 @@ from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.descent import descend
 from dclust.kernels.distances import row_by_row, to_own_center
@@ -174,14 +175,11 @@ class BisectingMethod:
 
 
 @dataclass(frozen=True)
-class _Halves:
+class _Halves(Totals):
     """By side of each trial split, and last for the rows of all other leaves."""
 
     sums: Sums
     costs: ExactTotals
-
-    def merge(self, other: "_Halves") -> "_Halves":
-        return _Halves(self.sums.merge(other.sums), self.costs.merge(other.costs))
 
 
 @dataclass(frozen=True)

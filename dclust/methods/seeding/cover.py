@@ -8,6 +8,7 @@ import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.sums import Limbs
 from dclust.methods.distances import Distance, Euclidean
@@ -76,13 +77,9 @@ def _keep_unless_closer(labels: Array, squared: Array, new: Array, closer: Array
 
 
 @dataclass(frozen=True)
-class _Weighing:
+class _Weighing(Totals):
     tally: Tally
     weights: LabelTotals | None
-
-    def merge(self, other: "_Weighing") -> "_Weighing":
-        weights = self.weights and other.weights and self.weights.merge(other.weights)
-        return _Weighing(self.tally.merge(other.tally), weights)
 
     def mass(self) -> Array:
         return self.weights.values() if self.weights else self.tally.sizes.astype(np.float64)

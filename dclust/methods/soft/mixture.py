@@ -13,6 +13,7 @@ from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.lockstep import together
 from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row, to_own_center
@@ -215,7 +216,7 @@ class MixtureMethod:
 
 
 @dataclass(frozen=True)
-class _Statistics:
+class _Statistics(Totals):
     """Around the means that the pass was given, so that a far cluster keeps its digits."""
 
     mass: Array
@@ -235,12 +236,6 @@ class _Statistics:
             shares *= block.weights[batch]
         self.mass[:] += shares.sum(axis=1)
         add_scatter(block.rows[batch], shares, centers, self.sums, self.products)
-
-    def merge(self, other: "_Statistics") -> "_Statistics":
-        return _Statistics(
-            self.mass + other.mass, self.sums + other.sums, self.products + other.products,
-            self.likelihood + other.likelihood,
-        )  # fmt: skip
 
     def maximised(self, centers: Array, kind: str, floor: float) -> Mixture:
         """A component with no rows stays where it is, with the least covariance and no share."""

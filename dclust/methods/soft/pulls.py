@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dclust.engine.blocks import Block
+from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
 
@@ -18,15 +19,12 @@ def from_centers(centers: Array, rows: Array) -> Iterator[tuple[slice, Array]]:
 
 
 @dataclass(frozen=True)
-class Pulls:
+class Pulls(Totals):
     """For each centre, the total pull and the sum of rows times pulls; and the cost."""
 
     mass: Array
     sums: Array
     cost: float
-
-    def merge(self, other: "Pulls") -> "Pulls":
-        return Pulls(self.mass + other.mass, self.sums + other.sums, self.cost + other.cost)
 
 
 @dataclass(frozen=True)
