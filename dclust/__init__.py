@@ -14,99 +14,61 @@ from dclust.errors import (
     InputError,
     StoreConflictError,
 )
+from dclust.methods.registry import METHODS
 from dclust.version import __version__
 
-if TYPE_CHECKING:
-    from dclust import metrics
-    from dclust.batch.evaluating import evaluate
-    from dclust.batch.fitting import fit
-    from dclust.batch.predicting import predict
-    from dclust.engine.scheduler import open_scheduler
-    from dclust.estimators.agglomerative import AgglomerativeClustering
-    from dclust.estimators.bisecting import BisectingKMeans
-    from dclust.estimators.canopy import Canopy
-    from dclust.estimators.dbscan import DBSCAN
-    from dclust.estimators.fuzzy import FuzzyCMeans
-    from dclust.estimators.grid import GridClustering
-    from dclust.estimators.isodata import Isodata
-    from dclust.estimators.kernel_kmeans import KernelKMeans
-    from dclust.estimators.kmeans import KMeans
-    from dclust.estimators.kmedians import KMedians
-    from dclust.estimators.kmedoids import KMedoids
-    from dclust.estimators.maxmin import MaxMin
-    from dclust.estimators.meanshift import MeanShift
-    from dclust.estimators.minibatch import MiniBatchKMeans
-    from dclust.estimators.mixture import GaussianMixture
-    from dclust.estimators.spectral import SpectralClustering
-    from dclust.nightly.night import run
-    from dclust.nightly.store import runs
-    from dclust.results.model_file import load
-    from dclust.results.sql import export_sql
-    from dclust.stream.watching import Stream
+if TYPE_CHECKING:  # for editors and type checkers alone
+    from dclust import metrics as metrics
+    from dclust.batch.evaluating import evaluate as evaluate
+    from dclust.batch.fitting import fit as fit
+    from dclust.batch.predicting import predict as predict
+    from dclust.engine.scheduler import open_scheduler as open_scheduler
+    from dclust.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
+    from dclust.estimators.bisecting import BisectingKMeans as BisectingKMeans
+    from dclust.estimators.canopy import Canopy as Canopy
+    from dclust.estimators.dbscan import DBSCAN as DBSCAN
+    from dclust.estimators.fuzzy import FuzzyCMeans as FuzzyCMeans
+    from dclust.estimators.grid import GridClustering as GridClustering
+    from dclust.estimators.isodata import Isodata as Isodata
+    from dclust.estimators.kernel_kmeans import KernelKMeans as KernelKMeans
+    from dclust.estimators.kmeans import KMeans as KMeans
+    from dclust.estimators.kmedians import KMedians as KMedians
+    from dclust.estimators.kmedoids import KMedoids as KMedoids
+    from dclust.estimators.maxmin import MaxMin as MaxMin
+    from dclust.estimators.meanshift import MeanShift as MeanShift
+    from dclust.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
+    from dclust.estimators.mixture import GaussianMixture as GaussianMixture
+    from dclust.estimators.spectral import SpectralClustering as SpectralClustering
+    from dclust.nightly.night import run as run
+    from dclust.nightly.store import runs as runs
+    from dclust.results.model_file import load as load
+    from dclust.results.sql import export_sql as export_sql
+    from dclust.stream.watching import Stream as Stream
 
 _MODULES = {
-    "AgglomerativeClustering": "estimators.agglomerative",
-    "BisectingKMeans": "estimators.bisecting",
-    "DBSCAN": "estimators.dbscan",
-    "FuzzyCMeans": "estimators.fuzzy",
-    "GaussianMixture": "estimators.mixture",
-    "GridClustering": "estimators.grid",
-    "Isodata": "estimators.isodata",
-    "KMedians": "estimators.kmedians",
-    "KMedoids": "estimators.kmedoids",
-    "KernelKMeans": "estimators.kernel_kmeans",
-    "MaxMin": "estimators.maxmin",
-    "MeanShift": "estimators.meanshift",
-    "SpectralClustering": "estimators.spectral",
-    "Canopy": "estimators.canopy",
-    "KMeans": "estimators.kmeans",
-    "MiniBatchKMeans": "estimators.minibatch",
-    "Stream": "stream.watching",
-    "evaluate": "batch.evaluating",
-    "export_sql": "results.sql",
-    "fit": "batch.fitting",
-    "load": "results.model_file",
-    "open_scheduler": "engine.scheduler",
-    "predict": "batch.predicting",
-    "run": "nightly.night",
-    "runs": "nightly.store",
+    "Stream": "dclust.stream.watching",
+    "evaluate": "dclust.batch.evaluating",
+    "export_sql": "dclust.results.sql",
+    "fit": "dclust.batch.fitting",
+    "load": "dclust.results.model_file",
+    "open_scheduler": "dclust.engine.scheduler",
+    "predict": "dclust.batch.predicting",
+    "run": "dclust.nightly.night",
+    "runs": "dclust.nightly.store",
+    **{entry.estimator: entry.estimator_module for entry in METHODS.values() if entry.estimator},
 }
 
 __all__ = [
-    "DBSCAN",
-    "AgglomerativeClustering",
-    "BisectingKMeans",
-    "Canopy",
     "ClusterError",
     "FewerClustersWarning",
-    "FuzzyCMeans",
     "GateError",
-    "GaussianMixture",
-    "GridClustering",
     "InputChangedError",
     "InputError",
-    "Isodata",
-    "KMeans",
-    "KMedians",
-    "KMedoids",
-    "KernelKMeans",
-    "MaxMin",
-    "MeanShift",
-    "MiniBatchKMeans",
-    "SpectralClustering",
     "StoreConflictError",
-    "Stream",
     "__version__",
-    "evaluate",
-    "export_sql",
-    "fit",
-    "load",
     "metrics",
-    "open_scheduler",
-    "predict",
-    "run",
-    "runs",
 ]
+__all__ += _MODULES
 
 
 def __getattr__(name: str) -> Any:
@@ -114,7 +76,7 @@ def __getattr__(name: str) -> Any:
         return import_module("dclust.metrics")
     if name not in _MODULES:
         raise AttributeError(f"module 'dclust' has no attribute {name!r}")
-    return getattr(import_module(f"dclust.{_MODULES[name]}"), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

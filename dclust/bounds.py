@@ -77,6 +77,11 @@ def check_bounds(settings: Any, called: Callable[[str], str] = str) -> None:
             bound.check(called(name), value)
 
 
+def bounds_of(kind: type, name: str) -> list[Bound]:
+    """Those of one field of a dataclass."""
+    return [each.bound for each in _bounded_fields(kind) if each.name == name]
+
+
 def split_annotation(annotation: Any) -> tuple[Any, tuple[Any, ...]]:
     """The type, and what `Annotated` says of it."""
     if get_origin(annotation) is Annotated:

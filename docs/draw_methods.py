@@ -9,8 +9,9 @@ from sklearn.preprocessing import scale
 
 from dclust.engine.inputs import as_points
 from dclust.kernels.buffers import Array
+from dclust.methods.plan import Plan
+from dclust.methods.registry import METHODS, method_named
 from dclust.report.page import colour
-from dclust.results.catalogue import METHODS, Plan, k_setting
 
 ROWS = 1500
 
@@ -39,8 +40,8 @@ def main() -> None:
         line = panels[number % half, number // half * len(sets) :]
         line[0].set_ylabel(method, fontsize=11, fontweight="bold")
         for panel, (title, (rows, k)) in zip(line, sets.items(), strict=False):
-            plan = Plan.of(method, k if k_setting(method) else None, {})
-            labels = plan.run(as_points(rows := scale(rows)), 0)[1].model.place(rows).labels
+            plan = Plan.of(method, k if method_named(method).k_setting else None, {})
+            labels = plan.run(as_points(rows := scale(rows)), 0).model.measure(rows).labels
             panel.scatter(*rows.T, s=3, linewidths=0, c=np.array([*map(colour, labels)]))
             panel.set_title(title if number % half == 0 else "")
     figure.savefig(Path(__file__).with_name("methods.png"), dpi=80)

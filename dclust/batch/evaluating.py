@@ -18,7 +18,7 @@ from dclust.engine.summaries import Totals
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.fitted import Model, spread_of
+from dclust.methods.models import CenteredModel, spread_of
 from dclust.metrics.contingency import Contingency
 from dclust.metrics.dispersion import separation_of
 from dclust.metrics.silhouettes import silhouette_of
@@ -45,7 +45,7 @@ def evaluate(options: EvaluateOptions) -> dict[str, Any]:
         raise InputError(f"Column {classes.name!r} holds lists or records, not classes.")
     roles, fitted, k = (
         roles_in(table, stored, None, reading),
-        stored.fitted,
+        stored.clusters,
         len(stored.cluster_ids),
     )
     if stored.weight_column and not roles.weight:
@@ -86,8 +86,8 @@ def evaluate(options: EvaluateOptions) -> dict[str, Any]:
     }
 
 
-def _labels(model: Model, block: Block) -> Array:
-    return model.place_block(block).labels
+def _labels(model: CenteredModel, block: Block) -> Array:
+    return model.measure_block(block).labels
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class _Counted(Totals):
 
 @dataclass(frozen=True)
 class _Count:
-    model: Model
+    model: CenteredModel
     piece: FeaturePiece
     column: str
     reading: Reading
@@ -110,7 +110,7 @@ class _Count:
         classes = pc.replace_substring_regex(pa.chunked_array(cells), r"^(-?\d+)\.0+$", r"\1")
         classes = classes if rows.kept is None else classes.filter(rows.kept)
         known = np.asarray(pc.fill_null(pc.not_equal(classes, "nan"), False))
-        labels = self.model.place(rows.values).labels[known]
+        labels = self.model.measure(rows.values).labels[known]
         weights = None if rows.weights is None else rows.weights[known]
         table = Contingency.of(np.asarray(classes.filter(known)), labels, weights)
         return _Counted(table, int((~known).sum()))

@@ -3,13 +3,12 @@
 import logging
 import time
 from dataclasses import asdict, replace
-from typing import Any, cast
+from typing import Any
 
 from dclust.engine import checkpoints
-from dclust.engine.dask_points import DaskPoints
 from dclust.methods import checks
-from dclust.methods.choosing_k.by_kmeans import Choice
-from dclust.methods.fitted import FitResult, Model, spread_of
+from dclust.methods.models import CenteredModel, spread_of
+from dclust.methods.plan import Outcome, Plan
 from dclust.metrics.spread import Spread, radii
 from dclust.options.commands import FitOptions
 from dclust.options.keywords import takes
@@ -18,7 +17,6 @@ from dclust.report.advice import imbalance
 from dclust.report.profile import Profile
 from dclust.report.sections import report_page
 from dclust.results import folder
-from dclust.results.catalogue import Plan
 from dclust.results.labelling import label_pieces
 from dclust.results.model import TableModel
 from dclust.storage.checkpoint import signature_of
@@ -41,11 +39,10 @@ def fit(options: FitOptions) -> dict[str, Any]:
         options.part(Recipe),
         options.part(Reading),
     )
-    trimming = {} if outliers is None else {"outliers": outliers}
-    plan = Plan.of(method, k, {**(settings or {}), **trimming})
+    plan = Plan.of(method, k, settings or {}, outliers)
     sources = folder.input_files(given, out)
     table = open_table(sources, reading)
-    checks.enough_rows(table.rows, getattr(plan.method, "n_clusters", None) or 1)
+    checks.enough_rows(table.rows, plan.method.k or 1)
     roles = Roles.assign(table, choice, reading)
     asked = folder.plain(choice) | folder.plain(recipe) | folder.plain(reading)
     versions = [(str(file), file.fingerprint) for file in sources]
@@ -53,8 +50,8 @@ def fit(options: FitOptions) -> dict[str, Any]:
     with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
         learned = learn(table, roles, recipe)
         roles, pieces, points = learned.roles, *learned.prepared(table)
-        plan, found, chosen = plan.run(points, seed)
-        held = cast(DaskPoints, found.points or points)
+        found = plan.run(points, seed)
+        held = found.points
         spread = spread_of(held, found.model)
         model = new_model(method, roles, learned.preparation, found.model, spread)
         files = folder.label_files(stage, len(pieces))
@@ -69,19 +66,19 @@ def fit(options: FitOptions) -> dict[str, Any]:
         summary = {
             **folder.describe_table(model, table, roles, labelled),
             "names": profile.names,
-            **describe_fit(plan, found, chosen, seed),
+            **describe_fit(found),
             "columns": roles.explained(),
             "warnings": advice,
             "inputs": list(map(str, given)),
             "options": asked,
             "passes": learned.passes + held.passes,
         }
-        page = report_page(summary, profile) if report else None
+        page = report_page(summary, profile, findings=found.result.findings) if report else None
         return folder.publish(stage, model, len(pieces), summary, started, page)
 
 
 def new_model(
-    method: str, roles: Roles, preparation: Preparation, fitted: Model, spread: Spread
+    method: str, roles: Roles, preparation: Preparation, fitted: CenteredModel, spread: Spread
 ) -> TableModel:
     """With ids from 0."""
     return TableModel(
@@ -90,12 +87,12 @@ def new_model(
     )  # fmt: skip
 
 
-def describe_fit(plan: Plan, found: FitResult, choice: Choice | None, seed: int) -> dict[str, Any]:
+def describe_fit(found: Outcome[Any]) -> dict[str, Any]:
     return {
-        **found.findings,
-        **({"k_choice": folder.plain(choice)} if choice else {}),
-        "seed": int(seed),
-        "settings": folder.plain(plan.method),
-        "iterations": found.iterations,
-        "history": [asdict(line) for line in found.history],
+        **{each.key: each.to_json() for each in found.result.findings},
+        **({"k_choice": folder.plain(found.choice)} if found.choice else {}),
+        "seed": found.seed,
+        "settings": folder.plain(found.method),
+        "iterations": found.result.iterations,
+        "history": [asdict(line) for line in found.result.history],
     }

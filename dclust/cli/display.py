@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from dclust.cli.messages import printable
-from dclust.methods.choosing_k.by_kmeans import CRITERIA
+from dclust.methods.choosing_k.ranges import CRITERIA
 
 _MOST_CLUSTERS = 40
 _MOST_NAMES = 60

@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from typing import Any, Protocol
@@ -26,6 +26,14 @@ class Origin(Enum):
     """In files, which can be read again."""
 
 
+@dataclass(frozen=True)
+class Labels:
+    """A label for each row, and any `details` of each by name, such as whether it is core."""
+
+    values: Array
+    details: Mapping[str, Array] = field(default_factory=dict)
+
+
 class Piece(Protocol):
     """A run of rows, not yet loaded."""
 
@@ -33,8 +41,8 @@ class Piece(Protocol):
     def origin(self) -> Origin: ...
 
     @property
-    def notes(self) -> Array | None:
-        """Values that came with the rows, and are held with them so that the two never part."""
+    def labels(self) -> Labels | None:
+        """Those that came with the rows, and are held with them so that the two never part."""
 
     def read(self) -> tuple[Array, Array | None]:
         """Rows as float32 or float64, and their float64 weights if they have any."""
@@ -48,7 +56,7 @@ class ArrayPiece:
     weights: Any
     dtype: str
     origin: Origin
-    notes: Array | None = None
+    labels: Labels | None = None
 
     def read(self) -> tuple[Array, Array | None]:
         weights = None if self.weights is None else as_floats(self.weights, "float64")
@@ -96,16 +104,22 @@ class Memo:
 
 @dataclass(frozen=True)
 class Block:
-    """`start` is the position of the first row in the whole table.
+    """A run of rows, the first of which has the position `start` in the whole table.
 
-    `notes` has an entry for each row, such as its label, if the points were given any.
+    It has `labels` if the points were given any.
     """
 
     rows: Array
     weights: Array | None
     start: int
     memo: Memo
-    notes: Any = None
+    labels: Labels | None = None
+
+    @property
+    def known_labels(self) -> Labels:
+        """For a pass over points that are known to have labels."""
+        assert self.labels is not None
+        return self.labels
 
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * self.weights
@@ -136,7 +150,7 @@ class Held:
     def __init__(
         self, piece: Piece, run: str, limit: int | None, missing_allowed: bool = False
     ) -> None:
-        self._missing_allowed, self._notes = missing_allowed, piece.notes
+        self._missing_allowed, self._labels = missing_allowed, piece.labels
         arrays = piece.read()
         self.survey = Survey.of(*arrays, self._missing_allowed)
         self._run, self._limit, self._memo = run, limit, Memo(limit)
@@ -170,7 +184,7 @@ class Held:
                 f"The rows from position {start:,} on changed when they were computed again. "
                 "Keep the input unchanged during a run, and sort a shuffled Dask frame first."
             )
-        return Block(*arrays, start, self._memo, self._notes)
+        return Block(*arrays, start, self._memo, self._labels)
 
     def _read(self) -> tuple[Array, Array | None]:
         if self._scratch:
@@ -187,6 +201,6 @@ class Held:
     def __reduce__(self) -> tuple[Any, ...]:
         # Dask is moving this to another process, which must find its own room for it.
         piece = self._piece or ArrayPiece(
-            *self._read(), self.survey.dtype, Origin.COMPUTED, self._notes
+            *self._read(), self.survey.dtype, Origin.COMPUTED, self._labels
         )
         return Held, (piece, self._run, self._limit, self._missing_allowed)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self, cast
 
 import dask
 import numpy as np
@@ -15,6 +15,7 @@ from dask.delayed import Delayed
 
 from dclust.engine import placement, tasks
 from dclust.engine.blocks import ArrayPiece, Block, Held, Origin, Piece
+from dclust.engine.dask_groups import DaskGroups
 from dclust.engine.groups import Groups
 from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
@@ -49,7 +50,7 @@ class DaskPoints(Points):
         self.filled = filled
         """The pieces that have rows."""
         self._spent: list[Any] = []
-        self._notes: list[Delayed] = []
+        self._labels: list[Delayed] = []
         self._pieces = [pieces[index] for index in filled]
         self._held = [held[index] for index in filled]
         surveys = [surveys[index] for index in filled]
@@ -68,27 +69,26 @@ class DaskPoints(Points):
 
     @property
     def starts(self) -> Array:
-        """The position of each block's first row."""
         return np.array([start for start, _ in self._records])
 
-    def per_block(self, function: Callable[[Block], Any]) -> Groups:
-        self._reads[0] += 1
-        return Groups(self._task_per_block(function))
+    def per_block(self, function: Callable[[Block], Any]) -> DaskGroups:
+        return cast(DaskGroups, super().per_block(function))
 
     def mapped(self, function: Callable[[Array], Array]) -> "DaskPoints":
         points = DaskPoints(self.per_block(partial(_piece, function)).parts)
-        points._reads = self._reads
+        points._count = self._count
         return points
 
-    def noted(self, notes: Groups) -> "DaskPoints":
-        """The same blocks, each with its value of `notes`."""
+    def labelled(self, labels: Groups) -> Self:
+        assert isinstance(labels, DaskGroups)
         twin = copy(self)
-        twin._held, twin._notes = list(self._held), list(notes.kept("Labelling").parts)
+        twin._held = list(self._held)
+        twin._labels = list(labels.kept("Labelling").parts)
         return twin
 
     def each(self, functions: Sequence[Callable[[Block], S]], stage: str) -> S:
         """A pass with a function of its own for each piece. `filled` says which are called."""
-        self._reads[0] += 1
+        self._count.passes += 1
         self._follow_workers()
         own = [functions[index] for index in self.filled]
         calls = (self._call([own[block] for block in group], group) for group in self._groups)
@@ -98,6 +98,9 @@ class DaskPoints(Points):
 
     def _collect(self, function: Callable[[Block], T]) -> list[T]:
         return tasks.compute(self._task_per_block(function))
+
+    def _per_block(self, function: Callable[[Block], Any]) -> DaskGroups:
+        return DaskGroups(self._task_per_block(function))
 
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         self._follow_workers()
@@ -112,7 +115,7 @@ class DaskPoints(Points):
         self, functions: list[Callable[[Block], T]], group: list[int]
     ) -> tuple[Callable[..., T], list[Delayed]]:
         run = partial(_summarise, functions, [self._records[block] for block in group])
-        return run, [kept[block] for kept in (self._held, self._notes) if kept for block in group]
+        return run, [kept[block] for kept in (self._held, self._labels) if kept for block in group]
 
     def _load(self, piece: Piece | Delayed) -> Delayed:
         if isinstance(piece, Delayed):
@@ -161,10 +164,11 @@ def _piece(function: Callable[[Array], Array], block: Block) -> ArrayPiece:
 def _summarise(
     functions: list[Callable[[Block], Any]], records: list[BlockRecord], *inputs: Any
 ) -> Any:
-    """`inputs` are the held blocks, and then their notes if they have any."""
-    total, notes = None, inputs[len(records) :]
+    """`inputs` are the held blocks, and then their labels if they have any."""
+    labels = inputs[len(records) :]
+    total = None
     for index, (function, record) in enumerate(zip(functions, records, strict=True)):
         block = inputs[index].open(*record)
-        summary = function(replace(block, notes=notes[index]) if notes else block)
+        summary = function(replace(block, labels=labels[index]) if labels else block)
         total = summary if total is None else total.merge(summary)
     return total

@@ -9,7 +9,7 @@ import numpy as np
 
 from dclust.engine import tasks
 from dclust.engine.alignment import WEIGHTS, Part, aligned, in_memory, is_lazy
-from dclust.engine.blocks import ArrayPiece, Origin
+from dclust.engine.blocks import ArrayPiece, Labels, Origin
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.sizing import block_count
 from dclust.engine.summaries import S
@@ -41,7 +41,7 @@ def require_numeric(X: Any) -> None:
 
 
 def as_points(X: Any, weights: Any = None, labels: Any = None) -> DaskPoints:
-    """`weights` and `labels` go with the rows of X. The labels become the blocks' notes."""
+    """`weights` and `labels` go with the rows of X."""
     given = {WEIGHTS: weights, _LABELS: labels}
     columns = {name: column for name, column in given.items() if column is not None}
     if not is_lazy(X):
@@ -88,9 +88,8 @@ def _parts_in_memory(X: Any, columns: Mapping[str, Any]) -> list[Part]:
 
 
 def _piece(dtype: str, origin: Origin, part: Part) -> ArrayPiece:
-    return ArrayPiece(
-        part.rows, part.columns.get(WEIGHTS), dtype, origin, part.columns.get(_LABELS)
-    )
+    labels = Labels(part.columns[_LABELS]) if _LABELS in part.columns else None
+    return ArrayPiece(part.rows, part.columns.get(WEIGHTS), dtype, origin, labels)
 
 
 def _summarise(summarise: Callable[..., S], names: list[str], part: Part) -> S:

@@ -1,13 +1,17 @@
 """Points in this process: the samples and candidates that a pass brought back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 
 from dclust.engine.blocks import Block, Memo
+from dclust.engine.groups import Groups, LocalGroups
 from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
 from dclust.engine.summaries import S, T, merged
@@ -23,16 +27,17 @@ _WORK_PER_THREAD = 4_000_000
 class LocalPoints(Points):
     """A search runs thousands of passes, each shorter than one round trip through Dask.
 
-    `k` is about how many centres a pass will carry; it sets the number of threads.
+    `k` is about how many centres a pass will carry; it sets the number of blocks, each with a
+    thread, unless their `starts` are given.
     """
 
-    def __init__(self, rows: Array, weights: Array | None = None, k: int = 1) -> None:
+    def __init__(
+        self, rows: Array, weights: Array | None = None, k: int = 1, *, starts: Sequence[int] = ()
+    ) -> None:
         self.rows = frozen(rows)
         self.weights = None if weights is None else frozen(weights, np.float64)
         super().__init__(Survey.of(self.rows, self.weights, derived=True))
-        work = len(rows) * (k + 16) * (rows.shape[1] + 4)
-        threads = max(1, min(local_threads(), work // _WORK_PER_THREAD, len(rows)))
-        edges = [len(rows) * part // threads for part in range(threads + 1)]
+        starts = starts or _starts_for(rows, k)
         self._blocks = [
             Block(
                 self.rows[start:stop],
@@ -40,17 +45,31 @@ class LocalPoints(Points):
                 start,
                 Memo(configured_limit()),
             )
-            for start, stop in pairwise(edges)
+            for start, stop in pairwise([*starts, len(rows)])
         ]
-        self._pool = ThreadPoolExecutor(threads, "dclust")
+        self._pool = ThreadPoolExecutor(len(starts), "dclust")
 
     @property
     def masses(self) -> Array:
         """The weights, or ones."""
         return np.ones(len(self.rows)) if self.weights is None else self.weights
 
+    @property
+    def starts(self) -> Array:
+        return np.array([block.start for block in self._blocks])
+
+    def labelled(self, labels: Groups) -> Self:
+        assert isinstance(labels, LocalGroups)
+        pairs = zip(self._blocks, labels.values, strict=True)
+        twin = copy(self)
+        twin._blocks = [replace(block, labels=own) for block, own in pairs]
+        return twin
+
     def mapped(self, function: Callable[[Array], Array]) -> "LocalPoints":
-        return LocalPoints(function(self.rows), self.weights)
+        return LocalPoints(function(self.rows), self.weights, starts=self.starts.tolist())
+
+    def _per_block(self, function: Callable[[Block], Any]) -> LocalGroups:
+        return LocalGroups(self._collect(function))
 
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         return merged(*self._collect(summarise))
@@ -58,6 +77,12 @@ class LocalPoints(Points):
     def _collect(self, function: Callable[[Block], T]) -> list[T]:
         others = [self._pool.submit(function, block) for block in self._blocks[1:]]
         return [function(self._blocks[0]), *(other.result() for other in others)]
+
+
+def _starts_for(rows: Array, k: int) -> list[int]:
+    work = len(rows) * (k + 16) * (rows.shape[1] + 4)
+    threads = max(1, min(local_threads(), work // _WORK_PER_THREAD, len(rows)))
+    return [len(rows) * part // threads for part in range(threads)]
 
 
 def nearby(points: Points, k: int) -> Points:

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from dclust.engine.blocks import Block
+from dclust.engine.groups import Groups
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.engine.summaries import S, T
@@ -48,6 +49,14 @@ class _Lane(Points):
         self.answers: SimpleQueue[Any] = SimpleQueue()
         threading.Thread(target=copy_context().run, args=(self._run, fit), daemon=True).start()
 
+    @property
+    def starts(self) -> Array:
+        return self._points.starts
+
+    def labelled(self, labels: Groups) -> Points:  # type: ignore[override]
+        """The other fits have no use for these labels, so passes over them are not shared."""
+        return self._points.labelled(labels)
+
     def mapped(self, function: Callable[[Array], Array]) -> Points:
         return self._points.mapped(function)
 
@@ -64,6 +73,9 @@ class _Lane(Points):
         if summary is None:
             raise CancelledError
         return summary
+
+    def _per_block(self, function: Callable[[Block], Any]) -> Groups:
+        return self._points.per_block(function)
 
     def _collect(self, function: Callable[[Block], T]) -> list[T]:
         return self._points.collect(function)

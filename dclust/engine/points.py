@@ -2,45 +2,72 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 from dclust.engine.blocks import Block
+from dclust.engine.groups import Groups
 from dclust.engine.summaries import S, T
 from dclust.engine.survey import Survey
 from dclust.kernels.buffers import Array
 
 
-class Points(ABC):
-    """Weighted rows in blocks. All that an algorithm can do with them is run a pass.
+@dataclass
+class _PassCount:
+    """Shared by points that were made from one another."""
 
-    A pass is a picklable function from a `Block` to a summary. It must not change the
-    rows, and may run twice. It never sees an empty block.
+    passes: int = 1
+
+
+class Points(ABC):
+    """Weighted rows in blocks. This is all that an algorithm can do with them, wherever they are.
+
+    A pass is a picklable function of a `Block`. It must not change the rows, and may run twice. It
+    never sees an empty block.
     """
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self._reads = [1]
+        self._count = _PassCount()
 
     @property
     def passes(self) -> int:
-        """Reads of all rows so far, the survey included. Points made from these count in it."""
-        return self._reads[0]
+        """Reads of all rows so far, the survey included."""
+        return self._count.passes
 
+    @property
     @abstractmethod
-    def mapped(self, function: Callable[[Array], Array]) -> "Points":
-        """New points, with the same weights, whose rows are `function` of these."""
+    def starts(self) -> Array:
+        """The position of each block's first row."""
 
     def reduce(self, summarise: Callable[[Block], S]) -> S:
         """Summarise each block where it lies, and merge the summaries."""
-        self._reads[0] += 1
+        self._count.passes += 1
         return self._reduce(summarise)
 
     def collect(self, function: Callable[[Block], T]) -> list[T]:
         """Each block's result, in row order. For results that the caller has room for."""
-        self._reads[0] += 1
+        self._count.passes += 1
         return self._collect(function)
+
+    def per_block(self, function: Callable[[Block], Any]) -> Groups:
+        """Each block's result, which stays where the block is."""
+        self._count.passes += 1
+        return self._per_block(function)
+
+    @abstractmethod
+    def mapped(self, function: Callable[[Array], Array]) -> "Points":
+        """New points, with the same weights and blocks, whose rows are `function` of these."""
+
+    @abstractmethod
+    def labelled(self, labels: Groups) -> Self:
+        """The same blocks, each with its own `Labels` from `labels`."""
 
     @abstractmethod
     def _reduce(self, summarise: Callable[[Block], S]) -> S: ...
 
     @abstractmethod
     def _collect(self, function: Callable[[Block], T]) -> list[T]: ...
+
+    @abstractmethod
+    def _per_block(self, function: Callable[[Block], Any]) -> Groups: ...

@@ -7,7 +7,7 @@ gigabyte whatever the memory limit, and leave the rest in named files if it were
 
 import pickle
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -38,14 +38,6 @@ def regrouped(senders: Sequence[Delayed], groups: int) -> list[Delayed]:
         frame = dd.from_delayed(frames, meta=_packed(0, {0: None})[:0], verify_meta=False)
         parts = frame.set_index("group", divisions=list(range(groups + 1))).to_delayed()
     return [tasks.task("receive", _unpacked, part) for part in parts]
-
-
-def by_group(groups: Array) -> Iterator[tuple[int, Array]]:
-    """Each group that occurs, with the indices of its rows."""
-    order = np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
-    for group, members in enumerate(np.split(order, np.cumsum(np.bincount(groups))[:-1])):
-        if len(members):
-            yield group, members
 
 
 def _pick(group: int, *sent: Mapping[int, Any]) -> list[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -17,6 +17,7 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from dclust.bounds import Positive
 from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block, as_floats
 from dclust.engine.inputs import as_points, is_frame, require_numeric
@@ -28,18 +29,24 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean
-from dclust.methods.fitted import FitResult, Model
+from dclust.methods.base import Method
+from dclust.methods.distances import Distance
+from dclust.methods.means import with_centers
+from dclust.methods.models import CenteredModel, HasHierarchy, HasMemberships, Model
+from dclust.methods.result import FitResult
 from dclust.metrics.tally import Tally
 from dclust.stats.column_ranges import require_wide_enough
 
 
 class ClusterEstimator(ClusterMixin, BaseEstimator):
-    """A subclass names its method's settings class, and takes those settings in `__init__`."""
+    """A subclass is a dataclass that names its method, and has those settings as its fields."""
 
-    _method_class: ClassVar[Any]
+    _method_class: ClassVar[type[Method]]
+    _inertia_of_distances: ClassVar[bool] = False
+    """Whether `inertia_` adds up even Euclidean distances as they are, and not their squares."""
     _editable: ClassVar[Mapping[str, str]] = {"cluster_centers_": "centers"}
     """The attributes that a user may change after a fit, and the model's field for each."""
+    _fitted: CenteredModel
     random_state: Any
     cluster_centers_: Array
 
@@ -50,9 +57,10 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
             X = self._validated(X, reset=True)
             points = as_points(X, sample_weight)
             require_wide_enough(points)
-            found = method.fit(points, self._random())
-            found.warn_if_short()
-            self._adopt(found, X, found.points or points)
+            result = method.fit(points, self._random())
+            result.warn_if_short()
+            self._fitted, labelled = with_centers(result, points)
+            self._adopt(result, X, labelled)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -98,30 +106,37 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
             raise
 
     def _method(self) -> Any:
-        given = {field.name: getattr(self, field.name) for field in fields(self._method_class)}
-        nested = {n: v._as_setting() for n, v in given.items() if hasattr(v, "_as_setting")}
-        return self._method_class(**given | nested)
+        settings = {}
+        for each in fields(self._method_class):
+            value = getattr(self, each.name)
+            settings[each.name] = value._as_setting() if hasattr(value, "_as_setting") else value
+        return self._method_class(**settings)
 
     def _random(self) -> RandomStream:
         if isinstance(self.random_state, Integral):
             return RandomStream(int(self.random_state))
         return RandomStream(int(check_random_state(self.random_state).randint(2**31)))
 
-    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
-        self._fitted = fit.model
-        self.history_, self.n_iter_ = fit.history, fit.iterations
-        found = {f"{name}_": value for name, value in {**fit.findings, **fit.attributes}.items()}
-        found |= {name: copy(getattr(fit.model, part)) for name, part in self._editable.items()}
-        read_only = found.keys() - self._editable.keys()
-        if not fit.model.labels_follow_centers:
-            read_only.add("cluster_centers_")
-        for name, value in found.items():
+    def _adopt(self, result: FitResult[Model], X: Any, points: Points) -> Tally:
+        """Set the attributes of a fit, whose model is in `_fitted`."""
+        model = self._fitted
+        self.history_ = tuple(result.history)
+        self.n_iter_ = result.iterations
+        reported = {f"{each.key}_": each.to_json() for each in result.findings}
+        reported |= {f"{name}_": value for name, value in result.attributes.items()}
+        if isinstance(model, HasHierarchy):
+            reported["children_"] = model.children
+        editable = {name: copy(getattr(model, part)) for name, part in self._editable.items()}
+        for name, value in (reported | editable).items():
             setattr(self, name, value)
-        self._read_only = read_only
+
+        self._read_only = reported.keys() - editable.keys()
+        if not model.labels_follow_centers:
+            self._read_only.add("cluster_centers_")
         self._lock_arrays()
         return self._label(X, points)
 
-    def _model(self) -> Model:
+    def _model(self) -> CenteredModel:
         """As in scikit-learn, a change to an attribute such as `cluster_centers_` counts."""
         changes: dict[str, Any] = {}
         for name, part in self._editable.items():
@@ -131,24 +146,24 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
             if isinstance(fitted, np.ndarray):
                 changes[part] = checks.array(name, value, (0, *fitted.shape[1:]))
             else:
-                checks.number(name, value)
+                Positive().check(name, value)
                 changes[part] = float(value)
         if not changes:
             return self._fitted
-        if not (model := replace(self._fitted, **changes)).is_sound():
+        model = replace(self._fitted, **changes)
+        if not model.is_sound(model.centers.shape[1]):
             raise InputError(f"{', '.join(self._editable)} must have an entry for each cluster.")
         return model
 
-    def _cost_is_squared(self) -> bool:
-        return bool(getattr(self._fitted, "metric", EUCLIDEAN) == EUCLIDEAN)
-
     def _label(self, X: Any, points: Points) -> Tally:
-        judge = self._model(), self._cost_is_squared()
+        judge = _Judge(self._model(), self._inertia_of_distances)
         if is_lazy(X):
-            self.labels_, tally = self._predict(X), points.reduce(partial(_tally, *judge))
+            self.labels_ = self._predict(X)
+            tally = points.reduce(judge.tally)
         else:
-            labels, tallies = zip(*points.collect(partial(_labelled, *judge)), strict=True)
-            self.labels_, tally = np.concatenate(labels), merged(*tallies)
+            labels, tallies = zip(*points.collect(judge.labels_and_tally), strict=True)
+            self.labels_ = np.concatenate(labels)
+            tally = merged(*tallies)
         self.inertia_ = tally.sse
         return tally
 
@@ -156,6 +171,12 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         """A column for each cluster."""
         like = np.empty((0, len(self.cluster_centers_)))
         return map_rows(self._validated(X), partial(checked, function), like, prefix)
+
+    def _memberships(self, X: Any, prefix: str) -> Any:
+        check_is_fitted(self)
+        model = self._model()
+        assert isinstance(model, HasMemberships)
+        return self._by_cluster(X, model.memberships, prefix)
 
     def _predict(self, X: Any) -> Any:
         labels = partial(checked, partial(_labels, self._model()))
@@ -183,15 +204,14 @@ class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     def transform(self, X: Any) -> Any:
         """Each row's distance to every centre."""
         check_is_fitted(self)
-        distance = getattr(self._fitted, "distance", Euclidean())
-        distances = partial(_distances, distance, self._model().centers)
+        distances = partial(_distances, self._fitted.distance, self._model().centers)
         return self._by_cluster(X, distances, type(self).__name__.lower())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus what `inertia_` would be for X."""
         check_is_fitted(self)
         points = as_points(self._validated(X), sample_weight)
-        return -points.reduce(partial(_tally, self._model(), self._cost_is_squared())).sse
+        return -points.reduce(_Judge(self._model(), self._inertia_of_distances).tally).sse
 
     @property
     def _n_features_out(self) -> int:
@@ -204,18 +224,24 @@ def checked(function: Callable[[Array], Any], rows: Array) -> Any:
     return function(rows)
 
 
-def _labelled(model: Model, squared: bool, block: Block) -> tuple[Array, Tally]:
-    placed = model.place_block(block)
-    costs = placed if squared else replace(placed, squared=np.sqrt(placed.squared))
-    return placed.labels, costs.tally(block.weights, len(model.centers))
+@dataclass(frozen=True)
+class _Judge:
+    """Labels a block, and adds up its costs, or its distances."""
+
+    model: CenteredModel
+    of_distances: bool
+
+    def labels_and_tally(self, block: Block) -> tuple[Array, Tally]:
+        measured = self.model.measure_block(block)
+        values = measured.distances if self.of_distances else measured.costs
+        return measured.labels, measured.tally(values, block.weights, self.model.k)
+
+    def tally(self, block: Block) -> Tally:
+        return self.labels_and_tally(block)[1]
 
 
-def _tally(model: Model, squared: bool, block: Block) -> Tally:
-    return _labelled(model, squared, block)[1]
-
-
-def _labels(model: Model, rows: Array) -> Array:
-    return model.place(rows).labels
+def _labels(model: CenteredModel, rows: Array) -> Array:
+    return model.assign(rows).values
 
 
 def _distances(distance: Distance, centers: Array, rows: Array) -> Array:

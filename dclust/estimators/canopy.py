@@ -8,8 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 from dclust.engine.inputs import float_type
 from dclust.engine.outputs import map_to_pairs, on_floats
 from dclust.estimators.base import CentroidEstimator, checked
-from dclust.methods.canopy.canopies import Canopies, CanopyMethod
+from dclust.methods.canopy.canopy import CanopyMethod
 from dclust.methods.canopy.canopy_kmeans import CanopySeeder
+from dclust.methods.models import HasOverlaps
 
 
 class Canopy(CentroidEstimator):
@@ -70,7 +71,7 @@ class Canopy(CentroidEstimator):
     def memberships(self, X: Any) -> Any:
         """A lazy Dask frame with one line for each `row` of X, from 0, and `canopy` within T1."""
         check_is_fitted(self)
-        members = cast(Canopies, self._model()).members
+        members = cast(HasOverlaps, self._model()).members
         X = self._validated(X)
         return map_to_pairs(
             X, partial(on_floats, partial(checked, members), float_type(X)), "canopy"

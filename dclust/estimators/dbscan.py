@@ -13,12 +13,12 @@ from dclust.engine.outputs import recall_rows
 from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
 from dclust.kernels.buffers import Array
-from dclust.methods.density.dbscan import Cores, DbscanMethod
-from dclust.methods.fitted import NOISE, FitResult
-from dclust.methods.shapes import noted_labels
+from dclust.methods.density.dbscan import CORE_ROW, NOISE_ROW, Cores, DbscanMethod
+from dclust.methods.means import known_labels
+from dclust.methods.models import NOISE, Model
+from dclust.methods.result import FitResult
 from dclust.metrics.tally import Tally
 
-_NOISE_KIND, _CORE_KIND = np.int32(0), np.int32(2)
 _DRIFT = 0.01
 """How far a row may move when Dask computes it again, as a share of eps."""
 
@@ -49,28 +49,29 @@ class DBSCAN(ClusterEstimator):
             X = frame_plans.with_fixed_summaries(X)
         return super().fit(X, y, sample_weight)
 
-    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
-        tally = super()._adopt(fit, X, points)
+    def _adopt(self, result: FitResult[Model], X: Any, points: Points) -> Tally:
+        tally = super()._adopt(result, X, points)
         if not is_lazy(X):
             self.kinds_ = np.concatenate(points.collect(_kinds))
-            self.core_sample_indices_ = np.flatnonzero(self.kinds_ == _CORE_KIND)
+            self.core_sample_indices_ = np.flatnonzero(self.kinds_ == CORE_ROW)
             return tally
-        model, held = cast(Cores, fit.model), cast(DaskPoints, points)
-        recall = partial(recall_rows, X, held, drift=_DRIFT * fit.findings["eps"])
+        model = cast(Cores, result.model)
+        drift = _DRIFT * result.found("eps")
+        recall = partial(recall_rows, X, cast(DaskPoints, points), drift=drift)
         self.kinds_ = recall(_kinds, partial(_likely_kinds, model), "kind")
-        if len(model.sites) < fit.findings["core_rows"]:  # then `predict` errs at the edges
-            self.labels_ = recall(noted_labels, partial(_likely_labels, model), "cluster")
+        if len(model.sites) < result.found("core_rows"):  # then `predict` errs at the edges
+            self.labels_ = recall(known_labels, partial(_likely_labels, model), "cluster")
         return tally
 
 
 def _kinds(block: Block) -> Array:
-    return block.notes.kinds()
+    return block.known_labels.details["kind"].astype(np.int32)
 
 
 def _likely_labels(model: Cores, rows: Array) -> Array:
-    return model.mark(rows).labels
+    return model.assign(rows).values
 
 
 def _likely_kinds(model: Cores, rows: Array) -> Array:
     """Most rows of a cluster are core."""
-    return np.where(_likely_labels(model, rows) == NOISE, _NOISE_KIND, _CORE_KIND)
+    return np.where(_likely_labels(model, rows) == NOISE, np.int32(NOISE_ROW), np.int32(CORE_ROW))

@@ -1,12 +1,10 @@
 """`dclust.FuzzyCMeans`."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, cast
-
-from sklearn.utils.validation import check_is_fitted
+from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
-from dclust.methods.soft.fuzzy import FuzzyCentroids, FuzzyMethod
+from dclust.methods.soft.fuzzy import FuzzyMethod
 
 
 @dataclass(repr=False, eq=False)
@@ -29,5 +27,4 @@ class FuzzyCMeans(CentroidEstimator):
 
     def predict_proba(self, X: Any) -> Any:
         """Each row's membership of every cluster."""
-        check_is_fitted(self)
-        return self._by_cluster(X, cast(FuzzyCentroids, self._model()).memberships, "membership")
+        return self._memberships(X, "membership")

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
-from dclust.methods.grid.dense_cells import GridMethod
+from dclust.methods.grid.grid import GridMethod
 
 
 @dataclass(repr=False, eq=False)

@@ -16,6 +16,7 @@ class KMedoids(CentroidEstimator):
     """
 
     _method_class = KMedoidsMethod
+    _inertia_of_distances = True
 
     n_clusters: int | None = None
     _: KW_ONLY
@@ -25,6 +26,3 @@ class KMedoids(CentroidEstimator):
     sample_size: int | None = None
     max_iter: int = 10
     random_state: Any = 0
-
-    def _cost_is_squared(self) -> bool:
-        return False

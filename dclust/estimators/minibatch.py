@@ -8,9 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 from dclust.engine.inputs import as_points
 from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.minibatch import MiniBatchMethod
 from dclust.methods.centroid.online import Online, OnlineMethod
-from dclust.methods.fitted import Centroids, FitResult
+from dclust.methods.models import Model
+from dclust.methods.result import FitResult
 from dclust.methods.seeding.cover import Cover
 from dclust.metrics.tally import Tally
 
@@ -98,9 +100,10 @@ class MiniBatchKMeans(CentroidEstimator):
         OnlineMethod(half_life=self.half_life)  # checked now, for a partial_fit that follows
         return super()._method()
 
-    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
-        tally = super()._adopt(fit, X, points)
-        centers, counts = fit.model.centers, tally.sizes.astype(np.float64)
+    def _adopt(self, result: FitResult[Model], X: Any, points: Points) -> Tally:
+        tally = super()._adopt(result, X, points)
+        centers = self._fitted.centers
+        counts = tally.sizes.astype(np.float64)
         if points.survey.weights:
             counts = Cover(centers).weighed(points).mass
         self._online = Online.at(centers, counts, tally.sse)

@@ -17,7 +17,8 @@ from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.estimators.base import ClusterEstimator, checked
 from dclust.kernels.buffers import Array
-from dclust.methods.fitted import FitResult
+from dclust.methods.models import Model
+from dclust.methods.result import FitResult
 from dclust.methods.soft.mixture import SQUARE_KINDS, Mixture, MixtureMethod
 from dclust.metrics.tally import Tally
 from dclust.stats.moments import Moments
@@ -69,7 +70,8 @@ class GaussianMixture(ClusterEstimator):
         return precisions
 
     def predict_proba(self, X: Any) -> Any:
-        return self._by_cluster(X, partial(_probabilities, self._mixture()), "probability")
+        """The probability that each row is of each component."""
+        return self._memberships(X, "probability")
 
     def score_samples(self, X: Any) -> Any:
         """Each row's log-likelihood."""
@@ -88,9 +90,9 @@ class GaussianMixture(ClusterEstimator):
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         return 2 * self._mixture().parameters - 2 * self._likelihood(X, sample_weight)[0]
 
-    def _adopt(self, fit: FitResult, X: Any, points: Points) -> Tally:
-        tally = super()._adopt(fit, X, points)
-        if note := fit.findings.get("note"):
+    def _adopt(self, result: FitResult[Model], X: Any, points: Points) -> Tally:
+        tally = super()._adopt(result, X, points)
+        if note := result.found("note"):
             warnings.warn(note, ConvergenceWarning, stacklevel=3)
         return tally
 
@@ -113,10 +115,6 @@ class GaussianMixture(ClusterEstimator):
         model = self._mixture()
         found = as_points(self._validated(X), weights).reduce(partial(_total, model))
         return float(found.sums[0]), float(found.weight)
-
-
-def _probabilities(model: Mixture, rows: Array) -> Array:
-    return np.vstack([odds.T for _, odds, _ in model.expect(rows)])
 
 
 def _likelihoods(model: Mixture, rows: Array) -> Array:

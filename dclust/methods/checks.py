@@ -1,12 +1,12 @@
-"""Checks of a method's settings, and of whether the data can meet them."""
+"""Checks of arrays that a user or a file gave, and of whether the data can meet the settings."""
 
-import math
-from collections.abc import Iterable
-from numbers import Integral, Real
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from dclust.bounds import Bound, OneOf
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
@@ -14,35 +14,15 @@ from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 PARALLEL = "k-means||"
 
 
-def whole(name: str, value: object, least: int, most: float = math.inf) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
-    if int(value) > most:
-        raise InputError(f"{name} is {int(value):,}, past the limit of {most:,}.")
+@dataclass(frozen=True)
+class NameOrCenters(Bound):
+    """For `init`. Centres are checked once the rows are known."""
 
+    names: Sequence[str]
 
-def number(name: str, value: object, *, zero_allowed: bool = False, most: float = 1e300) -> None:
-    size = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if not (0 < size < math.inf or (zero_allowed and size == 0)):
-        wanted = "0 or more" if zero_allowed else "above 0"
-        raise InputError(f"{name} must be a finite number, {wanted}; got {value!r}.")
-    if size > most:
-        raise InputError(f"{name} is {size:g}, past the limit of {most:g}.")
-
-
-def cluster_count(value: object) -> None:
-    if value is not None:
-        whole("n_clusters (k)", value, 1, MOST_CLUSTERS)
-
-
-def one_of(name: str, value: object, known: Iterable[object]) -> None:
-    if not any(isinstance(value, type(each)) and value == each for each in known):
-        raise InputError(f"{name} must be one of {', '.join(map(str, known))}; got {value!r}.")
-
-
-def init_name(init: object, others: Iterable[str] = ()) -> None:
-    if isinstance(init, str):
-        one_of("init, unless it is an array of centres,", init, (PARALLEL, *others))
+    def check(self, name: str, value: Any) -> None:
+        if isinstance(value, str):
+            OneOf(self.names).check(f"{name}, unless it is an array of centres,", value)
 
 
 def array(name: str, values: Any, shape: tuple[int, ...]) -> Array:
@@ -68,3 +48,13 @@ def enough_rows(rows: int, k: int) -> None:
         raise InputError(
             f"Cannot make {k:,} clusters of {rows:,} rows (n_samples={rows}). Ask for fewer."
         )
+
+
+def require_few(clusters: int, remedy: str) -> None:
+    if clusters > MOST_CLUSTERS:
+        raise InputError(f"There are over {MOST_CLUSTERS:,} clusters. {remedy}")
+
+
+def are_labelled(sites: Array, labels: Array, columns: int) -> bool:
+    """Whether a model from a file has some sites of this width, and a cluster for each."""
+    return len(labels) > 0 and labels.min() >= 0 and sites.shape == (len(labels), columns)

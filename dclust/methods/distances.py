@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dclust.bounds import OneOf, Positive
 from dclust.errors import InputError
 from dclust.kernels import measures
 from dclust.kernels.assignment import nearest
@@ -11,7 +12,6 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets, to_own_center
 from dclust.kernels.measures import fold
 from dclust.kernels.panel import pack
-from dclust.methods import checks
 from dclust.spelling import option
 
 _NOISE = 1e-13
@@ -23,7 +23,10 @@ _RESCALE = (
 
 @dataclass(frozen=True)
 class Distance:
-    """`between` and `nearest` take rows in the form that `embed` gives."""
+    """A way to measure rows. `between` and `nearest` take them in the form that `embed` gives.
+
+    A row's *cost* at a centre is what a fit adds up: its distance, squared if Euclidean.
+    """
 
     p: float | None = None
     has_mean = False
@@ -40,14 +43,22 @@ class Distance:
         return means
 
     def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
-        """Labels, and *squared* distances. A tie goes to the lowest label."""
+        """Labels and costs. A tie goes to the lowest label."""
         labels, least = np.empty(len(rows), np.uint32), np.empty(len(rows))
         step = max(64, 2**17 // len(centers))
         for at in range(0, len(rows), step):
             apart = self.between(rows[at : at + step], centers)
             labels[at : at + step] = found = apart.argmin(axis=1)
             least[at : at + step] = apart[np.arange(len(found)), found]
-        return labels, least * least
+        return labels, least
+
+    def lengths(self, costs: Array) -> Array:
+        """The distances that these costs stand for."""
+        return costs
+
+    def squares(self, costs: Array) -> Array:
+        """The squared distances that these costs stand for."""
+        return costs * costs
 
 
 class Euclidean(Distance):
@@ -58,6 +69,12 @@ class Euclidean(Distance):
 
     def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
         return nearest(rows, pack(centers, rows.dtype))
+
+    def lengths(self, costs: Array) -> Array:
+        return np.sqrt(costs)
+
+    def squares(self, costs: Array) -> Array:
+        return costs
 
 
 class Manhattan(Distance):
@@ -102,7 +119,7 @@ class Cosine(Distance):
 
     def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
         labels, squared = nearest(rows, pack(centers, rows.dtype))
-        return labels, _snapped(squared / 2) ** 2
+        return labels, _snapped(squared / 2)
 
 
 class Pearson(Cosine):
@@ -157,11 +174,11 @@ DISTANCES: dict[str, type[Distance]] = {
 
 
 def distance_named(metric: str, p: float | None = None) -> Distance:
-    checks.one_of("metric", metric, DISTANCES)
+    OneOf(DISTANCES).check("metric", metric)
     if (metric == "minkowski") != (p is not None):
         raise InputError("p is the power of metric='minkowski'. Give both, or neither.")
     if p is not None:
-        checks.number("p", p)
+        Positive().check("p", p)
         if p < 1:
             raise InputError(f"p must be 1 or more, else it gives no distance; got {p}.")
     return DISTANCES[metric](p)

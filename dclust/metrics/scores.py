@@ -100,9 +100,9 @@ def _labelled(X: Any, labels: Any, weights: Any) -> tuple[Points, Labeller, int]
 
 
 def _distinct(block: Block) -> _Distinct:
-    return _Distinct(frozenset(coded(block.notes)[1]))
+    return _Distinct(frozenset(coded(block.known_labels.values)[1]))
 
 
 def _numbered(numbers: dict[Any, int], block: Block) -> Array:
-    codes, labels = coded(block.notes)
+    codes, labels = coded(block.known_labels.values)
     return np.array([numbers[label] for label in labels], np.int32)[codes]

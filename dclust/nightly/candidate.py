@@ -10,7 +10,8 @@ import numpy as np
 
 from dclust.batch.fitting import new_model
 from dclust.engine.dask_points import DaskPoints
-from dclust.methods.fitted import Centroids, spread_of
+from dclust.methods.centroid.centroids import Centroids
+from dclust.methods.models import spread_of
 from dclust.nightly import policy
 from dclust.nightly.customers import Customers
 from dclust.nightly.job import Job
@@ -48,8 +49,8 @@ class Segmenter:
     """`work` is a folder for files that do not last."""
 
     def __init__(
-        self, job: Job, customers: Customers, guide: Guide | None, refit: bool, run_folder: Location,
-        work: Location,
+        self, job: Job, customers: Customers, guide: Guide | None, refit: bool,
+        run_folder: Location, work: Location,
     ) -> None:  # fmt: skip
         self._job, self._customers, self._guide = job, customers, guide
         self._run_folder, self._work = run_folder, work
@@ -145,9 +146,9 @@ class Segmenter:
         fresh = count(next_id)
         ids = [found[cluster] if cluster in found else next(fresh) for cluster in model.cluster_ids]
         order = np.argsort(ids)
-        fitted = Centroids(model.fitted.centers[order])
+        fitted = Centroids(model.clusters.centers[order])
         return replace(
-            model, fitted=fitted, cluster_ids=tuple(sorted(ids)), radii=model.radii[order]
+            model, clusters=fitted, cluster_ids=tuple(sorted(ids)), radii=model.radii[order]
         )
 
     def _label(self, model: TableModel) -> Labelled:

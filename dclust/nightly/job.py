@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field, ValidationError
 
 from dclust.errors import InputError
-from dclust.methods.choosing_k.by_kmeans import parse_k
+from dclust.methods.choosing_k.ranges import parse_k
 from dclust.nightly.job_tables import JobTable, Texts, in_words, with_options
 from dclust.options.spec import declared
 from dclust.options.table import ColumnChoice, Reading, Recipe

@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dclust.engine import tasks
-from dclust.engine.shuffle import by_group, regrouped
+from dclust.engine.groups import by_group
+from dclust.engine.shuffle import regrouped
 from dclust.kernels.totals import exact_total
 from dclust.results.folder import label_file
 from dclust.storage.location import Location

@@ -8,10 +8,10 @@ import numpy as np
 from dclust.batch.fitting import describe_fit
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.methods.centroid.assign import cell_means, measure
-from dclust.methods.fitted import Centroids
+from dclust.methods.centroid.assign import cell_means, tally_at
+from dclust.methods.centroid.centroids import Centroids
+from dclust.methods.plan import Plan
 from dclust.nightly.job import ModelTable
-from dclust.results.catalogue import Plan
 from dclust.results.model import TableModel
 from dclust.tables.features import Feature
 from dclust.tables.preparation.chain import Preparation
@@ -29,10 +29,8 @@ class Centers:
 
 
 def refitted(points: Points, settings: ModelTable, k: int | str) -> Centers:
-    plan, found, choice = Plan.of("kmeans", k, {"effort": settings.effort}).run(
-        points, settings.seed
-    )
-    summary = describe_fit(plan, found, choice, settings.seed) | {"challenger": None}
+    found = Plan.of("kmeans", k, {"effort": settings.effort}).run(points, settings.seed)
+    summary = describe_fit(found) | {"challenger": None}
     return Centers(Centroids(found.model.centers), REFIT, summary)
 
 
@@ -40,13 +38,13 @@ def continued(
     points: Points, preparation: Preparation, last: TableModel, settings: ModelTable
 ) -> Centers:
     """One Lloyd step from `last`, or none if it is frozen, unless a challenger takes over."""
-    centers, action = last.fitted.centers, settings.policy
+    centers, action = last.clusters.centers, settings.policy
     if action == STEP:
         centers = _carried(last, preparation)
         means, mass, _ = cell_means(points, centers)
         centers = np.where(mass[:, None] > 0, means, centers)  # an empty segment keeps its meaning
     fresh = refitted(points, settings, min(len(centers), points.survey.rows))
-    own, best = (measure(points, each).sse for each in (centers, fresh.fitted.centers))
+    own, best = (tally_at(points, each).sse for each in (centers, fresh.fitted.centers))
     excess = own / best - 1 if best else float(own > 0)
     better = excess > settings.challenger_margin
     adopted = better and settings.adopt_challenger

@@ -11,8 +11,9 @@ import pandas as pd
 from dclust.nightly.candidate import Candidate
 from dclust.nightly.store import Run
 from dclust.report.charts import Chart
-from dclust.report.page import Cell, Grid, Section, Text, clipped, colour, figure, share
+from dclust.report.page import Cell, Grid, Section, Text, clipped, colour, share
 from dclust.spelling import option, spelled
+from dclust.wording import figure
 
 Summary = Mapping[str, Any]
 _MOST_SEGMENTS, _MOST_LINES, _MOST_NIGHTS, _MOST_FEATURES = 30, 8, 120, 30

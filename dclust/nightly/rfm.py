@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dclust.engine import tasks
-from dclust.engine.shuffle import by_group, regrouped
+from dclust.engine.groups import by_group
+from dclust.engine.shuffle import regrouped
 from dclust.engine.summaries import merged
 from dclust.kernels.buffers import Array
 from dclust.nightly.orders import OrderReader

@@ -8,13 +8,12 @@ from typing import Annotated, Any
 
 from dclust.bounds import Positive, Whole
 from dclust.limits import MOST_CLUSTERS, MOST_OUTLIERS
+from dclust.methods.registry import METHODS
 from dclust.options.spec import Form, Option, Options
 from dclust.options.table import ColumnChoice, IdColumn, Reading, Recipe
 
-_METHODS = (
-    "kmeans, minibatch, canopy, canopy-kmeans, bisecting, kmedians, kmedoids, isodata, maxmin, "
-    "gmm, fuzzy, dbscan, grid, agglomerative, meanshift, kernel or spectral."
-)
+*_OTHER_METHODS, _LAST_METHOD = METHODS
+_METHODS = f"{', '.join(_OTHER_METHODS)} or {_LAST_METHOD}."
 
 _Path = str | os.PathLike[str]
 _Inputs = Annotated[

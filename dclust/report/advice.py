@@ -3,6 +3,7 @@
 import numpy as np
 
 from dclust.kernels.buffers import Array
+from dclust.methods.registry import method_named
 from dclust.results.model import TableModel
 from dclust.spelling import option, spelled
 from dclust.stats.column_ranges import ColumnRanges
@@ -10,11 +11,10 @@ from dclust.tables.features import starts
 
 _MOST_ROWS, _ALMOST_NONE = 0.8, 0.05
 """Shares of all rows, and of an even split's."""
-_UNEVEN_BY_NATURE = ("canopy", "maxmin", "dbscan", "grid", "meanshift")
 
 
 def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str]:
-    if model.method in _UNEVEN_BY_NATURE:
+    if method_named(model.method).has_uneven_clusters:
         return []
     k, shares = len(sizes), sizes / sizes.sum()
     if k > 2 and shares.max() > _MOST_ROWS:
@@ -26,7 +26,7 @@ def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str
         return []
 
     preparation = model.preparation
-    centers = preparation.unprojected(model.fitted.centers)
+    centers = preparation.unprojected(model.clusters.centers)
     column = int(np.abs(centers[shares.argmin()] - shares @ centers).argmax())
     feature = preparation.features[
         np.searchsorted(starts(preparation.features), column, "right") - 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dclust.kernels.buffers import Array
-from dclust.report.page import figure
+from dclust.wording import figure
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 68, 22, 12, 44
 

@@ -1,49 +1,49 @@
-"""What only some methods have to show: a k-distance curve, or a dendrogram."""
+"""The findings of a method that can be drawn: curves and dendrograms."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from dclust.methods.findings import Curve, Dendrogram, Finding
 from dclust.report.charts import Chart, curve
-from dclust.report.page import GREY, Section, Text, colour, figure
+from dclust.report.page import GREY, Section, Text, colour
 
 
-def method_sections(summary: Mapping[str, Any]) -> Iterator[Section]:
-    if distances := summary.get("k_distances"):
-        eps, k = summary["eps"], summary["neighbours"]
-        # The last percentile may be an outlier's, which would flatten the rest.
-        shown = [distance for distance in distances if distance <= max(distances[99], 3 * eps)]
-        chart = curve(
-            f"Distance within which a row has {k} rows",
-            "Percentile of rows",
-            range(len(shown)),
-            shown,
-        )
-        chart.line([0, len(shown) - 1], [eps, eps], "#d55e00", 1.5, dashed=True)
-        text = (
-            f"eps = {figure(eps)}, the dashed line, is just past the knee of the k-distance curve."
-        )
-        yield Section("The choice of eps", [Text(text), chart])
-    if (tree := summary.get("dendrogram")) and tree["merges"]:
-        note = "The top of the tree. Under each branch is its segment, if it lies in just one."
-        yield Section("Dendrogram", [Text(note, "note"), _dendrogram(tree)])
+def method_sections(findings: Sequence[Finding]) -> Iterator[Section]:
+    for finding in findings:
+        if isinstance(finding, Curve):
+            yield Section(finding.heading, [Text(finding.explanation), _curve(finding)])
+        elif isinstance(finding, Dendrogram) and finding.merges:
+            note = "The top of the tree. Under each branch is its segment, if it lies in just one."
+            yield Section("Dendrogram", [Text(note, "note"), _dendrogram(finding)])
 
 
-def _dendrogram(tree: Mapping[str, Any]) -> Chart:
-    leaves, merges = tree["leaves"], tree["merges"]
-    members = [[leaf] for leaf in range(len(leaves))]
-    for a, b, _ in merges:
-        members.append(members[a] + members[b])
-    order, heights = members[-1], [0.0] * len(leaves) + [height for *_, height in merges]
-    clusters, xs = (
-        [leaf["cluster"] for leaf in leaves],
-        [float(order.index(n)) for n in range(len(leaves))],
-    )
-    chart = Chart("", "Segment", tree["unit"], [-0.5, len(leaves) - 0.5], heights, 880, 360)
+def _curve(found: Curve) -> Chart:
+    shown = [(x, value) for x, value in enumerate(found.values) if value <= found.ceiling]
+    xs, ys = zip(*shown, strict=True)
+    chart = curve(found.title, found.x_title, xs, ys)
+    if found.level is not None:
+        chart.line([xs[0], xs[-1]], [found.level, found.level], "#d55e00", 1.5, dashed=True)
+    return chart
+
+
+def _dendrogram(tree: Dendrogram) -> Chart:
+    count = len(tree.leaves)
+    members = [[leaf] for leaf in range(count)]
+    for merge in tree.merges:
+        members.append(members[merge.first] + members[merge.second])
+    order = members[-1]
+
+    # These have an entry for each node. Those of the merges are added as they are drawn.
+    heights = [0.0] * count + [merge.height for merge in tree.merges]
+    clusters = [leaf.cluster for leaf in tree.leaves]
+    xs = [float(order.index(leaf)) for leaf in range(count)]
+
+    chart = Chart("", "Segment", tree.unit, [-0.5, count - 0.5], heights, width=880, height=360)
     chart.axes((x, "" if c is None else str(c)) for x, c in zip(xs, clusters, strict=True))
-    for a, b, height in merges:
-        xs.append((xs[a] + xs[b]) / 2)
-        clusters.append(clusters[a] if clusters[a] == clusters[b] else None)
-        for side, cluster in ((a, clusters[a]), (b, clusters[b])):
+    for first, second, height in tree.merges:
+        xs.append((xs[first] + xs[second]) / 2)
+        clusters.append(clusters[first] if clusters[first] == clusters[second] else None)
+        for side in (first, second):
+            cluster = clusters[side]
             shade = GREY if cluster is None else colour(cluster)
             chart.line([xs[side], xs[side], xs[-1]], [heights[side], height, height], shade)
     return chart

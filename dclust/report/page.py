@@ -65,18 +65,6 @@ def colour(cluster_id: int) -> str:
     return GREY if cluster_id < 0 else COLOURS[cluster_id % len(COLOURS)]
 
 
-def figure(value: float | None, blur: float = 0) -> str:
-    """About four digits. A value within `blur` of 0 is 0."""
-    if value is None or math.isnan(value):
-        return "–"
-    if abs(value) <= blur:
-        return "0"
-    if not 1e-3 <= abs(value) < 1e12:
-        return f"{value:.3g}"
-    text = f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
 def share(value: float) -> str:
     return "<0.1%" if 0 < value < 0.001 else "–" if math.isnan(value) else f"{value:z.1%}"
 

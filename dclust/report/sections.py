@@ -8,26 +8,33 @@ from typing import Any
 
 import numpy as np
 
-from dclust.methods.choosing_k.by_kmeans import CRITERIA
+from dclust.methods.choosing_k.ranges import CRITERIA
+from dclust.methods.findings import Finding
+from dclust.methods.registry import method_named
 from dclust.metrics.silhouettes import LEAST_QUOTA, Silhouette, from_sample
 from dclust.options.commands import FitOptions
 from dclust.options.flags import written
 from dclust.options.spec import declared
 from dclust.report.charts import curve
 from dclust.report.findings import method_sections
-from dclust.report.page import Cell, Grid, Section, Text, Tiles, clipped, figure, render, share
+from dclust.report.page import Cell, Grid, Section, Text, Tiles, clipped, render, share
 from dclust.report.profile import Profile
 from dclust.report.segments import Segments
-from dclust.results.catalogue import METHODS, k_setting
 from dclust.stats.strata import quota_for, ranks_within
 from dclust.version import __version__
+from dclust.wording import figure
 
 Summary = Mapping[str, Any]
 _MOST_BYTES = 1_900_000
 _MOST_SEGMENTS, _MOST_COLUMNS = 400, 400
 
 
-def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = ()) -> str:
+def report_page(
+    summary: Summary,
+    profile: Profile,
+    extra: Sequence[Section] = (),
+    findings: Sequence[Finding] = (),
+) -> str:
     """`extra` sections follow the segments. Fewer segments are shown if the page is too large."""
     rows, k = summary["rows"], summary["k"]
     title = f"{rows:,} rows in {k:,} segment{'s' * (k != 1)}"
@@ -56,7 +63,7 @@ def report_page(summary: Summary, profile: Profile, extra: Sequence[Section] = (
             segments.heat_map(),
             segments.map(),
             *_choice(summary),
-            *method_sections(summary),
+            *method_sections(findings),
             _quality(summary, profile, segments, silhouette),
             _columns(summary),
             _settings(summary),
@@ -201,13 +208,13 @@ def _settings(summary: Summary) -> Section:
 def _command(summary: Summary) -> Iterator[str]:
     yield from ("dclust", "fit", *summary["inputs"], "--out", "again")
     yield from ("--method", summary["method"], "--seed", str(summary["seed"]))
-    defaults = asdict(METHODS[summary["method"]]())
+    defaults = asdict(method_named(summary["method"])())
     for name, value in summary["settings"].items():
         if value != defaults[name]:
             text = value if isinstance(value, str) else json.dumps(value)
             yield from (
                 ("-k", text)
-                if name == k_setting(summary["method"])
+                if name == method_named(summary["method"]).k_setting
                 else ("--set", f"{name}={text}")
             )
     for each in declared(FitOptions):

@@ -7,20 +7,10 @@ import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.report.charts import Chart
-from dclust.report.page import (
-    Card,
-    Cell,
-    Grid,
-    Section,
-    Text,
-    Tiles,
-    clipped,
-    colour,
-    figure,
-    share,
-)
+from dclust.report.page import Card, Cell, Grid, Section, Text, Tiles, clipped, colour, share
 from dclust.report.profile import Profile
 from dclust.stats.strata import ranks_within
+from dclust.wording import figure
 
 _OPEN_CARDS = 12
 _CARD_TRAITS = 5

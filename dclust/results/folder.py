@@ -77,7 +77,7 @@ def describe(model: TableModel, sizes: Sequence[int] | Array, sse: float) -> dic
         "features": model.features,
         "scale": model.preparation.scale,
         "sizes": list(map(int, sizes)),
-        "centers": model.preparation.described(model.fitted.centers),
+        "centers": model.preparation.described(model.clusters.centers),
         "sse": sse,
     }
 

@@ -14,7 +14,7 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.fitted import NOISE, Placed
+from dclust.methods.models import NOISE, Measured
 from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
 from dclust.results.model import TableModel
@@ -86,18 +86,18 @@ class _Writer:
 
     def from_block(self, reread: bool, block: Block) -> Labelled:
         rows = self.piece.read_rows() if reread else Rows(block.rows, block.weights)
-        return self._write(rows, self.model.fitted.place_block(block))
+        return self._write(rows, self.model.clusters.measure_block(block))
 
     def from_files(self) -> Labelled:
         rows = self.piece.read_rows()
-        return self._write(rows, self.model.fitted.place(rows.values))
+        return self._write(rows, self.model.clusters.measure(rows.values))
 
-    def _write(self, rows: Rows, placed: Placed) -> Labelled:
+    def _write(self, rows: Rows, measured: Measured) -> Labelled:
         span, model, k = self.piece.span, self.model, len(self.model.cluster_ids)
-        ids, distances = self.ids.read(span), np.sqrt(placed.squared)
-        labels = _for_all(placed.labels, rows.kept, NOISE)
+        ids, distances = self.ids.read(span), measured.distances
+        labels = _for_all(measured.labels, rows.kept, NOISE)
         with np.errstate(over="ignore"):
-            scores = (distances / model.radii.take(placed.nearest)).astype(np.float32)
+            scores = (distances / model.radii.take(measured.nearest)).astype(np.float32)
         by_row, by_feature = np.zeros(span.rows, np.int32), np.zeros(len(self.piece.features), int)
         if rows.gaps is not None:
             by_row, by_feature = rows.gaps.sum(axis=1, dtype=np.int32), rows.gaps.sum(axis=0)
@@ -107,15 +107,18 @@ class _Writer:
         columns["distance"] = _for_all(distances, rows.kept, np.nan)
         columns["outlier_score"] = _for_all(scores, rows.kept, np.nan)
         columns["missing"] = by_row
-        columns |= {name: _for_all(v, rows.kept, None) for name, v in placed.details.items()}
+        for name, values in model.clusters.described(measured.details).items():
+            columns[name] = _for_all(values, rows.kept, None)
         for name in self.carried:
             columns[name] = pa.chunked_array([batch.columns[0] for batch in span.batches([name])])
         write_labels(self.file, columns)
-        noise = 0 if placed.noise is None else int(placed.noise.sum())
-        tally = placed.tally(rows.weights, k)
-        return Labelled(tally, noise, by_feature, *self._samples(rows, placed, ids))
+        noise = 0 if measured.noise is None else int(measured.noise.sum())
+        tally = measured.tally(measured.squared, rows.weights, k)
+        return Labelled(tally, noise, by_feature, *self._samples(rows, measured, ids))
 
-    def _samples(self, rows: Rows, placed: Placed, ids: pa.ChunkedArray) -> tuple[Strata, Strata]:
+    def _samples(
+        self, rows: Rows, measured: Measured, ids: pa.ChunkedArray
+    ) -> tuple[Strata, Strata]:
         span, k = self.piece.span, len(self.model.cluster_ids)
         places, keys = (
             np.arange(span.rows),
@@ -124,7 +127,9 @@ class _Writer:
         if rows.kept is not None:
             places, keys = places[rows.kept], keys[rows.kept]
         strata = (
-            placed.nearest if placed.noise is None else np.where(placed.noise, k, placed.nearest)
+            measured.nearest
+            if measured.noise is None
+            else np.where(measured.noise, k, measured.nearest)
         )
 
         def raw(chosen: Array) -> Array:
@@ -146,7 +151,7 @@ class _Writer:
             keys[keys > self.bars.take(strata)] = np.inf
         return (
             Strata.of(keys, positions, strata, k + 1, self.quota, sample),
-            Strata.of(placed.squared, positions, strata, k + 1, _TYPICAL_ROWS, typical),
+            Strata.of(measured.squared, positions, strata, k + 1, _TYPICAL_ROWS, typical),
         )
 
 

@@ -13,8 +13,8 @@ from dclust.engine.inputs import is_frame
 from dclust.engine.outputs import map_frame, map_to_pairs
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.methods.canopy.canopies import Canopies
-from dclust.methods.fitted import NOISE, Model
+from dclust.methods.means import own_model
+from dclust.methods.models import NOISE, CenteredModel, HasOverlaps
 from dclust.tables.features import check_values
 from dclust.tables.names import Names
 from dclust.tables.pieces import encoded
@@ -29,7 +29,7 @@ class TableModel:
 
     method: str
     preparation: Preparation
-    fitted: Model
+    clusters: CenteredModel
     cluster_ids: tuple[int, ...]
     id_column: str | None
     weight_column: str | None
@@ -47,7 +47,7 @@ class TableModel:
     @property
     def centers(self) -> Array:
         """A row for each cluster, in input units. Lists and one-hot text take several columns."""
-        return self.preparation.in_input_units(self.fitted.centers)
+        return self.preparation.in_input_units(self.clusters.centers)
 
     def predict(self, frame: Any) -> Any:
         """The cluster of each row: an array for a pandas frame, a lazy series for a Dask frame."""
@@ -55,11 +55,10 @@ class TableModel:
 
     def memberships(self, frame: Any) -> Any:
         """For a Canopy model, a lazy Dask frame of each `row`, from 0, and `canopy` within T1."""
-        if not isinstance(self.fitted, Canopies):
+        own = own_model(self.clusters)
+        if not isinstance(own, HasOverlaps):
             raise InputError(f"Only canopies overlap; this model is {self.method}. Use predict.")
-        return map_to_pairs(
-            self._select(frame), partial(self._pairs, self.fitted.members), "canopy"
-        )
+        return map_to_pairs(self._select(frame), partial(self._pairs, own.members), "canopy")
 
     def ids_of(self, labels: Array) -> Array:
         return np.array([*self.cluster_ids, NOISE], np.int32).take(labels)
@@ -101,7 +100,7 @@ class TableModel:
     def _predict(self, part: Any) -> Array:
         rows, kept = self._prepared(part)
         clusters = np.full(len(part), NOISE, np.int32)
-        clusters[kept] = self.ids_of(self.fitted.place(rows).labels)
+        clusters[kept] = self.ids_of(self.clusters.assign(rows).values)
         return clusters
 
     def _pairs(

@@ -1,59 +1,23 @@
 """`model.json`, and the Parquet files beside it that hold large arrays."""
 
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dclust.errors import InputError, StorageError
-from dclust.results.catalogue import MODELS
+from dclust.results.array_store import ArrayStore
 from dclust.results.model import TableModel
+from dclust.results.model_state import decode_model, encode_model
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
-from dclust.tables.arrays import arrow, numbers
 from dclust.tables.features import Feature
 from dclust.tables.preparation.chain import Preparation
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
-_MOST_INLINE_VALUES = 10_000
-
-
-class ArrayStore:
-    """Arrays as values of a JSON document. Large ones go to Parquet, and `files` names them."""
-
-    def __init__(self, folder: Location, prefix: str = "model") -> None:
-        self._folder, self._prefix = folder, prefix
-        self.files: list[str] = []
-
-    def encode(self, name: str, value: Any) -> Any:
-        if not isinstance(value, np.ndarray):
-            return value
-        if value.size <= _MOST_INLINE_VALUES:
-            whole: dict[str, Any] = {"whole": True} if value.dtype.kind in "iu" else {}
-            return whole | {"shape": value.shape, "values": value.ravel().tolist()}
-        # Named by content, so that a reader can never pair it with another model's file.
-        self.files.append(f"{self._prefix}-{name}-{zlib.crc32(value.tobytes()):08x}.parquet")
-        with (self._folder / self.files[-1]).writing() as stream:
-            table = pa.Table.from_arrays([arrow(value)], ["value"])
-            pq.write_table(table, stream, use_dictionary=False)
-        return {"shape": value.shape, "file": self.files[-1]}
-
-    def decode(self, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        if "values" in value:
-            return np.array(
-                value["values"], np.int64 if value.get("whole") else np.float64
-            ).reshape(value["shape"])
-        with (self._folder / value["file"]).open() as stream:
-            column = pq.ParquetFile(stream).read(use_threads=False).column("value")
-        return np.concatenate([numbers(chunk) for chunk in column.chunks]).reshape(value["shape"])
 
 
 def save(model: TableModel, folder: Location) -> list[str]:
@@ -64,7 +28,7 @@ def save(model: TableModel, folder: Location) -> list[str]:
 
 
 def to_document(model: TableModel, arrays: ArrayStore) -> dict[str, Any]:
-    fitted, preparation = model.fitted, model.preparation
+    preparation = model.preparation
     return {
         "format_version": FORMAT_VERSION,
         "method": model.method,
@@ -83,8 +47,7 @@ def to_document(model: TableModel, arrays: ArrayStore) -> dict[str, Any]:
         "names": model.names,
         "descriptions": model.descriptions,
         "radii": arrays.encode("radii", model.radii),
-        "kind": next(name for name, kind in MODELS.items() if kind is type(fitted)),
-        "fitted": {f.name: arrays.encode(f.name, getattr(fitted, f.name)) for f in fields(fitted)},
+        **encode_model(model.clusters, arrays),
     }
 
 
@@ -124,7 +87,7 @@ def from_document(document: Any, folder: Location) -> TableModel:
     features = tuple(Feature(**feature) for feature in document["features"])
     steps = {name: decode(value) for name, value in document["preparation"].items()}
     preparation = Preparation(features, **steps)
-    fitted = MODELS[document["kind"]](**{k: decode(v) for k, v in document["fitted"].items()})
+    fitted = decode_model(document, ArrayStore(folder))
     ids = tuple(map(int, document["cluster_ids"]))
     # Kernels do not check their bounds, so every shape is checked here.
     arrays = [step for step in steps.values() if isinstance(step, np.ndarray)]
@@ -137,7 +100,11 @@ def from_document(document: Any, folder: Location) -> TableModel:
         raise ValueError("a number is out of range")
     radii = decode(document["radii"])
     words = [tuple(map(str, document[key])) for key in ("names", "descriptions")]
-    if not fitted.is_sound() or radii.shape != (len(ids),) or {*map(len, words)} - {0, len(ids)}:
+    if (
+        not fitted.is_sound(width)
+        or radii.shape != (len(ids),)
+        or {*map(len, words)} - {0, len(ids)}
+    ):
         raise ValueError("the parts of the model do not match")
     columns = document["id"], document["weight"]
     return TableModel(document["method"], preparation, fitted, ids, *columns, radii, *words)

@@ -10,8 +10,9 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.errors import AccessError, InputChangedError, InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.online import OnlineMethod
-from dclust.methods.fitted import Centroids, spread_of
+from dclust.methods.models import spread_of
 from dclust.metrics.spread import Spread, radii
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.results.labelling import label_pieces

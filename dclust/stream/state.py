@@ -15,11 +15,12 @@ import pyarrow.parquet as pq
 from dclust.errors import InputError
 from dclust.methods.centroid.online import Online
 from dclust.methods.centroid.sketch import Sketch
-from dclust.methods.fitted import NOISE
+from dclust.methods.models import NOISE
 from dclust.results import model_file
+from dclust.results.array_store import ArrayStore
 from dclust.results.folder import LABELS, SUMMARY_FILE, describe
 from dclust.results.model import TableModel
-from dclust.results.model_file import MODEL_FILE, ArrayStore
+from dclust.results.model_file import MODEL_FILE
 from dclust.spelling import option
 from dclust.storage.location import Location
 from dclust.stream import ledger
@@ -153,15 +154,15 @@ class StreamState:
             for name, stored in saved["settings"].items():
                 if self._settings[name] != stored:
                     raise InputError(
-                        f"The stream in {folder} was started with another {option(name)}: "
-                        f"{stored!r}, not {self._settings[name]!r}. Repeat its options, "
-                        f"or choose another {option('state')}."
+                        f"The stream in {folder} was started with another "
+                        f"{option(name)}: {stored!r}, not {self._settings[name]!r}. "
+                        f"Repeat its options, or choose another {option('state')}."
                     )
             sketch = Sketch(
                 decode(saved["sketch"]), decode(saved["sketch_weights"]), saved["scatter"]
             )
             online = Online(
-                model.fitted.centers, decode(saved["counts"]), model.cluster_ids, saved["next_id"],
+                model.clusters.centers, decode(saved["counts"]), model.cluster_ids, saved["next_id"],
                 sketch, saved["batches"],
             )  # fmt: skip
             id_type = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(saved["id_schema"]))).types[0]

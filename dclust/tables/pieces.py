@@ -43,7 +43,7 @@ class FeaturePiece:
     missing: str
     preparation: Preparation | None
     origin = Origin.STORED
-    notes = None
+    labels = None
 
     def read(self) -> tuple[Array, Array | None]:
         rows = self.read_rows()

@@ -11,13 +11,13 @@ SETS = "s1", "s2", "s3", "s4", "a1", "a3", "unbalance", "d31", "hepta", "engytim
 
 def run(path, k, seeds):
     from dclust.engine.inputs import as_points
-    from dclust.results.catalogue import Plan
+    from dclust.methods.plan import Plan
 
     rows, found = np.load(path), []
     Plan.of("kmeans", "2..3", {}).run(as_points(rows[:200_000]), 0)
     for seed in range(seeds):
         started = time.perf_counter()
-        fit = Plan.of("kmeans", k, {}).run(as_points(rows), seed)[1]
+        fit = Plan.of("kmeans", k, {}).run(as_points(rows), seed)
         found.append((time.perf_counter() - started, len(fit.model.centers)))
     return found
 

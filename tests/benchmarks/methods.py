@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from dclust.methods.registry import method_named
 from tests.benchmarks.harness import megabytes, table
 
 LABELLED = (
@@ -160,12 +161,18 @@ def dbscan_growth(bench):
 
 
 def ten_million(bench):
-    from dclust.results.catalogue import METHODS, k_setting
+    from dclust.methods.registry import METHODS
 
     def lines():
         source, out = bench.workspace.parquet("rfm"), bench.workspace.folder / "ten-million"
         for name in METHODS:
-            options = "--method", name, *["-k", 8] * bool(k_setting(name)), "--memory-limit", "2GB"
+            options = (
+                "--method",
+                name,
+                *["-k", 8] * bool(method_named(name).k_setting),
+                "--memory-limit",
+                "2GB",
+            )
             outcome = bench.harness.command("-m", "dclust", "fit", source, "--out", out, *options)
             yield name, outcome.failure or f"{outcome.wall:.1f}", megabytes(outcome.peak)
 
@@ -176,18 +183,18 @@ def adjusted_rands(name, cases):
     from sklearn.metrics import adjusted_rand_score
 
     from dclust.engine.inputs import as_points
-    from dclust.results.catalogue import Plan, k_setting
+    from dclust.methods.plan import Plan
 
     scores = []
     for path, truth in cases:
-        rows, k = np.load(path), len(set(truth) - {0}) if k_setting(name) else None
-        model = Plan.of(name, k, {}).run(as_points(rows), 0)[1].model
-        scores.append(f"{adjusted_rand_score(truth, model.place(rows).labels):z.2f}")
+        rows, k = np.load(path), len(set(truth) - {0}) if method_named(name).k_setting else None
+        model = Plan.of(name, k, {}).run(as_points(rows), 0).model
+        scores.append(f"{adjusted_rand_score(truth, model.measure(rows).labels):z.2f}")
     return scores
 
 
 def labelled(bench):
-    from dclust.results.catalogue import METHODS
+    from dclust.methods.registry import METHODS
 
     cases = [bench.workspace.public(name) for name in LABELLED]
     outcomes = ((name, bench.harness.call(adjusted_rands, name, cases)) for name in METHODS)

@@ -32,12 +32,13 @@ EVERY_METHOD = """
 import tests.import_watch
 import dclust
 from dclust.engine import shuffle
-from dclust.results.catalogue import METHODS, k_setting
+from dclust.methods.registry import METHODS, method_named
 
 shuffle._FEW_PAIRS = 0  # as for a large table
 with dclust.open_scheduler({workers}):
     for name in METHODS:
-        dclust.fit("plain", "methods", 3 if k_setting(name) else None, method=name, report=False)
+        k = 3 if method_named(name).k_setting else None
+        dclust.fit("plain", "methods", k, method=name, report=False)
 """
 CONTROL = """
 import tests.import_watch, importlib, dask, dclust

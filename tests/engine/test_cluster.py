@@ -13,7 +13,7 @@ from distributed import get_client
 import dclust
 from dclust.engine import memory, progress
 from dclust.engine.inputs import as_points
-from dclust.methods.centroid.assign import measure
+from dclust.methods.centroid.assign import tally_at
 from tests.samples import blobs, frame, in_parts, labels_in, write_parts
 
 ROWS = blobs(150_000, 8, 30, spread=9)[0].astype(np.float32)
@@ -87,10 +87,10 @@ def test_a_worker_killed_mid_fit_changes_nothing(client, expected, stage, tmp_pa
 def test_blocks_spread_out_again_when_a_worker_is_replaced(client):
     client.wait_for_workers(2)
     points = as_points(in_parts(ROWS, 6))
-    before = measure(points, ROWS[:3])
+    before = tally_at(points, ROWS[:3])
     victim = kill_a_worker(client)
     while victim in client.nthreads():
-        assert measure(points, ROWS[:3]).cost == before.cost
+        assert tally_at(points, ROWS[:3]).cost == before.cost
     client.wait_for_workers(2)
-    assert measure(points, ROWS[:3]).cost == before.cost
+    assert tally_at(points, ROWS[:3]).cost == before.cost
     assert sorted(Counter(points.collect(lambda _: os.getpid())).values()) == [3, 3]

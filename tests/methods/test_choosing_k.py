@@ -3,7 +3,8 @@ import pytest
 
 from dclust.engine.inputs import as_points
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.choosing_k.by_kmeans import choose_k, parse_k
+from dclust.methods.choosing_k.by_kmeans import choose_k
+from dclust.methods.choosing_k.ranges import parse_k
 from tests.command import dclust, summary_of
 from tests.samples import blobs, frame, in_parts, labels_in, write
 

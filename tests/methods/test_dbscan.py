@@ -17,7 +17,7 @@ from tests.samples import blobs, frame, in_parts, labels_in, write
 
 def fitted(rows, boxes, parts=3, weights=None, **parameters):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dbscan, "block_count", lambda *_: boxes)
+        patch.setattr("dclust.engine.boxes.block_count", lambda *_: boxes)
         model = dclust.DBSCAN(**parameters).fit(in_parts(rows, parts), sample_weight=weights)
     return model, model.labels_.compute(), model.kinds_.compute()
 

@@ -41,7 +41,10 @@ def test_a_distance_equals_scipys(metric):
     embedded, expected = distance.embed(rows), peer(rows, rows[:7])
     np.testing.assert_allclose(distance.between(embedded, embedded[:7]), expected, 1e-9, 1e-12)
     np.testing.assert_allclose(
-        np.sqrt(distance.nearest(embedded, embedded[:7])[1]), expected.min(axis=1), 1e-9, 1e-12
+        distance.lengths(distance.nearest(embedded, embedded[:7])[1]),
+        expected.min(axis=1),
+        1e-9,
+        1e-12,
     )
 
 

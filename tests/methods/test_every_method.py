@@ -12,31 +12,27 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dclust
-from dclust.results.catalogue import METHODS, k_setting
+from dclust.engine.inputs import as_points
+from dclust.engine.local_points import LocalPoints
+from dclust.methods.plan import Plan
+from dclust.methods.registry import METHODS, method_named
 from tests.command import dclust as command
 from tests.command import summary_of
 from tests.samples import blobs, frame, in_parts, labels_in, split, write, write_parts
 
-ESTIMATORS = {
-    "kmeans": dclust.KMeans(3),
-    "minibatch": dclust.MiniBatchKMeans(3),
-    "canopy": dclust.Canopy(),
-    "canopy-kmeans": dclust.KMeans(3, init=dclust.Canopy()),
-    "bisecting": dclust.BisectingKMeans(3),
-    "kmedians": dclust.KMedians(3),
-    "kmedoids": dclust.KMedoids(3),
-    "isodata": dclust.Isodata(3),
-    "maxmin": dclust.MaxMin(0.3),
-    "gmm": dclust.GaussianMixture(3),
-    "fuzzy": dclust.FuzzyCMeans(3),
-    "dbscan": dclust.DBSCAN(),
-    "grid": dclust.GridClustering(),
-    "agglomerative": dclust.AgglomerativeClustering(3),
-    "meanshift": dclust.MeanShift(quantile=0.25),
-    "kernel": dclust.KernelKMeans(3),
-    "spectral": dclust.SpectralClustering(3),
-}
-SOFT = {"gmm", "fuzzy", "meanshift"}
+SETTINGS = {"maxmin": {"theta": 0.3}, "meanshift": {"quantile": 0.25}}
+"""Where the defaults do not suit three blobs."""
+
+
+def estimator_of(name):
+    if name == "canopy-kmeans":
+        return dclust.KMeans(3, init=dclust.Canopy())
+    k_setting = method_named(name).k_setting
+    settings = SETTINGS.get(name, {}) | ({k_setting: 3} if k_setting else {})
+    return getattr(dclust, METHODS[name].estimator)(**settings)
+
+
+ESTIMATORS = {name: estimator_of(name) for name in METHODS}
 SOURCE = np.arange(600) % 3
 ROWS = np.array([[0, 0], [12, 1], [5, 10]])[SOURCE] + blobs(600, 2, 1, 0.6)[0]
 EXCUSED = {
@@ -46,13 +42,15 @@ every = pytest.mark.parametrize("name", METHODS)
 
 
 def fit_files(name, data, out, **options):
-    chosen = {"maxmin": {"theta": 0.3}, "meanshift": {"quantile": 0.25}}.get(name, {})
-    k = 3 if k_setting(name) else None
+    chosen = SETTINGS.get(name, {})
+    k = 3 if method_named(name).k_setting else None
     return dclust.fit(data, out, k, method=name, settings=chosen, scale="none", **options)
 
 
 def assert_same(name, first, second):
-    np.testing.assert_allclose(first, second, rtol=1e-9 * (name in SOFT), atol=0)
+    np.testing.assert_allclose(
+        first, second, rtol=0 if method_named(name).is_exact else 1e-9, atol=0
+    )
 
 
 @pytest.mark.filterwarnings("ignore::dclust.FewerClustersWarning")
@@ -76,6 +74,17 @@ def test_any_split_gives_the_same_clusters(name):
         model = clone(ESTIMATORS[name]).fit(form)
         assert_same(name, model.cluster_centers_, whole.cluster_centers_)
         np.testing.assert_array_equal(model.labels_.compute(), whole.labels_)
+
+
+@pytest.mark.parametrize("starts", [[0], [0, 1, 250]])
+@every
+def test_a_sample_on_the_driver_gives_the_clusters_that_dask_does(name, starts):
+    plan = Plan.of(name, 3 if method_named(name).k_setting else None, SETTINGS.get(name, {}))
+    on_dask, local = (
+        plan.run(points, 0).model for points in (as_points(ROWS), LocalPoints(ROWS, starts=starts))
+    )
+    assert_same(name, local.centers, on_dask.centers)
+    np.testing.assert_array_equal(local.assign(ROWS).values, on_dask.assign(ROWS).values)
 
 
 @every
@@ -127,11 +136,11 @@ def test_values_and_weights_too_small_to_measure_are_refused(name):
 
 @every
 def test_settings_may_be_numpy_scalars(here, name):
-    defaults = {field.name: field.default for field in fields(METHODS[name])}
+    defaults = {field.name: field.default for field in fields(method_named(name))}
     settings = {key: np.array(value)[()] for key, value in defaults.items() if value is not None}
     if "min_samples" in defaults:
         settings["min_samples"] = np.int64(4)
-    k, data = np.int64(3) if k_setting(name) else None, write("t.parquet", frame(ROWS))
+    k, data = np.int64(3) if method_named(name).k_setting else None, write("t.parquet", frame(ROWS))
     options = {"seed": np.int64(1), "pca": np.int64(2), "report": False}
     summary = dclust.fit(data, "out", k, method=name, settings=settings, **options)
     assert summary == json.loads(Path("out/summary.json").read_text())
@@ -174,7 +183,7 @@ def test_the_command_needs_no_option_but_the_method_and_copes_with_dropped_rows(
     summary = summary_of(
         "fit", write("t.parquet", table), "--method", name, "--missing", "drop", "--out", "o"
     )
-    assert summary["k"] == 3 or not k_setting(name)
+    assert summary["k"] == 3 or not method_named(name).k_setting
     assert (summary["dropped"], labels_in("o")["cluster"][:5].tolist()) == (5, [-1] * 5)
 
 

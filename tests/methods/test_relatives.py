@@ -9,7 +9,7 @@ from sklearn import cluster, mixture
 
 import dclust
 from dclust.engine.inputs import as_points
-from dclust.results.catalogue import Plan
+from dclust.methods.plan import Plan
 from tests.samples import blobs, column, in_parts, missed_clusters, same_grouping
 
 ROWS, SOURCE = blobs(1500, 3, 4, spread=4)
@@ -57,8 +57,8 @@ def test_bic_finds_long_gaussians_and_says_when_there_is_one():
             for scale, shift in (((9, 1), 0), ((1, 9), -30), (1, 30))
         ]
     )
-    assert Plan.of("gmm", None, {}).run(as_points(rows), 0)[2].k == 3
-    assert not Plan.of("gmm", None, {}).run(as_points(rows[:700]), 0)[2].clustered
+    assert Plan.of("gmm", None, {}).run(as_points(rows), 0).choice.k == 3
+    assert not Plan.of("gmm", None, {}).run(as_points(rows[:700]), 0).choice.clustered
 
 
 @pytest.mark.parametrize("m", [1.5, 2, 3])

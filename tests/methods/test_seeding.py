@@ -6,7 +6,7 @@ from dclust.engine.inputs import as_points
 from dclust.engine.local_points import fetched
 from dclust.engine.lockstep import together
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.centroid.assign import measure
+from dclust.methods.centroid.assign import tally_at
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.seeding.named import SEEDINGS
 from tests.samples import blobs, column, in_parts, same_grouping
@@ -59,7 +59,7 @@ def test_an_error_in_one_of_the_shared_fits_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         together(
             as_points(ROWS),
-            [lambda p: measure(p, ROWS[:2]), lambda p: measure(p, ROWS[:1]).sse // 0],
+            [lambda p: tally_at(p, ROWS[:2]), lambda p: tally_at(p, ROWS[:1]).sse // 0],
         )
 
 

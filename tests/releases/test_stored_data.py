@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import dclust
-from dclust.results.catalogue import MODELS
+from dclust.methods.models import KINDS
+from dclust.methods.registry import METHODS, method_named
 from tests.nights import current, published
 from tests.releases import record
 from tests.samples import labels_in
@@ -37,7 +38,9 @@ def read_json(path):
 
 def test_every_kind_of_model_is_recorded(release):
     kinds = {read_json(file)["kind"] for file in release.glob("models/*/model/model.json")}
-    assert kinds == set(MODELS)
+    for name in METHODS:
+        method_named(name)
+    assert kinds == set(KINDS)
 
 
 @pytest.mark.parametrize("name", record.MODELS)

@@ -60,7 +60,7 @@ def test_prepared_values_are_rounded_only_if_every_feature_is_float32(here, narr
     model = dclust.load("out")
     rows = (table.to_numpy(np.float64) - model.preparation.offsets) / model.preparation.divisors
     rows = rows.astype(np.float32) if len(narrow) == 3 else rows
-    expected = np.sqrt(twins.squared_distances(rows, model.fitted.centers).min(axis=1))
+    expected = np.sqrt(twins.squared_distances(rows, model.clusters.centers).min(axis=1))
     np.testing.assert_array_equal(labels_in("out")["distance"], expected)
 
 

@@ -14,7 +14,7 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 import dclust
-from dclust.results import model_file
+from dclust.results import array_store
 from dclust.stream import ledger
 from tests.command import dclust as command
 from tests.command import python, summary_of
@@ -192,7 +192,7 @@ class Killed(BaseException):
 
 def test_a_stop_at_any_write_ends_in_the_state_of_an_unbroken_run(here, monkeypatch):
     monkeypatch.setattr(ledger, "_PAGE", 2)
-    monkeypatch.setattr(model_file, "_MOST_INLINE_VALUES", 50)
+    monkeypatch.setattr(array_store, "_MOST_INLINE_VALUES", 50)
     write_parts("in", TABLE, 4)
     Path("in/part.2.txt").write_text("bad")
     drain("unbroken")

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from dclust.engine.points import Points
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.canopy.canopies import CanopyMethod
+from dclust.methods.base import ClusterCount, Count, Length, Method, Tolerance
+from dclust.methods.canopy.canopy import CanopyMethod, MostCanopies
 from dclust.methods.canopy.radius import sizeable
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod, Seeds
-from dclust.methods.choosing_k.by_kmeans import choose_k
-from dclust.methods.fitted import FitResult
+from dclust.methods.result import FitResult
 from dclust.methods.seeding.cover import Cover
 from dclust.methods.seeding.kmeans_parallel import oversample, recluster
 
@@ -26,7 +27,7 @@ class CanopySeeder:
         cover = Cover(found.model.centers)
         if k is None:
             cells = cover.weighed(points)
-            return Seeds(cover.centers[sizeable(cells)], cells, found.findings)
+            return Seeds(cover.centers[sizeable(cells)], cells, found.model.estimates())
         short = len(cover.centers) < k
         if short:
             logging.getLogger("dclust").warning(
@@ -34,28 +35,32 @@ class CanopySeeder:
                 len(cover.centers), k,
             )  # fmt: skip
         cells = oversample(points, k, 2 * k, 2 if short else 0, random.of("draw"), cover)
-        return Seeds(recluster(cells, k, random.of("recluster")), cells, found.findings)
+        return Seeds(recluster(cells, k, random.of("recluster")), cells, found.model.estimates())
 
 
 @dataclass(frozen=True)
-class CanopyKMeansMethod:
+class CanopyKMeansMethod(Method):
     """The settings of `KMeans(init=Canopy(...))`, side by side for the command line."""
 
-    n_clusters: int | None = None
-    t1: float | None = None
-    t2: float | None = None
-    max_canopies: int = CanopyMethod.max_canopies
+    k_setting = "n_clusters"
+
+    n_clusters: ClusterCount = None
+    t1: Length = None
+    t2: Length = None
+    max_canopies: MostCanopies = CanopyMethod.max_canopies
     effort: float | None = None
-    max_iter: int = KMeansMethod.max_iter
-    tol: float = KMeansMethod.tol
+    max_iter: Count = KMeansMethod.max_iter
+    tol: Tolerance = KMeansMethod.tol
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._kmeans(RandomStream(0))
 
-    finds_k = True
-    choose_k = staticmethod(choose_k)
+    @property
+    def finds_k(self) -> bool:
+        return True
 
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         return self._kmeans(random).fit(points, random)
 
     def _kmeans(self, order: RandomStream) -> KMeansMethod:

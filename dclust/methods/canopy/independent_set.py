@@ -61,7 +61,8 @@ def independent_set(
 
 
 def _beyond(rows: Array, centers: Array, t2: float, distance: Distance) -> Array:
-    return np.sqrt(distance.nearest(distance.embed(rows), distance.embed(centers))[1]) > t2
+    _, costs = distance.nearest(distance.embed(rows), distance.embed(centers))
+    return distance.lengths(costs) > t2
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.neighbours import nearest_others, to_runner_up
 from dclust.kernels.totals import exact_total
 from dclust.methods.canopy.independent_set import take_in_order
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.methods.distances import Distance
-from dclust.methods.fitted import Centroids
 from dclust.methods.seeding.cover import Cells, Cover
 
 _RUNG = 0.93
@@ -43,7 +43,7 @@ def best_radius(sample: LocalPoints, widest: float, most: int, distance: Distanc
         seeds, score = centers[kept], -1.0
         if len(seeds) > 1:
             # Without the rows of tiny canopies, one of which could drag a centre away.
-            inside = kept[Centroids(centers).assign(sample.rows)[0]]
+            inside = kept[Centroids(centers).nearest(sample.rows)[0]]
             bulk = LocalPoints(
                 sample.rows, inside * (1.0 if sample.weights is None else sample.weights)
             )
@@ -77,13 +77,14 @@ def _ladder(
 
 
 def _farthest(rows: Array, centers: Array, distance: Distance) -> float:
-    return math.sqrt(distance.nearest(rows, centers)[1].max())
+    _, costs = distance.nearest(rows, centers)
+    return float(distance.lengths(costs.max()))
 
 
 def _separation(sample: LocalPoints, centers: Array) -> float:
     """The silhouette, with distances to centres in place of distances to rows."""
     if len(centers) < 2:
         return -1.0
-    labels, own = Centroids(centers).assign(sample.rows)
+    labels, own = Centroids(centers).nearest(sample.rows)
     other = to_runner_up(sample.rows, labels, centers, nearest_others(centers))
     return float(exact_total(1 - np.sqrt(own / np.maximum(other, 5e-324)), sample.weights))

@@ -68,5 +68,6 @@ def _tally(centers: Array, block: Block) -> Tally:
     return Tally.of(*label(block, centers), block.weights, len(centers))
 
 
-def measure(points: Points, centers: Array) -> Tally:
+def tally_at(points: Points, centers: Array) -> Tally:
+    """The sizes and the SSE that these centres give."""
     return points.reduce(partial(_tally, centers))

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import Positive, Whole
 from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
@@ -17,38 +18,37 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Limbs, Sums
 from dclust.limits import MOST_K_TRIED
 from dclust.methods import checks
+from dclust.methods.base import ClusterCount, Count, StartsFromCenters
 from dclust.methods.centroid.assign import cell_means, label
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.lloyd import StopRule, converge
-from dclust.methods.choosing_k.by_kmeans import KRange, choose_k
-from dclust.methods.fitted import Centroids, FitResult, Iteration
+from dclust.methods.choosing_k.by_kmeans import choose_k
+from dclust.methods.choosing_k.ranges import KRange
+from dclust.methods.findings import Estimate
+from dclust.methods.result import FitResult, Iteration
 from dclust.methods.seeding.coreset import sample_of
+from dclust.methods.seeding.named import Init
 from dclust.stats.by_label import limbs_up_to
 
 _SETTLE = StopRule(20, 1e-3, refill=False)
 _WIDER, _CLOSER = 1.25, 0.75
 
+_Threshold = Annotated[float | None, Positive(or_zero=True)]
+
 
 @dataclass(frozen=True)
-class IsodataMethod:
+class IsodataMethod(StartsFromCenters):
     """The fields are the parameters of `dclust.Isodata`."""
 
-    n_clusters: int | None = None
-    min_size: float | None = None
-    max_std: float | None = None
-    min_distance: float | None = None
-    init: Any = checks.PARALLEL
-    max_iter: int = 20
+    n_clusters: ClusterCount = None
+    min_size: _Threshold = None
+    max_std: _Threshold = None
+    min_distance: _Threshold = None
+    init: Init = checks.PARALLEL
+    max_iter: Count = 20
 
-    def __post_init__(self) -> None:
-        KMeansMethod(self.n_clusters, self.init, max_iter=self.max_iter)
-        for name in ("min_size", "max_std", "min_distance"):
-            if getattr(self, name) is not None:
-                checks.number(name, getattr(self, name), zero_allowed=True)
-
-    choose_k = staticmethod(choose_k)
-
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         k = self.n_clusters if isinstance(self.init, str) else None  # any centres may be given
         seeds = KMeansMethod(k, self.init).start(points, random)
         desired = int(self.n_clusters or seeds.k)
@@ -72,8 +72,17 @@ class IsodataMethod:
             now = now if len(centers) == before else _Clusters.of(points, centers)
             quiet = quiet + 1 if len(now.centers) == before else 0
             history.append(Iteration(number, now.sse, None, 0))
-        findings = {"min_size": smallest, "max_std": widest, "min_distance": closest}
-        return FitResult(Centroids(now.centers), len(history), tuple(history), findings)
+        findings = [
+            Estimate("min_size", smallest),
+            Estimate("max_std", widest, shown=True),
+            Estimate("min_distance", closest, shown=True),
+        ]
+        return FitResult(
+            Centroids(now.centers),
+            iterations=len(history),
+            history=tuple(history),
+            findings=findings,
+        )
 
     def _thresholds(
         self, points: Points, desired: int, random: RandomStream
@@ -81,7 +90,7 @@ class IsodataMethod:
         """Those not given are set by the best k-means of a sample, within the allowed range."""
         if self.max_std is not None and self.min_distance is not None:
             return float(self.max_std), float(self.min_distance)
-        checks.whole("Without max_std and min_distance, n_clusters", desired, 1, MOST_K_TRIED // 2)
+        Whole(1, MOST_K_TRIED // 2).check("Without max_std and min_distance, n_clusters", desired)
         sample = sample_of(points, max(10_000, 40 * desired), desired, random.of("pilot"))
         choice = choose_k(sample, KRange(math.ceil(desired / 2), 2 * desired, False), random)
         k = min(choice.k if choice.clustered else desired, len(sample.rows))

@@ -1,13 +1,14 @@
 """The default fit: seed by k-means||, search a sample, then run Lloyd on all rows."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Annotated, Protocol, runtime_checkable
 
 import numpy as np
 
+from dclust.bounds import OneOf, Positive, Whole
 from dclust.engine import checkpoints, progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.lockstep import together
@@ -15,20 +16,23 @@ from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
+from dclust.limits import MOST_OUTLIERS
 from dclust.methods import checks
+from dclust.methods.base import DEFAULT_K, ClusterCount, Count, StartsFromCenters, Tolerance
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
 from dclust.methods.centroid.rules import Directions, Divergence
 from dclust.methods.centroid.search import search, stand_in
 from dclust.methods.centroid.trimmed import Trimming, trimmed_start, without_outliers
-from dclust.methods.choosing_k.by_kmeans import Choice, KRange, choose_k
+from dclust.methods.choosing_k.by_kmeans import choose_k
+from dclust.methods.choosing_k.ranges import Choice, KRange
 from dclust.methods.distances import DISTANCES, EUCLIDEAN, Cosine, distance_named
-from dclust.methods.fitted import Centroids, FitResult, Iteration
+from dclust.methods.findings import Estimate
+from dclust.methods.result import FitResult, Iteration, last_cost
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_parallel import oversample, recluster
-from dclust.methods.seeding.named import SEEDINGS
+from dclust.methods.seeding.named import SEEDINGS, Init
 from dclust.stats.row_sample import draw
-
-DEFAULT_K = 8
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,36 @@ class Seeds:
 
     centers: Array
     cells: Cells | None = None
-    findings: Mapping[str, Any] = field(default_factory=dict)
+    findings: Sequence[Estimate] = ()
     k: int = 0
+
+
+@dataclass(frozen=True)
+class _Progress:
+    """How far a fit has come, as its checkpoint holds it."""
+
+    seeds: Seeds
+    centers: Array
+    history: tuple[Iteration, ...] = ()
+
+    @classmethod
+    def recall(cls, key: str) -> "_Progress | None":
+        state = checkpoints.recall(key)
+        if not state:
+            return None
+        findings = [Estimate(**each) for each in state["findings"]]
+        seeds = Seeds(state["centers"], findings=findings, k=state["k"])
+        return cls(seeds, state["centers"], tuple(Iteration(*line) for line in state["history"]))
+
+    def keep(self, key: str) -> None:
+        state = {
+            "centers": self.centers,
+            "history": [list(vars(line).values()) for line in self.history],
+            "k": self.seeds.k,
+            "findings": [asdict(each) for each in self.seeds.findings],
+            "note": f"iteration {len(self.history)}" if self.history else "the first centres",
+        }
+        checkpoints.keep(key, state)
 
 
 @runtime_checkable
@@ -48,35 +80,25 @@ class Seeder(Protocol):
 
 
 @dataclass(frozen=True)
-class KMeansMethod:
+class KMeansMethod(StartsFromCenters):
     """The fields are the parameters of `dclust.KMeans`. `init` may also be a `Seeder`."""
 
-    n_clusters: int | None = None
-    init: Any = checks.PARALLEL
-    effort: float | None = None
-    n_init: int = 1
-    max_iter: int = 300
-    tol: float = 1e-4
-    init_rounds: int | None = None
-    oversampling: float = 2.0
-    outliers: float = 0.0
-    metric: str = EUCLIDEAN
-    empty: str = "restart"
+    takes_outliers = True
+
+    n_clusters: ClusterCount = None
+    init: Init = checks.PARALLEL
+    effort: Annotated[float | None, Positive(most=10_000, or_zero=True)] = None
+    n_init: Count = 1
+    max_iter: Count = 300
+    tol: Tolerance = 1e-4
+    init_rounds: Annotated[int | None, Whole(1, 100)] = None
+    oversampling: Annotated[float, Positive(most=100)] = 2.0
+    outliers: Annotated[float, Positive(most=MOST_OUTLIERS, or_zero=True)] = 0.0
+    metric: Annotated[str, OneOf(DISTANCES)] = EUCLIDEAN
+    empty: Annotated[str, OneOf(("restart", "drop"))] = "restart"
 
     def __post_init__(self) -> None:
-        checks.cluster_count(self.n_clusters)
-        checks.init_name(self.init, SEEDINGS)
-        if self.effort is not None:
-            checks.number("effort", self.effort, zero_allowed=True, most=10_000)
-        if self.init_rounds is not None:
-            checks.whole("init_rounds", self.init_rounds, 1, 100)
-        checks.whole("n_init", self.n_init, 1)
-        checks.whole("max_iter", self.max_iter, 1)
-        checks.number("tol", self.tol, zero_allowed=True)
-        checks.number("oversampling", self.oversampling, most=100)
-        checks.number("outliers", self.outliers, zero_allowed=True, most=0.5)
-        checks.one_of("empty", self.empty, ("restart", "drop"))
-        checks.one_of("metric", self.metric, DISTANCES)
+        super().__post_init__()
         if not DISTANCES[self.metric].has_mean:
             other = "kmedians" if self.metric == "manhattan" else "kmedoids"
             raise InputError(
@@ -90,7 +112,7 @@ class KMeansMethod:
         sample = without_outliers(points, self.outliers, random) if self.outliers else points
         return choose_k(self._embedded(sample), wanted, random)
 
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         points = self._embedded(points)
         fits = together(points, [partial(self._fit_once, random.of(n)) for n in range(self.n_init)])
         return min(fits, key=lambda fit: fit.history[-1].sse or 0)
@@ -113,30 +135,38 @@ class KMeansMethod:
             centers = search(sample, centers, effort, random.of("search"))
         return replace(seeds, centers=centers, k=k)
 
-    def _fit_once(self, random: RandomStream, points: Points) -> FitResult:
+    def _fit_once(self, random: RandomStream, points: Points) -> FitResult[Centroids]:
         # A fit of a sample is quick, and would only crowd the checkpoint.
         key = None if isinstance(points, LocalPoints) else f"{self.n_clusters} {random.key}"
-        if not (state := key and checkpoints.recall(key)):
+        so_far = _Progress.recall(key) if key else None
+        if so_far is None:
             seeds = self.start(points, random)
-            state = {"centers": self._on_the_surface(seeds.centers, points), "history": []}
-            state |= {"k": seeds.k, "findings": dict(seeds.findings), "note": "the first centres"}
-        centers, history = state["centers"], [Iteration(*line) for line in state["history"]]
-        stop, rule = StopRule(self.max_iter, self.tol, self.empty == "restart"), self._rule()
+            so_far = _Progress(seeds, self._on_the_surface(seeds.centers, points))
         if key:
-            checkpoints.keep(key, state)
-        for step in lloyd(points, centers, stop, rule, len(history)):
-            centers = step.centers
-            history.append(step.record)
+            so_far.keep(key)
+
+        stop = StopRule(self.max_iter, self.tol, refill=self.empty == "restart")
+        rule = self._rule()
+        for step in lloyd(points, so_far.centers, stop, rule, len(so_far.history)):
+            so_far = _Progress(so_far.seeds, step.centers, (*so_far.history, step.record))
             if key and not step.last:
-                so_far = {"history": list(map(astuple, history)), "centers": centers}
-                checkpoints.keep(key, state | so_far | {"note": f"iteration {len(history)}"})
-            progress.report("Lloyd", len(history), note=f"iteration {len(history)}")
-        model = Centroids(centers, metric=self.metric)
-        model = rule.model(points, centers) if isinstance(rule, Trimming) else model
-        findings = state["findings"] | (
-            {} if self.metric == EUCLIDEAN else {"cost": history[-1].sse}
+                so_far.keep(key)
+            done = len(so_far.history)
+            progress.report("Lloyd", done, note=f"iteration {done}")
+
+        model = Centroids(so_far.centers, metric=self.metric)
+        if isinstance(rule, Trimming):
+            model = rule.model(points, so_far.centers)
+        findings = list(so_far.seeds.findings)
+        if self.metric != EUCLIDEAN:
+            findings.append(last_cost(so_far.history))
+        return FitResult(
+            model,
+            iterations=len(so_far.history),
+            history=so_far.history,
+            findings=findings,
+            asked=so_far.seeds.k if stop.refill else 0,
         )
-        return FitResult(model, len(history), tuple(history), findings, state["k"] * stop.refill)
 
     def _seed(self, points: Points, k: int, effort: float, random: RandomStream) -> Seeds:
         if isinstance(self.init, Seeder):

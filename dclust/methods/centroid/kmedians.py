@@ -3,23 +3,28 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import Positive
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
+from dclust.limits import MOST_OUTLIERS
 from dclust.methods import checks
+from dclust.methods.base import ClusterCount, Count, StartsFromCenters, Tolerance, as_borrowed
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.lloyd import Assigned, Errors, StopRule, converge, iterate, topped_up
-from dclust.methods.choosing_k.by_kmeans import Choice, KRange
+from dclust.methods.choosing_k.ranges import Choice, KRange
 from dclust.methods.distances import Manhattan
-from dclust.methods.fitted import Centroids, FitResult
+from dclust.methods.result import FitResult, last_cost
 from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.seeding.cover import Cover
+from dclust.methods.seeding.named import Init
 from dclust.stats.quantiles import weighted_quantile
 
 _SAMPLE_ROWS = 50_000
@@ -45,23 +50,19 @@ class Medians:
 
 
 @dataclass(frozen=True)
-class KMediansMethod:
+class KMediansMethod(StartsFromCenters):
     """The fields are the parameters of `dclust.KMedians`."""
 
-    n_clusters: int | None = None
-    init: Any = checks.PARALLEL
-    init_trim: float = 0.06
-    max_iter: int = 300
-    tol: float = 1e-4
-
-    def __post_init__(self) -> None:
-        checks.number("init_trim", self.init_trim, zero_allowed=True, most=0.5)
-        self._seeding()
+    n_clusters: ClusterCount = None
+    init: Init = checks.PARALLEL
+    init_trim: Annotated[float, Positive(most=MOST_OUTLIERS, or_zero=True)] = 0.06
+    max_iter: Count = 300
+    tol: Tolerance = 1e-4
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
-        return self._seeding().choose_k(points, wanted, random)
+        return as_borrowed(self._seeding().choose_k(points, wanted, random))
 
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         seeds, stop = self._seeding().start(points, random), StopRule(self.max_iter, self.tol)
         centers = seeds.centers
         if isinstance(self.init, str):
@@ -75,7 +76,13 @@ class KMediansMethod:
             centers = topped_up(points, _sturdiest(sample, settled), seeds.k, Medians())
         centers, history = iterate(points, centers, stop, Medians())
         model = Centroids(centers, metric="manhattan")
-        return FitResult(model, len(history), history, {"cost": history[-1].sse}, seeds.k)
+        return FitResult(
+            model,
+            iterations=len(history),
+            history=history,
+            findings=[last_cost(history)],
+            asked=seeds.k,
+        )
 
     def _seeding(self) -> KMeansMethod:
         """Trimmed, since seeding by squared distance would give wild rows centres of their own."""
@@ -93,7 +100,7 @@ def _sturdiest(sample: LocalPoints, solutions: list[Array]) -> Array:
 
     A centre then gains much on a small, far cluster, and nothing among scattered wild rows.
     """
-    costs = [np.sqrt(Manhattan().nearest(sample.rows, centers)[1]) for centers in solutions]
+    costs = [Manhattan().nearest(sample.rows, centers)[1] for centers in solutions]
     cap = _WILD * np.quantile(costs[0], 0.5, weights=sample.masses, method="inverted_cdf")
     return solutions[int(np.argmin([(each.clip(0, cap) * sample.masses).sum() for each in costs]))]
 
@@ -103,4 +110,4 @@ def _grouped(cover: Cover, block: Block) -> tuple[Array, Array]:
 
 
 def _distances(cover: Cover, block: Block) -> Array:
-    return np.sqrt(cover.nearest(block)[1])
+    return cover.nearest(block)[1]

@@ -8,9 +8,11 @@ that pays. Distances are computed a few candidates at a time, so no square matri
 import math
 from dataclasses import dataclass
 from itertools import islice
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import Whole
 from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
@@ -18,11 +20,13 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.measures import first_swap
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.base import DEFAULT_K, Count, Method
+from dclust.methods.centroid.centroids import Centroids
+from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.maxmin import farthest_first
-from dclust.methods.choosing_k.by_kmeans import Choice, KRange, choose_k
+from dclust.methods.choosing_k.ranges import Choice, KRange
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
-from dclust.methods.fitted import Centroids, FitResult, Iteration
+from dclust.methods.result import FitResult, Iteration, last_cost
 from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.seeding.cover import Cover
 
@@ -31,29 +35,29 @@ _MOST_MEDOIDS = 2000
 
 
 @dataclass(frozen=True)
-class KMedoidsMethod:
+class KMedoidsMethod(Method):
     """The fields are the parameters of `dclust.KMedoids`."""
 
-    n_clusters: int | None = None
+    k_setting = "n_clusters"
+
+    n_clusters: Annotated[int | None, Whole(1, _MOST_MEDOIDS)] = None
     metric: str = EUCLIDEAN
     p: float | None = None
-    n_samples: int = 3
+    n_samples: Count = 3
     sample_size: int | None = None
-    max_iter: int = 10
+    max_iter: Count = 10
 
     def __post_init__(self) -> None:
-        if self.n_clusters is not None:
-            checks.whole("n_clusters (k)", self.n_clusters, 1, _MOST_MEDOIDS)
+        super().__post_init__()
         if self.sample_size is not None:
-            checks.whole("sample_size", self.sample_size, self.n_clusters or DEFAULT_K, 100_000)
-        checks.whole("n_samples", self.n_samples, 1)
-        checks.whole("max_iter", self.max_iter, 1)
+            Whole(self.n_clusters or DEFAULT_K, 100_000).check("sample_size", self.sample_size)
         distance_named(self.metric, self.p)
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
-        return choose_k(points.mapped(distance_named(self.metric, self.p).embed), wanted, random)
+        embedded = points.mapped(distance_named(self.metric, self.p).embed)
+        return super().choose_k(embedded, wanted, random)
 
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         k, distance = int(self.n_clusters or DEFAULT_K), distance_named(self.metric, self.p)
         checks.enough_rows(points.survey.rows, k)
         # A sweep takes time in the square of the sample, and in the columns.
@@ -77,7 +81,13 @@ class KMedoidsMethod:
                 best, cost = found, own
             history.append(Iteration(number + 1, cost, None, 0))
         model = Centroids(best, metric=self.metric, p=self.p)
-        return FitResult(model, len(history), tuple(history), {"cost": cost}, k)
+        return FitResult(
+            model,
+            iterations=len(history),
+            history=tuple(history),
+            findings=[last_cost(history)],
+            asked=k,
+        )
 
 
 class _Swaps:
@@ -112,7 +122,7 @@ class _Swaps:
         sample = LocalPoints(self._rows, self._weights, k)
         with progress.listening(None):
             means = KMeansMethod(min(k, len(self._rows))).fit(sample, random).model.centers
-        return Centroids(self._rows).assign(means)[0].tolist()
+        return Centroids(self._rows).nearest(means)[0].tolist()
 
     def _filled(self, proposed: list[int], k: int) -> list[int]:
         """k medoids that lie apart, or as many as there can be."""

@@ -16,7 +16,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.panel import Grouping, pack
 from dclust.methods.centroid.assign import AssignAndSum, label
-from dclust.methods.fitted import Iteration
+from dclust.methods.result import Iteration
 from dclust.stats.row_sample import RowSample
 
 

@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import Positive, Whole
 from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
@@ -14,28 +16,31 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.limits import MOST_CLUSTERS
-from dclust.methods import checks
+from dclust.methods.base import Method
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean, distance_named
-from dclust.methods.fitted import Centroids, FitResult
+from dclust.methods.findings import Estimate
+from dclust.methods.result import FitResult
 from dclust.methods.seeding.cover import Cover
 from dclust.stats.row_sample import RowSample, draw
 
 
 @dataclass(frozen=True)
-class MaxMinMethod:
+class MaxMinMethod(Method):
     """The fields are the parameters of `dclust.MaxMin`."""
 
-    theta: float = 0.5
+    has_uneven_clusters = True
+
+    theta: Annotated[float, Positive(most=1)] = 0.5
     metric: str = EUCLIDEAN
     p: float | None = None
-    max_clusters: int = 500
+    max_clusters: Annotated[int, Whole(1, MOST_CLUSTERS)] = 500
 
     def __post_init__(self) -> None:
-        checks.number("theta", self.theta, most=1)
-        checks.whole("max_clusters", self.max_clusters, 1, MOST_CLUSTERS)
+        super().__post_init__()
         distance_named(self.metric, self.p)
 
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         centers: list[Array] = []
         threshold = 0.0
         for row, apart in farthest_first(points, random, distance_named(self.metric, self.p)):
@@ -51,7 +56,9 @@ class MaxMinMethod:
             centers.append(row)
             progress.report("Centres", len(centers), note=f"{len(centers)} so far")
         model = Centroids(np.array(centers), metric=self.metric, p=self.p)
-        return FitResult(model, len(centers), findings={"threshold": threshold})
+        return FitResult(
+            model, iterations=len(centers), findings=[Estimate("threshold", threshold)]
+        )
 
 
 def farthest_first(
@@ -66,10 +73,10 @@ def farthest_first(
     yield from ((row, math.inf) for row in first)
     while len((found := points.reduce(partial(_farthest, cover))).rows):
         cover = cover.extended(found.distinct_rows())
-        yield cover.centers[-1], math.sqrt(-found.keys[0])
+        yield cover.centers[-1], float(cover.distance.lengths(-found.keys[0]))
 
 
 def _farthest(cover: Cover, block: Block) -> RowSample:
-    squared = cover.nearest(block)[1]
-    counted = squared if block.weights is None else squared * (block.weights > 0)
+    costs = cover.nearest(block)[1]
+    counted = costs if block.weights is None else costs * (block.weights > 0)
     return RowSample.lowest(block, -counted, 1, below=0)

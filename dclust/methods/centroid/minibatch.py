@@ -7,7 +7,7 @@ draws twice as many as the last, until a round no longer lowers the cost.
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Sums
 from dclust.kernels.totals import exact_total
 from dclust.methods import checks
-from dclust.methods.centroid.assign import measure
-from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.base import DEFAULT_K, ClusterCount, Count, StartsFromCenters, Tolerance
+from dclust.methods.centroid.assign import tally_at
+from dclust.methods.centroid.centroids import Centroids
+from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.lloyd import restart, topped_up
-from dclust.methods.choosing_k.by_kmeans import choose_k
-from dclust.methods.fitted import Centroids, FitResult, Iteration
+from dclust.methods.checks import NameOrCenters
+from dclust.methods.result import FitResult, Iteration
 from dclust.methods.seeding.coreset import coreset
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
@@ -43,25 +45,16 @@ def moved_towards(centers: Array, counts: Array, means: Array, mass: Array) -> A
 
 
 @dataclass(frozen=True)
-class MiniBatchMethod:
+class MiniBatchMethod(StartsFromCenters):
     """The fields are the parameters of `dclust.MiniBatchKMeans.fit`."""
 
-    n_clusters: int | None = None
-    init: Any = checks.PARALLEL
-    batch_size: int = 4096
-    max_iter: int = 20
-    tol: float = 1e-3
+    n_clusters: ClusterCount = None
+    init: Annotated[Any, NameOrCenters([checks.PARALLEL])] = checks.PARALLEL
+    batch_size: Count = 4096
+    max_iter: Count = 20
+    tol: Tolerance = 1e-3
 
-    def __post_init__(self) -> None:
-        checks.cluster_count(self.n_clusters)
-        checks.init_name(self.init)
-        checks.whole("batch_size", self.batch_size, 1)
-        checks.whole("max_iter", self.max_iter, 1)
-        checks.number("tol", self.tol, zero_allowed=True)
-
-    choose_k = staticmethod(choose_k)
-
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         k, cells, centers = self._seed(points, random)
         size, history = _seeding_rows(k), []
         # Seeds count as much as the first round. Every round weighs as much as the table, so
@@ -75,7 +68,7 @@ class MiniBatchMethod:
             counts = counts / 4 if done or not isinstance(self.init, str) else before.mass / 2
             moved, counts, sse = self._run_batches(sample, centers, counts)
 
-            after = measure(sample, moved)
+            after = tally_at(sample, moved)
             if len(sample.rows) < 8 * self.batch_size:  # too few for their costs to show a gain
                 sse = after.sse
             starved = after.sizes == 0
@@ -85,7 +78,9 @@ class MiniBatchMethod:
             history.append(Iteration(done + 1, sse, shift, int((starved & kept).sum())))
             if before.sse - sse <= self.tol * sse and not starved.any():
                 break
-        return FitResult(Centroids(centers), len(history), tuple(history), asked=k)
+        return FitResult(
+            Centroids(centers), iterations=len(history), history=tuple(history), asked=k
+        )
 
     def _seed(self, points: Points, random: RandomStream) -> tuple[int, Cells, Array]:
         """k, the cells that samples are drawn by, and the first centres."""
@@ -120,7 +115,7 @@ class MiniBatchMethod:
         for start in range(0, len(sample.rows), self.batch_size):
             batch = slice(start, start + self.batch_size)
             rows, weights = sample.rows[batch], sample.weights[batch]
-            labels, squared = Centroids(centers).assign(rows)
+            labels, squared = Centroids(centers).nearest(rows)
             cost += exact_total(squared, weights)
             means, mass = Sums.of(rows, weights, labels, len(centers), limbs).means(limbs)
             centers, counts = moved_towards(centers, counts, means, mass), counts + mass

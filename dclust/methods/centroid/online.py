@@ -6,22 +6,25 @@ useful centre would clearly pay on it, that centre is restarted.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from dclust.bounds import Positive, check_bounds
 from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
+from dclust.methods.base import DEFAULT_K, ClusterCount
 from dclust.methods.centroid.assign import cell_means
-from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.centroid.centroids import Centroids
+from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.minibatch import moved_towards
 from dclust.methods.centroid.moves import Solution, least_useful
 from dclust.methods.centroid.sketch import Sketch
-from dclust.methods.fitted import Centroids
+from dclust.methods.checks import NameOrCenters
 from dclust.stats.column_ranges import require_wide_enough
 
 _SLIGHT = 0.01
@@ -82,8 +85,8 @@ class Online:
 
         A starved centre stands for nothing `far` from it. The other centres get new ids.
         """
-        heirs, moves = Centroids(centers).assign(self.centers)
-        mutual = Centroids(self.centers).assign(centers)[0][heirs] == np.arange(len(heirs))
+        heirs, moves = Centroids(centers).nearest(self.centers)
+        mutual = Centroids(self.centers).nearest(centers)[0][heirs] == np.arange(len(heirs))
         kept = mutual & ~(_starved(self.counts) & (moves > far))
         order = np.full(len(centers), -1)
         order[np.flatnonzero(kept)] = heirs[kept]
@@ -100,15 +103,12 @@ class Online:
 class OnlineMethod:
     """`half_life` is in rows. Without one, nothing is forgotten."""
 
-    n_clusters: int | None = None
-    init: Any = checks.PARALLEL
-    half_life: float | None = None
+    n_clusters: ClusterCount = None
+    init: Annotated[Any, NameOrCenters([checks.PARALLEL])] = checks.PARALLEL
+    half_life: Annotated[float | None, Positive()] = None
 
     def __post_init__(self) -> None:
-        checks.cluster_count(self.n_clusters)
-        checks.init_name(self.init)
-        if self.half_life is not None:
-            checks.number("half_life", self.half_life)
+        check_bounds(self)
 
     def update(self, state: Online | None, batch: Points, random: RandomStream) -> Online:
         """While there have been fewer than k distinct rows, there are fewer centres."""
@@ -131,7 +131,7 @@ class OnlineMethod:
         row_weight = (sketch.weights.sum() - past.weights.sum()) / batch.survey.weighted_rows
         least = min(_SLIGHT * sketch.weights.sum() / k, _ENOUGH_ROWS * row_weight)
         solid = sketch.weights >= least
-        squared = Centroids(state.centers).assign(sketch.points)[1]
+        squared = Centroids(state.centers).nearest(sketch.points)[1]
         typical = (sketch.weights * squared)[solid].sum() + sketch.scatter
         outlying = ~solid & (squared > _FAR * typical / sketch.weights.sum())
 
@@ -194,7 +194,7 @@ class _Repair:
         return sse - trial.sse > bar * (sse + self._sketch.scatter) / self._k
 
     def _errors(self, centers: Array) -> Array:
-        return self._weights * Centroids(centers).assign(self._sketch.points)[1]
+        return self._weights * Centroids(centers).nearest(self._sketch.points)[1]
 
     def _settled(self, centers: Array) -> tuple[Solution, Array]:
         """Two Lloyd steps that leave an empty cluster where it is, since it is the one to drop."""

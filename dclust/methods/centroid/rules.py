@@ -48,9 +48,9 @@ class Divergence:
         return partial(self._errors, centers)
 
     def _errors(self, centers: Array, block: Block) -> Array:
-        return np.sqrt(self.distance.nearest(block.rows, centers)[1])
+        return self.distance.nearest(block.rows, centers)[1]
 
     def _totals(self, centers: Array, limbs: Limbs, block: Block) -> CenterSums:
-        labels, squared = self.distance.nearest(block.rows, centers)
+        labels, costs = self.distance.nearest(block.rows, centers)
         sums = Sums.of(block.rows, block.weights, labels, len(centers), limbs)
-        return CenterSums(sums, exact_total(np.sqrt(squared), block.weights))
+        return CenterSums(sums, exact_total(costs, block.weights))

@@ -10,8 +10,8 @@ from dclust.kernels.distances import row_by_row
 from dclust.kernels.neighbours import nearest_others
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.assign import cell_means
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.minibatch import moved_towards
-from dclust.methods.fitted import Centroids
 from dclust.methods.seeding.cover import Cover
 from dclust.methods.seeding.kmeans_parallel import draw_by_error
 
@@ -35,7 +35,7 @@ class Sketch:
         drawn = draw_by_error(batch, Cover(self.points), count, random)
         # Among many columns a single row is far from all the others too, and would attract
         # none. A small step towards it cuts a cell in two instead.
-        parents = self.points[Centroids(self.points).assign(drawn)[0]]
+        parents = self.points[Centroids(self.points).nearest(drawn)[0]]
         points = np.vstack([self.points, drawn, parents + 0.1 * (drawn - parents)])
         weights = np.pad(self.weights, (0, len(points) - len(self.points)))
         means, mass, _ = cell_means(batch, points)

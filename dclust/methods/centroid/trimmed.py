@@ -5,6 +5,7 @@ the sample is drawn by weight alone, seeding caps every distance at the cut-off,
 sees only the rows within it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -20,12 +21,14 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Limbs, Sums
 from dclust.kernels.totals import exact_total
 from dclust.methods.centroid.assign import CenterSums
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.lloyd import Assigned, Errors
 from dclust.methods.centroid.search import sample_size, search
-from dclust.methods.fitted import Centroids, Placed
+from dclust.methods.models import LabelSql, Measured
 from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.seeding.cover import Cover
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
+from dclust.sql import terms
 from dclust.stats.quantiles import weighted_quantile
 
 _MOST_SEARCHES = 5
@@ -34,19 +37,27 @@ _PROBE_CLUSTERS = 16
 
 
 @dataclass(frozen=True)
-class Trimmed(Centroids):
+class Trimmed(Centroids, kind="trimmed"):
     """A row is noise if its squared distance to the nearest centre is above `cutoff`."""
 
     cutoff: float
 
-    def place(self, rows: Array) -> Placed:
-        return self._trim(super().place(rows))
+    def measure(self, rows: Array) -> Measured:
+        return self._trim(super().measure(rows))
 
-    def place_block(self, block: Block) -> Placed:
-        return self._trim(super().place_block(block))
+    def measure_block(self, block: Block) -> Measured:
+        return self._trim(super().measure_block(block))
 
-    def _trim(self, placed: Placed) -> Placed:
-        return replace(placed, noise=placed.squared > self.cutoff)
+    def sql(self, columns: Sequence[str]) -> LabelSql | None:
+        nearest = super().sql(columns)
+        return nearest and replace(nearest, is_noise=self._is_beyond_cutoff)
+
+    def _trim(self, measured: Measured) -> Measured:
+        return replace(measured, noise=measured.squared > self.cutoff)
+
+    def _is_beyond_cutoff(self, distances: Sequence[str]) -> str:
+        # The row that set the cut-off lies on it, and must not be lost to rounding.
+        return f"{terms.least(distances)} > {terms.number(self.cutoff * (1 + 1e-12))}"
 
 
 @dataclass(frozen=True)
@@ -108,7 +119,7 @@ def without_outliers(points: Points, share: float, random: RandomStream) -> Loca
 
 
 def _inliers(sample: LocalPoints, centers: Array, share: float) -> tuple[LocalPoints, Fraction]:
-    squared = Centroids(centers).assign(sample.rows)[1]
+    squared = Centroids(centers).nearest(sample.rows)[1]
     weights = sample.masses * (squared <= _cutoff_of(sample.masses, share, squared))
     return LocalPoints(sample.rows, weights, len(centers)), exact_total(squared, weights)
 

@@ -1,115 +1,23 @@
-"""Which k to try, and which to recommend."""
+"""Recommend a k from the scores of k-means on a sample."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from dclust.bounds import Whole
-from dclust.engine import progress
 from dclust.engine.points import Points
-from dclust.errors import InputError
 from dclust.kernels.random_stream import RandomStream
-from dclust.limits import MOST_CLUSTERS, MOST_K_TRIED
 from dclust.methods import checks
+from dclust.methods.choosing_k.ranges import FIRST_TOP, ROWS_PER_CLUSTER, Choice, KRange, try_range
 from dclust.methods.choosing_k.sweep import Sweep, Trial, smoothed
 from dclust.methods.seeding.coreset import sample_of
-from dclust.spelling import option
 
-_FIRST_TOP, AUTO_CAP = 16, 128
-_ROWS_PER_CLUSTER = 5
-"""With fewer, `auto` would score clusters of a row or two."""
 _SAMPLE_ROWS = 10_000
 _WEAK = 0.25
 """A silhouette below this shows little structure (Kaufman and Rousseeuw 1990)."""
 _FEW_DISTINCT = 6
 _SCORES = ("silhouette", "calinski_harabasz", "gap")
-CRITERIA = {
-    "sse": "SSE: look for the elbow",
-    "silhouette": "Silhouette: higher is better",
-    "calinski_harabasz": "Calinski-Harabasz: higher is better",
-    "gap": "Gap statistic: higher is further from noise",
-    "bic": "BIC: lower is better",
-    "jump": "Jump in the height of merges: higher is better",
-    "eigengap": "Eigengap: higher is better",
-}
-"""What a trial of any method may hold, and how to read it."""
-
-
-@dataclass(frozen=True)
-class KRange:
-    """With `widens`, the top of the range starts lower and doubles, up to `most`."""
-
-    least: int = 2
-    most: int = AUTO_CAP
-    widens: bool = True
-
-    def tops(self, rows: int) -> list[int]:
-        if not self.widens:
-            checks.enough_rows(rows, self.least)
-            return [min(self.most, rows)]
-        most = min(self.most, rows, max(2, rows // _ROWS_PER_CLUSTER))
-        return sorted({min(most, _FIRST_TOP << n) for n in range(self.most.bit_length())})
-
-    def after(self, k: int) -> int:
-        """Every k of a short range is tried; in a long one, steps grow to 3%."""
-        return max(self.least, k + (1 if self.most - self.least <= 64 else max(1, k // 32)))
-
-
-def parse_k(given: Any) -> int | KRange | None:
-    """From a number, "auto", "A..B" or a `range`."""
-    if isinstance(given, range) and given.step == 1:
-        given = f"{given.start}..{given.stop - 1}"
-    if not isinstance(given, str):
-        if given is not None:
-            Whole(1, MOST_CLUSTERS).check(option("k"), given)
-        return given
-    if given.strip().lower() == "auto":
-        return KRange()
-    if not (match := re.fullmatch(r"\s*(-?\d{1,18})(?:\s*\.\.\s*(\d{1,18}))?\s*", given)):
-        raise InputError(
-            f"{option('k')} must be a number, auto, or a range such as 2..12; got {given!r}."
-        )
-    if match[2] is None:
-        return parse_k(int(match[1]))
-    least, most = map(int, match.groups())
-    if not 1 <= least <= most <= MOST_K_TRIED:
-        raise InputError(
-            f"A range of {option('k')} must rise, within 1..{MOST_K_TRIED}; got {given!r}."
-        )
-    return KRange(least, most, widens=False)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """`trials` has the scores of each k, and `best` the k that each criterion favours."""
-
-    k: int
-    reason: str
-    clustered: bool
-    best: Mapping[str, int]
-    trials: Sequence[Mapping[str, Any]]
-    sample_rows: int
-
-
-def try_range(
-    wanted: KRange, rows: int, trial: Callable[[int], Any], improving: Callable[[list[Any]], bool]
-) -> list[Any]:
-    """The trials of k = 1, for comparison, and of the range. They end with the first None."""
-    trials, k = [trial(1)], 1
-    for top in wanted.tops(rows):
-        while k < top:
-            k = min(top, wanted.after(k))
-            progress.report("Choosing k", k, top, f"k = {k}")
-            if (found := trial(k)) is None:
-                return trials
-            trials.append(found)
-        if not improving(trials):
-            break
-    return trials
 
 
 def choose_k(points: Points, wanted: KRange, random: RandomStream) -> Choice:
@@ -125,7 +33,7 @@ def choose_k(points: Points, wanted: KRange, random: RandomStream) -> Choice:
     most = distinct
     if wanted.widens:  # a few heavy rows are as good as few rows
         shares = sample.masses / sample.masses.sum()
-        most = min(distinct, max(2 * _ROWS_PER_CLUSTER, round(1 / (shares**2).sum())))
+        most = min(distinct, max(2 * ROWS_PER_CLUSTER, round(1 / (shares**2).sum())))
     else:
         checks.enough_rows(survey.rows, wanted.least)
     sweep = Sweep(smoothed(sample, random.of("steps")), rows, random)
@@ -141,7 +49,7 @@ def choose_k(points: Points, wanted: KRange, random: RandomStream) -> Choice:
     }
     best["elbow"] = _elbow(trials[0], inside)
     # An elbow moves with the end of its range, which on noise is widened at random.
-    early = _elbow(trials[0], inside[:_FIRST_TOP]) if wanted.widens else best["elbow"]
+    early = _elbow(trials[0], inside[:FIRST_TOP]) if wanted.widens else best["elbow"]
     clustered = len(inside) == 1 or _has_clusters(trials)
     if len(inside) == 1:
         k, reason = inside[0].k, "No other k was tried."
@@ -176,7 +84,7 @@ def _recommend(
     scores = {trial.k: trial.silhouette or 0 for trial in inside}
     if k != peak == best.get("gap") and peak and peak <= 0.8 * last:
         return peak, "Calinski-Harabasz and the gap statistic both peak there."
-    if fallback and scores[k] < _WEAK and k > 0.8 * last > _FIRST_TOP:
+    if fallback and scores[k] < _WEAK and k > 0.8 * last > FIRST_TOP:
         return fallback, "No k stands out, so this is the elbow of the SSE."
     words = {"calinski_harabasz": "Calinski-Harabasz", "gap": "the gap statistic"}
     agreeing = [word for name, word in words.items() if best.get(name) == k]

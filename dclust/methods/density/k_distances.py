@@ -10,7 +10,9 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.kdtree import Tree, nearest_rows
 from dclust.kernels.random_stream import RandomStream
+from dclust.methods.findings import Curve
 from dclust.stats.row_sample import draw
+from dclust.wording import figure
 
 _SAMPLE_ROWS = 2000
 _MOST_DISTANCES = 2**21
@@ -48,6 +50,21 @@ def knee(curve: Array) -> float:
 def eps_for(curve: Array, columns: int) -> float:
     """A ball half as large again as the knee's. At the knee itself, thin clusters break up."""
     return float(knee(curve) * 1.5 ** (1 / columns))
+
+
+def as_curve(distances: Array, k: int, eps: float) -> Curve:
+    percentiles = np.percentile(distances, range(101)).tolist()
+    return Curve(
+        "k_distances",
+        values=percentiles,
+        heading="The choice of eps",
+        explanation=f"eps = {figure(eps)}, the dashed line, is just past the knee of the "
+        "k-distance curve.",
+        title=f"Distance within which a row has {k} rows",
+        x_title="Percentile of rows",
+        level=eps,
+        ceiling=max(percentiles[99], 3 * eps),  # the last may be an outlier's
+    )
 
 
 def _nearest(sample: Array, k: int, block: Block) -> _Nearest:

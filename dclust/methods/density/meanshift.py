@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import OneOf, Positive
 from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
@@ -15,11 +17,12 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.density import Balls
 from dclust.kernels.distances import Targets, row_by_row
 from dclust.kernels.random_stream import RandomStream
-from dclust.limits import LARGEST_VALUE
-from dclust.methods import checks
+from dclust.methods.base import Count, Length, Method
 from dclust.methods.canopy.independent_set import take_in_order
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.trimmed import Trimmed
-from dclust.methods.fitted import Centroids, FitResult
+from dclust.methods.findings import Estimate
+from dclust.methods.result import FitResult
 from dclust.methods.seeding.coreset import plain_sample, sample_of
 from dclust.methods.soft.pulls import Pull
 from dclust.stats.cells import cells_of, distinct, weigh_cells
@@ -36,26 +39,20 @@ Step = Callable[[Array], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
-class MeanShiftMethod:
+class MeanShiftMethod(Method):
     """The fields are the parameters of `dclust.MeanShift`."""
 
-    bandwidth: float | None = None
-    kernel: str = "flat"
-    quantile: float = 0.3
-    min_bin_freq: int = 1
-    cluster_all: bool = True
-    max_iter: int = 300
+    has_uneven_clusters = True
+    is_exact = False
 
-    def __post_init__(self) -> None:
-        if self.bandwidth is not None:
-            checks.number("bandwidth", self.bandwidth, most=1e3 * LARGEST_VALUE)
-        checks.one_of("kernel", self.kernel, _KERNELS)
-        checks.number("quantile", self.quantile, most=1)
-        checks.whole("min_bin_freq", self.min_bin_freq, 1)
-        checks.one_of("cluster_all", self.cluster_all, (True, False))
-        checks.whole("max_iter", self.max_iter, 1)
+    bandwidth: Length = None
+    kernel: Annotated[str, OneOf(_KERNELS)] = "flat"
+    quantile: Annotated[float, Positive(most=1)] = 0.3
+    min_bin_freq: Count = 1
+    cluster_all: Annotated[bool, OneOf((True, False))] = True
+    max_iter: Count = 300
 
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         width = float(self.bandwidth or self._estimate(points, random))
         by_tree = self.kernel == "flat" and points.survey.columns <= _FEW_COLUMNS
         size = _TREE_ROWS if by_tree else _SAMPLE_ROWS
@@ -71,7 +68,9 @@ class MeanShiftMethod:
             raise InputError(f"No row is within the bandwidth, {width:g}, of a seed. Raise it.")
         centers = _highest(peaks[mass > 0], mass[mass > 0], width)
         model = Centroids(centers) if self.cluster_all else Trimmed(centers, width * width)
-        return FitResult(model, iterations, findings={"bandwidth": width})
+        return FitResult(
+            model, iterations=iterations, findings=[Estimate("bandwidth", width, shown=True)]
+        )
 
     def _estimate(self, points: Points, random: RandomStream) -> float:
         """The mean distance within which a row has `quantile` of the others, as scikit-learn's."""
@@ -98,7 +97,7 @@ class MeanShiftMethod:
         fullest = np.argsort(-weights, kind="stable")
         if len(fullest) > most:  # of the rest, those that no fuller bin is near enough to stand for
             rest = fullest[most:][
-                Centroids(seeds[fullest[:most]]).assign(seeds[fullest[most:]])[1] > 4 * width**2
+                Centroids(seeds[fullest[:most]]).nearest(seeds[fullest[most:]])[1] > 4 * width**2
             ]
             fullest = np.append(fullest[:most], rest[:most])
         if self.min_bin_freq > 1:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Annotated, cast
 
 import numpy as np
 
-from dclust.engine.blocks import Block
-from dclust.engine.dask_points import DaskPoints
+from dclust.bounds import OneOf, Positive, Whole
+from dclust.engine.blocks import Block, Labels
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -14,11 +15,14 @@ from dclust.kernels.distances import Targets
 from dclust.kernels.layout import project
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
-from dclust.methods.choosing_k.by_kmeans import Choice, KRange, choose_k
-from dclust.methods.fitted import Centroids, FitResult
+from dclust.methods.base import DEFAULT_K, ClusterCount, Method
+from dclust.methods.centroid.centroids import Centroids
+from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.choosing_k.ranges import Choice, KRange
+from dclust.methods.findings import Estimate
+from dclust.methods.models import Model
+from dclust.methods.result import FitResult
 from dclust.methods.seeding.coreset import plain_sample
-from dclust.methods.shapes import UNSET, Marks, Shapes
 from dclust.stats.row_sample import draw
 
 _UNUSED = {
@@ -31,7 +35,7 @@ _LEAST_RANK = 16
 
 
 @dataclass(frozen=True)
-class KernelCentroids(Shapes):
+class KernelCentroids(Model, kind="kernel"):
     """A row's features are its kernel values at `landmarks`, times `axes`.
 
     It goes to the nearest of `means`, the centres among the features.
@@ -62,49 +66,47 @@ class KernelCentroids(Shapes):
             out[batch] = project(values, self.axes)
         return out
 
-    def mark(self, rows: Array) -> Marks:
-        return Marks(Centroids(self.means).assign(self.features(rows))[0])
+    @property
+    def k(self) -> int:
+        return len(self.means)
 
-    def is_sound(self) -> bool:
-        (k, columns), (count, rank) = self.centers.shape, self.axes.shape
-        return (self.landmarks.shape, self.means.shape) == ((count, columns), (k, rank))
+    def assign(self, rows: Array) -> Labels:
+        return Centroids(self.means).assign(self.features(rows))
+
+    def is_sound(self, columns: int) -> bool:
+        count, rank = self.axes.shape
+        return self.landmarks.shape == (count, columns) and self.means.shape == (self.k, rank)
 
 
 @dataclass(frozen=True)
-class KernelMethod:
+class KernelMethod(Method):
     """The fields are the parameters of `dclust.KernelKMeans`."""
 
-    n_clusters: int | None = None
-    kernel: str = "rbf"
-    gamma: float | None = None
-    degree: int = 3
-    coef0: float = 1.0
-    n_landmarks: int = 200
-    rank: int | None = None
+    k_setting = "n_clusters"
+
+    n_clusters: ClusterCount = None
+    kernel: Annotated[str, OneOf(_UNUSED)] = "rbf"
+    gamma: Annotated[float | None, Positive()] = None
+    degree: Annotated[int, Whole(1, 20)] = 3
+    coef0: Annotated[float, Positive(or_zero=True)] = 1.0
+    n_landmarks: Annotated[int, Whole(1, 5000)] = 200
+    rank: Annotated[int | None, Whole(1)] = None
 
     def __post_init__(self) -> None:
-        checks.cluster_count(self.n_clusters)
-        checks.one_of("kernel", self.kernel, _UNUSED)
-        if self.gamma is not None:
-            checks.number("gamma", self.gamma)
-        if self.rank is not None:
-            checks.whole("rank", self.rank, 1)
-        checks.whole("degree", self.degree, 1, 20)
-        checks.number("coef0", self.coef0, zero_allowed=True)
-        checks.whole("n_landmarks", self.n_landmarks, 1, 5000)
+        super().__post_init__()
         for name in _UNUSED[self.kernel]:
             if getattr(self, name) != getattr(KernelMethod, name):
                 raise InputError(f"The {self.kernel} kernel has no use for {name}. Leave it out.")
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         if self.kernel == "linear":
-            return choose_k(points, wanted, random)
+            return super().choose_k(points, wanted, random)
         sample = plain_sample(points, 20_000, 8, random.of("rows"))
-        return choose_k(
+        return super().choose_k(
             sample.mapped(self._map(sample, _LEAST_RANK, random).features), wanted, random
         )
 
-    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Model]:
         kmeans = KMeansMethod(k := int(self.n_clusters or DEFAULT_K))
         if self.kernel == "linear":  # whose features are the rows
             return kmeans.fit(points, random)
@@ -112,11 +114,12 @@ class KernelMethod:
         model = self._map(points, k, random)
         features = points.mapped(model.features)
         found = kmeans.fit(features, random)
-        noted = points.noted(features.per_block(partial(_marks, found.model.centers)))
-        model = replace(model, means=found.model.centers).with_means(
-            noted, len(found.model.centers)
+        return replace(
+            cast(FitResult[Model], found),
+            model=replace(model, means=found.model.centers),
+            findings=[Estimate("gamma", model.gamma, shown=True)],
+            labels=features.per_block(partial(_labels, found.model)).kept("Labelling"),
         )
-        return replace(found, model=model, findings={"gamma": model.gamma}, points=noted)
 
     def _map(self, points: Points, k: int, random: RandomStream) -> KernelCentroids:
         """The features, cut to the principal axes that they have on a sample."""
@@ -126,9 +129,14 @@ class KernelMethod:
         middle = np.average(rows, axis=0, weights=sample.weights) * (self.kernel == "rbf")
         size = np.average(((rows - middle) ** 2).sum(axis=1), weights=sample.weights)
         gamma = float(self.gamma or 1 / (size or 1))
-        plain = np.eye(len(landmarks))
         model = KernelCentroids(
-            UNSET, self.kernel, gamma, int(self.degree), float(self.coef0), landmarks, plain, UNSET
+            kernel=self.kernel,
+            gamma=gamma,
+            degree=int(self.degree),
+            coef0=float(self.coef0),
+            landmarks=landmarks,
+            axes=np.eye(len(landmarks)),
+            means=np.empty((0, 0)),
         )
         values, vectors = np.linalg.eigh(model.features(landmarks))
         sound = values >= 1e-10 * values[-1]
@@ -141,5 +149,5 @@ class KernelMethod:
         )
 
 
-def _marks(means: Array, block: Block) -> Marks:
-    return Marks(Centroids(means).place_block(block).labels)
+def _labels(model: Centroids, block: Block) -> Labels:
+    return Labels(model.measure_block(block).labels)

@@ -5,21 +5,24 @@ so that sparse and dense clusters both hold together, and no width has to be cho
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import Whole
 from dclust.engine import progress
-from dclust.engine.dask_points import DaskPoints
 from dclust.engine.local_points import LocalPoints, fetched
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.kdtree import Tree, nearest_rows
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
-from dclust.methods.choosing_k.by_kmeans import Choice, KRange
-from dclust.methods.fitted import FitResult
-from dclust.methods.shapes import UNSET, Exemplars, has_weight, micro_clusters
+from dclust.methods.base import DEFAULT_K, ClusterCount, Method
+from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.choosing_k.ranges import Choice, KRange
+from dclust.methods.exemplars import Exemplars, has_weight, micro_clusters
+from dclust.methods.findings import Estimate
+from dclust.methods.result import FitResult
 
 _SCALE_NEIGHBOURS = 3
 _LEAK = 1e-5
@@ -29,19 +32,20 @@ _FLOOR = 3e-4
 
 
 @dataclass(frozen=True)
-class SpectralMethod:
+class SpectralMethod(Method):
     """The fields are the parameters of `dclust.SpectralClustering`."""
 
-    n_clusters: int | None = None
-    n_neighbors: int = 10
-    n_landmarks: int = 1500
+    k_setting = "n_clusters"
+
+    n_clusters: ClusterCount = None
+    n_neighbors: Annotated[int, Whole(1, 1000)] = 10
+    n_landmarks: Annotated[int, Whole(2, 5000)] = 1500
 
     def __post_init__(self) -> None:
-        checks.whole("n_landmarks", self.n_landmarks, 2, 5000)
-        checks.whole("n_neighbors", self.n_neighbors, 1, 1000)
+        super().__post_init__()
         if self.n_clusters is not None:
-            checks.whole(
-                "With n_landmarks landmarks, n_clusters", self.n_clusters, 1, self.n_landmarks
+            Whole(1, self.n_landmarks).check(
+                "With n_landmarks landmarks, n_clusters", self.n_clusters
             )
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
@@ -71,14 +75,13 @@ class SpectralMethod:
         )
         return Choice(k, reason, clustered, {"eigengap": k}, trials, len(sites))
 
-    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Exemplars]:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
         sites, mass = self._landmarks(points, random)
         labels = _grouped(self._spectrum(sites, mass, k)[1], mass, k, random)
-        model = Exemplars(UNSET, sites, labels)
-        noted, findings = model.noted(points), {"landmarks": len(sites)}
-        return FitResult(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted)
+        findings = [Estimate("landmarks", len(sites))]
+        return FitResult(Exemplars(sites, labels), findings=findings, asked=k)
 
     def _landmarks(self, points: Points, random: RandomStream) -> tuple[Array, Array]:
         if points.survey.rows > self.n_landmarks:
@@ -117,4 +120,4 @@ def _grouped(vectors: Array, mass: Array, k: int, random: RandomStream) -> Array
     """k-means on the landmarks' directions among the eigenvectors."""
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-300)
     found = KMeansMethod(min(k, len(units))).fit(LocalPoints(units, mass, k), random)
-    return found.model.place(units).labels
+    return found.model.measure(units).labels

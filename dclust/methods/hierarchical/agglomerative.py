@@ -1,42 +1,42 @@
 """Agglomerative clustering: of the rows themselves, or of micro-clusters that summarise them."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import OneOf, Positive, Whole
 from dclust.engine import progress
-from dclust.engine.dask_points import DaskPoints
 from dclust.engine.local_points import fetched
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.choosing_k.by_kmeans import Choice, KRange
-from dclust.methods.fitted import FitResult
+from dclust.methods.base import ClusterCount, Method
+from dclust.methods.choosing_k.ranges import Choice, KRange
+from dclust.methods.exemplars import Exemplars, has_weight, micro_clusters
+from dclust.methods.findings import Estimate, Note
 from dclust.methods.hierarchical.linkage import LINKAGES, MOST_ROWS, cut, dendrogram, linked, up_to
-from dclust.methods.shapes import UNSET, Exemplars, has_weight, micro_clusters
+from dclust.methods.result import FitResult
 
 
 @dataclass(frozen=True)
-class AgglomerativeMethod:
+class AgglomerativeMethod(Method):
     """The fields are the parameters of `dclust.AgglomerativeClustering`."""
 
-    n_clusters: int | None = None
-    linkage: str = "ward"
-    distance_threshold: float | None = None
-    exact_rows: int = MOST_ROWS
-    n_micro: int = 2000
+    k_setting = "n_clusters"
+
+    n_clusters: ClusterCount = None
+    linkage: Annotated[str, OneOf(LINKAGES)] = "ward"
+    distance_threshold: Annotated[float | None, Positive(or_zero=True)] = None
+    exact_rows: Annotated[int, Whole(0, MOST_ROWS)] = MOST_ROWS
+    n_micro: Annotated[int, Whole(2, MOST_ROWS)] = 2000
 
     def __post_init__(self) -> None:
-        checks.cluster_count(self.n_clusters)
-        checks.one_of("linkage", self.linkage, LINKAGES)
-        checks.whole("exact_rows", self.exact_rows, 0, MOST_ROWS)
-        checks.whole("n_micro", self.n_micro, 2, MOST_ROWS)
-        if self.distance_threshold is not None:
-            checks.number("distance_threshold", self.distance_threshold, zero_allowed=True)
-            if self.n_clusters is not None:
-                raise InputError("Give n_clusters (k) or distance_threshold, not both.")
+        super().__post_init__()
+        if self.distance_threshold is not None and self.n_clusters is not None:
+            raise InputError("Give n_clusters (k) or distance_threshold, not both.")
 
     @property
     def finds_k(self) -> bool:
@@ -59,14 +59,14 @@ class AgglomerativeMethod:
         reason = f"The next merge would be {best['jump']:.2f} times as high as the last."
         return Choice(int(best["k"]), reason, True, {"jump": int(best["k"])}, trials, len(mass))
 
-    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Exemplars]:
         k, exact = (
             0 if self.finds_k else int(self.n_clusters or 2),
             points.survey.rows <= self.exact_rows,
         )
         checks.enough_rows(points.survey.rows, k)
         if not exact:
-            checks.whole("With n_micro micro-clusters, n_clusters", k, 0, self.n_micro)
+            Whole(0, self.n_micro).check("With n_micro micro-clusters, n_clusters", k)
         sites, mass, merges = self._tree(points, random)
         made = up_to(merges, self.distance_threshold or 0)  # equal rows are never parted
         labels = cut(merges, made | (np.arange(len(merges)) < (len(mass) - k if k else 0)))
@@ -76,15 +76,12 @@ class AgglomerativeMethod:
                 "coarse for so low a distance_threshold. Raise it or n_micro; or for single "
                 "linkage use dbscan, with it as eps and min_samples=1."
             )
-        model = Exemplars(UNSET, sites, labels)
-        noted = model.noted(points)
-        findings = {"exact": exact, "dendrogram": dendrogram(merges, mass, labels, "Distance")}
+        findings = [Estimate("exact", exact), dendrogram(merges, mass, labels, "Distance")]
         if not exact:
-            findings["note"] = (
-                f"The rows were summarised as {len(mass):,} micro-clusters, and those merged."
-            )
+            note = f"The rows were summarised as {len(mass):,} micro-clusters, and those merged."
+            findings.append(Note(note))
         tree = {"children": merges[:, :2].astype(int), "distances": merges[:, 2]}
-        return FitResult(model.with_means(noted, labels.max() + 1), 1, (), findings, k, noted, tree)
+        return FitResult(Exemplars(sites, labels), findings=findings, asked=k, attributes=tree)
 
     def _tree(self, points: Points, random: RandomStream) -> tuple[Array, Array, Array]:
         """The sites that are merged, their weights, and the merges."""

@@ -5,11 +5,14 @@ due are worked out in the same passes, so passes grow with the depth of the tree
 """
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import OneOf
 from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
@@ -21,12 +24,14 @@ from dclust.kernels.distances import row_by_row, to_own_center
 from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sums import Limbs, Sums
 from dclust.methods import checks
-from dclust.methods.centroid.assign import cell_means, measure
-from dclust.methods.centroid.kmeans import DEFAULT_K, KMeansMethod
+from dclust.methods.base import DEFAULT_K, ClusterCount, Count, Method, Tolerance
+from dclust.methods.centroid.assign import cell_means, tally_at
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.lloyd import StopRule, converge, iterate
-from dclust.methods.choosing_k.by_kmeans import choose_k
-from dclust.methods.fitted import Centroids, FitResult, Iteration, Model, Placed
+from dclust.methods.findings import Dendrogram
 from dclust.methods.hierarchical.linkage import dendrogram
+from dclust.methods.models import CenteredModel, LabelSql, Measured
+from dclust.methods.result import FitResult, Iteration
 from dclust.stats.by_label import ExactTotals
 from dclust.stats.row_sample import draw, priorities, rows_that_fit
 from dclust.stats.strata import Strata
@@ -36,7 +41,7 @@ _SEEDING_ROWS = 4000
 
 
 @dataclass(frozen=True)
-class Bisections(Model):
+class Bisections(CenteredModel, kind="bisections"):
     """A row goes down from node 0, each time to the child whose router is nearer.
 
     A node's children are `children[node]` and the next, and a leaf has 0. Leaves are the clusters,
@@ -51,19 +56,24 @@ class Bisections(Model):
     def labels_follow_centers(self) -> bool:
         return self.refined
 
-    def place_block(self, block: Block) -> Placed:
+    def measure_block(self, block: Block) -> Measured:
         return (
-            Centroids(self.centers).place_block(block) if self.refined else self.place(block.rows)
+            Centroids(self.centers).measure_block(block)
+            if self.refined
+            else self.measure(block.rows)
         )
 
-    def place(self, rows: Array) -> Placed:
+    def measure(self, rows: Array) -> Measured:
         if self.refined:
-            return Centroids(self.centers).place(rows)
+            return Centroids(self.centers).measure(rows)
         leaves = descend(rows, self.children, self.routers, None)[0]
         labels = (np.cumsum(self.children == 0, dtype=np.int32) - 1).take(leaves)
-        return Placed(labels, to_own_center(rows, self.centers, labels))
+        return Measured(labels, to_own_center(rows, self.centers, labels))
 
-    def is_sound(self) -> bool:
+    def sql(self, columns: Sequence[str]) -> LabelSql | None:
+        return Centroids(self.centers).sql(columns) if self.refined else None
+
+    def is_sound(self, columns: int) -> bool:
         inner, nodes = np.flatnonzero(self.children), 2 * len(self.centers) - 1
         below = (self.children[inner] > inner) & (self.children[inner] < nodes - 1)
         shapes = self.children.shape, self.routers.shape, len(inner)
@@ -85,28 +95,23 @@ class _Node:
 
 
 @dataclass(frozen=True)
-class BisectingMethod:
+class BisectingMethod(Method):
     """The fields are the parameters of `dclust.BisectingKMeans`."""
 
-    n_clusters: int | None = None
-    bisecting_strategy: str = _STRATEGIES[0]
-    refine: bool = True
-    n_init: int = 3
-    max_iter: int = 300
-    tol: float = 1e-3
+    k_setting = "n_clusters"
 
-    def __post_init__(self) -> None:
-        KMeansMethod(self.n_clusters, n_init=self.n_init, max_iter=self.max_iter, tol=self.tol)
-        checks.one_of("bisecting_strategy", self.bisecting_strategy, _STRATEGIES)
-        checks.one_of("refine", self.refine, (True, False))
+    n_clusters: ClusterCount = None
+    bisecting_strategy: Annotated[str, OneOf(_STRATEGIES)] = _STRATEGIES[0]
+    refine: Annotated[bool, OneOf((True, False))] = True
+    n_init: Count = 3
+    max_iter: Count = 300
+    tol: Tolerance = 1e-3
 
-    choose_k = staticmethod(choose_k)
-
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Bisections]:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
         (mean,), (mass,), _ = cell_means(points, draw(points, 1, random).distinct_rows())
-        nodes = [_Node(mean, mean, mass, measure(points, mean[None]).sse)]
+        nodes = [_Node(mean, mean, mass, tally_at(points, mean[None]).sse)]
         lineage, rounds = uuid.uuid4().hex, 0
         while (wanted := k - (len(nodes) + 1) // 2) and (due := self._due(nodes)[:wanted]):
             if halves := nodes[due[0]].halves:
@@ -123,9 +128,12 @@ class BisectingMethod:
         if self.refine:  # rows that an early split put on the wrong side can now change
             centers, history = iterate(points, centers, StopRule(self.max_iter, self.tol))
         model = Bisections(centers, children, routers, self.refine)
-        drawing = {"dendrogram": _drawing(nodes)}
         return FitResult(
-            model, rounds + len(history), history, drawing, k, attributes={"children": children}
+            model,
+            iterations=rounds + len(history),
+            history=history,
+            findings=[_drawing(nodes)],
+            asked=k,
         )
 
     def _due(self, nodes: list[_Node]) -> list[int]:
@@ -240,7 +248,7 @@ class _Level:
         return nodes
 
 
-def _drawing(nodes: list[_Node]) -> dict[str, object]:
+def _drawing(nodes: list[_Node]) -> Dendrogram:
     """The splits, last first, as merges whose heights are the SSE of what was split."""
     leaves = [n for n, node in enumerate(nodes) if not node.child]
     inner = sorted((n for n, node in enumerate(nodes) if node.child), key=lambda n: -nodes[n].child)

@@ -1,12 +1,12 @@
 """Merge rows in memory, the closest pair first. A merge is SciPy's: two numbers and a height."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
+from dclust.methods.findings import Dendrogram, Leaf, Merge
 
 LINKAGES = ("ward", "single", "complete", "average", "centroid")
 MOST_ROWS = 10_000
@@ -83,7 +83,7 @@ def cut(merges: Array, made: Array) -> Array:
     return np.argsort(np.argsort(firsts))[labels]
 
 
-def dendrogram(merges: Array, mass: Array, labels: Array, unit: str) -> dict[str, Any]:
+def dendrogram(merges: Array, mass: Array, labels: Array, unit: str) -> Dendrogram:
     """The last merges, renumbered, and their leaves: a weight, and a cluster if it is in one."""
     rows, hidden = len(mass), max(0, len(mass) - _MOST_DRAWN)
     weights, clusters = mass.tolist(), labels.tolist()
@@ -92,10 +92,10 @@ def dendrogram(merges: Array, mass: Array, labels: Array, unit: str) -> dict[str
         clusters.append(clusters[a] if clusters[a] == clusters[b] else None)
     leaves = sorted({*range(rows + hidden)} - {*merges[:hidden, :2].astype(int).flat})
     number = {node: n for n, node in enumerate([*leaves, *range(rows + hidden, 2 * rows - 1)])}
-    return {
-        "unit": unit,
-        "leaves": [{"weight": weights[n], "cluster": clusters[n]} for n in leaves],
-        "merges": [
-            [number[int(a)], number[int(b)], float(height)] for a, b, height in merges[hidden:]
+    return Dendrogram(
+        unit=unit,
+        leaves=[Leaf(weights[node], clusters[node]) for node in leaves],
+        merges=[
+            Merge(number[int(a)], number[int(b)], float(height)) for a, b, height in merges[hidden:]
         ],
-    }
+    )

@@ -30,18 +30,18 @@ class Cover:
         return replace(self, centers=np.concatenate([self.centers, rows]))
 
     def nearest(self, block: Block) -> tuple[Array, Array]:
-        """Each row's nearest centre and squared distance. Read them; do not change them."""
-        seen, labels, squared = block.memo.take(self.lineage) or (0, np.empty(0), np.empty(0))
+        """Each row's nearest centre, and its cost there. Read them; do not change them."""
+        seen, labels, costs = block.memo.take(self.lineage) or (0, np.empty(0), np.empty(0))
         if not 0 < seen <= len(self.centers):
-            labels, squared = self._measure(block, self.centers)
+            labels, costs = self._measure(block, self.centers)
         elif seen < len(self.centers):
-            new, closer = self._measure(block, self.centers[seen:])
-            new += seen
-            labels = _keep_unless_closer(labels, squared, new, closer)
-            squared = np.minimum(squared, closer, out=closer)
-        state = len(self.centers), labels, squared
-        block.memo.put(self.lineage, state, labels.nbytes + squared.nbytes)
-        return labels, squared
+            new_labels, new_costs = self._measure(block, self.centers[seen:])
+            new_labels += seen
+            labels = _keep_unless_closer(labels, costs, new_labels, new_costs)
+            costs = np.minimum(costs, new_costs, out=new_costs)
+        state = len(self.centers), labels, costs
+        block.memo.put(self.lineage, state, labels.nbytes + costs.nbytes)
+        return labels, costs
 
     def weighed(self, points: Points) -> "Cells":
         rows, weights = points.survey.rows, points.survey.weights
@@ -54,8 +54,9 @@ class Cover:
         return points.reduce(self._spread)
 
     def _spread(self, block: Block) -> Spread:
-        labels, squared = self.nearest(block)
-        return Spread.of(labels.view(np.int32), np.sqrt(squared), block.weights, len(self.centers))
+        labels, costs = self.nearest(block)
+        distances = self.distance.lengths(costs)
+        return Spread.of(labels.view(np.int32), distances, block.weights, len(self.centers))
 
     def _measure(self, block: Block, centers: Array) -> tuple[Array, Array]:
         return self.distance.nearest(self.distance.embed(block.rows), self.distance.embed(centers))
@@ -70,9 +71,9 @@ class Cells:
     sse: float
 
 
-def _keep_unless_closer(labels: Array, squared: Array, new: Array, closer: Array) -> Array:
+def _keep_unless_closer(labels: Array, costs: Array, new: Array, new_costs: Array) -> Array:
     # New labels are all higher than old ones, so a product and a maximum choose without a branch.
-    new *= closer < squared
+    new *= new_costs < costs
     return np.maximum(new, labels, out=new)
 
 

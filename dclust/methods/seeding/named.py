@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import count, islice
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.maxmin import farthest_first
 from dclust.methods.centroid.search import sample_size
+from dclust.methods.checks import PARALLEL, NameOrCenters
 from dclust.methods.hierarchical.linkage import MOST_ROWS, cut, linked
 from dclust.methods.seeding.coreset import sample_of
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
@@ -64,3 +66,6 @@ SEEDINGS: dict[str, Callable[[Points, int, RandomStream], Array]] = {
     "hierarchical": _hierarchical,
 }
 """Each may give fewer than k, if it saw fewer distinct rows."""
+
+Init = Annotated[Any, NameOrCenters((PARALLEL, *SEEDINGS))]
+"""The setting `init`: a name, or the centres."""

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import Positive
 from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
@@ -15,10 +16,14 @@ from dclust.kernels.distances import row_by_row
 from dclust.kernels.neighbours import nearest_others
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
+from dclust.methods.base import ClusterCount, Count, StartsFromCenters, Tolerance
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod
-from dclust.methods.choosing_k.by_kmeans import choose_k
-from dclust.methods.fitted import Centroids, FitResult, Iteration, Placed
+from dclust.methods.findings import Estimate, Finding, Note
+from dclust.methods.models import Measured
+from dclust.methods.result import FitResult, Iteration, last_cost
 from dclust.methods.seeding.coreset import sample_of
+from dclust.methods.seeding.named import Init
 from dclust.methods.soft.pulls import Pull, from_centers
 
 _SAMPLE_ROWS = 100_000
@@ -26,7 +31,7 @@ _USUAL_M = (2.0, 1.5, 1.25, 1.1)
 
 
 @dataclass(frozen=True)
-class FuzzyCentroids(Centroids):
+class FuzzyCentroids(Centroids, kind="fuzzy"):
     """The label is the nearest centre, which has the largest membership."""
 
     m: float
@@ -34,34 +39,33 @@ class FuzzyCentroids(Centroids):
     def memberships(self, rows: Array) -> Array:
         return np.vstack([_memberships(self.m, s).T for _, s in from_centers(self.centers, rows)])
 
-    def place(self, rows: Array) -> Placed:
+    def measure(self, rows: Array) -> Measured:
         batches = from_centers(self.centers, rows)
         top = [np.empty(0), *(_memberships(self.m, squared).max(axis=0) for _, squared in batches)]
-        return replace(super().place(rows), details={"membership": np.concatenate(top)})
+        return replace(super().measure(rows), details={"membership": np.concatenate(top)})
 
-    def place_block(self, block: Block) -> Placed:
-        return self.place(block.rows)
+    def measure_block(self, block: Block) -> Measured:
+        return self.measure(block.rows)
 
 
 @dataclass(frozen=True)
-class FuzzyMethod:
+class FuzzyMethod(StartsFromCenters):
     """The fields are the parameters of `dclust.FuzzyCMeans`."""
 
-    n_clusters: int | None = None
-    m: float | None = None
-    init: Any = checks.PARALLEL
-    max_iter: int = 300
-    tol: float = 1e-6
+    is_exact = False
+
+    n_clusters: ClusterCount = None
+    m: Annotated[float | None, Positive(most=100)] = None
+    init: Init = checks.PARALLEL
+    max_iter: Count = 300
+    tol: Tolerance = 1e-6
 
     def __post_init__(self) -> None:
-        KMeansMethod(self.n_clusters, self.init, max_iter=self.max_iter, tol=self.tol)
-        checks.number("m", 2 if self.m is None else self.m, most=100)
+        super().__post_init__()
         if self.m is not None and self.m <= 1:
             raise InputError(f"m must be above 1, where fuzzy c-means is k-means; got {self.m}.")
 
-    choose_k = staticmethod(choose_k)
-
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[FuzzyCentroids]:
         seeds = KMeansMethod(self.n_clusters, self.init).start(points, random)
         centers, size = seeds.centers, max(_SAMPLE_ROWS, 100 * seeds.k)
         tried = (float(self.m),) if self.m else _USUAL_M
@@ -75,10 +79,16 @@ class FuzzyMethod:
                 ):
                     break
         centers, history = self._settle(points, centers, m)
-        findings: dict[str, Any] = {"m": m, "cost": history[-1].sse}
+        findings: list[Finding] = [Estimate("m", m, shown=True), last_cost(history)]
         if _collapsed(centers, seeds.centers):
-            findings["note"] = "Some centres have run together. Try an m nearer to 1."
-        return FitResult(FuzzyCentroids(centers, m), len(history), history, findings, seeds.k)
+            findings.append(Note("Some centres have run together. Try an m nearer to 1."))
+        return FitResult(
+            FuzzyCentroids(centers, m),
+            iterations=len(history),
+            history=history,
+            findings=findings,
+            asked=seeds.k,
+        )
 
     def _settle(
         self, points: Points, centers: Array, m: float

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from dclust.bounds import OneOf, Positive
 from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
@@ -20,10 +21,14 @@ from dclust.kernels.distances import row_by_row, to_own_center
 from dclust.kernels.gaussians import add_scatter, mahalanobis
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
+from dclust.methods.base import ClusterCount, Count, Method, Tolerance
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod
-from dclust.methods.choosing_k.by_kmeans import Choice, KRange, try_range
+from dclust.methods.choosing_k.ranges import Choice, KRange, try_range
 from dclust.methods.choosing_k.sweep import Ladder, smoothed
-from dclust.methods.fitted import Centroids, FitResult, Iteration, Model, Placed
+from dclust.methods.findings import Estimate, Finding, Note
+from dclust.methods.models import CenteredModel, Measured
+from dclust.methods.result import FitResult, Iteration
 from dclust.methods.seeding.coreset import plain_sample
 
 SQUARE_KINDS = ("full", "tied")
@@ -34,7 +39,7 @@ _EMPTY = 10 * np.finfo(float).eps
 
 
 @dataclass(frozen=True)
-class Mixture(Model):
+class Mixture(CenteredModel, kind="mixture"):
     """`covariances` has scikit-learn's shape for its `kind`. The label is the likeliest."""
 
     shares: Array
@@ -47,7 +52,7 @@ class Mixture(Model):
         shapes = {"full": k * d * (d + 1) // 2, "tied": d * (d + 1) // 2, "diag": k * d}
         return shapes.get(self.kind, k) + k * d + k - 1
 
-    def is_sound(self) -> bool:
+    def is_sound(self, columns: int) -> bool:
         k, d = self.centers.shape
         return (self.shares.shape, self.covariances.shape) == ((k,), _shape(self.kind, k, d))
 
@@ -63,13 +68,15 @@ class Mixture(Model):
             odds /= (total := odds.sum(axis=0))
             yield batch, odds, top + np.log(total)
 
-    def place(self, rows: Array) -> Placed:
+    def measure(self, rows: Array) -> Measured:
         labels, chances = np.empty(len(rows), np.int32), np.empty(len(rows))
         for batch, odds, _ in self.expect(rows):
             labels[batch], chances[batch] = odds.argmax(axis=0), odds.max(axis=0)
-        return Placed(
-            labels, to_own_center(rows, self.centers, labels), None, {"probability": chances}
-        )
+        squared = to_own_center(rows, self.centers, labels)
+        return Measured(labels, squared, details={"probability": chances})
+
+    def memberships(self, rows: Array) -> Array:
+        return np.vstack([odds.T for _, odds, _ in self.expect(rows)])
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
@@ -87,38 +94,33 @@ class Mixture(Model):
 
 
 @dataclass(frozen=True)
-class MixtureMethod:
+class MixtureMethod(Method):
     """The fields are the parameters of `dclust.GaussianMixture`."""
 
-    n_components: int | None = None
-    covariance_type: str = "full"
-    tol: float = 1e-3
-    reg_covar: float | None = None
-    max_iter: int = 100
-    n_init: int = 1
+    k_setting = "n_components"
+    is_exact = False
+
+    n_components: ClusterCount = None
+    covariance_type: Annotated[str, OneOf(_KINDS)] = "full"
+    tol: Tolerance = 1e-3
+    reg_covar: Annotated[float | None, Positive(or_zero=True)] = None
+    max_iter: Count = 100
+    n_init: Count = 1
     weights_init: Any = None
     means_init: Any = None
     precisions_init: Any = None
-
-    def __post_init__(self) -> None:
-        if self.n_components is not None:
-            checks.whole("n_components (k)", self.n_components, 1, _MOST_PRODUCTS)
-        KMeansMethod(self.n_components, n_init=self.n_init, max_iter=self.max_iter, tol=self.tol)
-        checks.one_of("covariance_type", self.covariance_type, _KINDS)
-        if self.reg_covar is not None:
-            checks.number("reg_covar", self.reg_covar, zero_allowed=True)
 
     @property
     def finds_k(self) -> bool:
         return self.means_init is not None
 
-    def fit(self, points: Points, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Mixture]:
         floor = self._floor(points, random)
         tries = [
             partial(self._fit_once, floor, random.of(n))
             for n in range(1 if self.finds_k else self.n_init)
         ]
-        return max(together(points, tries), key=lambda fit: fit.findings["lower_bound"])
+        return max(together(points, tries), key=lambda fit: fit.found("lower_bound"))
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """By the lowest BIC on a sample. Where clusters are not Gaussian, it falls for ever."""
@@ -152,7 +154,7 @@ class MixtureMethod:
         )
         return Choice(k, reason, clustered, {"bic": k}, inside, rows)
 
-    def _fit_once(self, floor: float, random: RandomStream, points: Points) -> FitResult:
+    def _fit_once(self, floor: float, random: RandomStream, points: Points) -> FitResult[Mixture]:
         init = checks.PARALLEL if self.means_init is None else self.means_init
         k = self.n_components or (None if self.finds_k else 1)
         seeds = KMeansMethod(k, init).start(points, random)
@@ -161,10 +163,17 @@ class MixtureMethod:
         model, history = self._em(points, self._as_given(start), floor)
         costs = [line.sse or 0 for line in history]
         converged = len(costs) > 1 and abs(costs[-1] - costs[-2]) < self.tol
-        findings: dict[str, Any] = {"lower_bound": -costs[-1], "converged": converged}
+        findings: list[Finding] = [
+            Estimate("lower_bound", -costs[-1]),
+            Estimate("converged", converged),
+        ]
         if not converged and self.tol:
-            findings["note"] = f"EM had not converged after max_iter={self.max_iter} iterations."
-        return FitResult(model, len(history), tuple(history), findings, seeds.k)
+            findings.append(
+                Note(f"EM had not converged after max_iter={self.max_iter} iterations.")
+            )
+        return FitResult(
+            model, iterations=len(history), history=tuple(history), findings=findings, asked=seeds.k
+        )
 
     def _em(self, points: Points, model: Mixture, floor: float) -> tuple[Mixture, list[Iteration]]:
         """The cost in the history is minus the mean log-likelihood before each move."""
@@ -271,7 +280,7 @@ def _expect(model: Mixture, block: Block) -> _Statistics:
 
 
 def _by_nearest(centers: Array, kind: str, block: Block) -> _Statistics:
-    found, labels = _Statistics.zeros(centers, kind), Centroids(centers).place_block(block).labels
+    found, labels = _Statistics.zeros(centers, kind), Centroids(centers).measure_block(block).labels
     for batch in _batches(len(labels), len(centers)):
         found.add(block, batch, 1.0 * (labels[batch] == np.arange(len(centers))[:, None]), centers)
     return found

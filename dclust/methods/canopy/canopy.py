@@ -2,31 +2,44 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from dclust.bounds import Whole
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
 from dclust.kernels.random_stream import RandomStream
-from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
-from dclust.methods import checks
+from dclust.limits import MOST_CLUSTERS
+from dclust.methods.base import Length, Method
 from dclust.methods.canopy.independent_set import independent_set
 from dclust.methods.canopy.radius import best_radius, radius_for
+from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.distances import EUCLIDEAN, Distance, distance_named
-from dclust.methods.fitted import Centroids, FitResult
+from dclust.methods.findings import Estimate
+from dclust.methods.result import FitResult
 from dclust.stats.row_sample import first_with_weight
 
 _SAMPLE_ROWS = 8000
 _T1_OVER_T2 = 1.5
 
+MostCanopies = Annotated[int, Whole(1, MOST_CLUSTERS)]
+
 
 @dataclass(frozen=True)
-class Canopies(Centroids):
+class Canopies(Centroids, kind="canopies"):
+    """A row is labelled by its nearest centre, and is in every canopy within `t1`."""
+
     t1: float
     t2: float
+
+    def estimates(self) -> list[Estimate]:
+        line = f"Canopies: {self.k:,} with T1={self.t1:.4g} and T2={self.t2:.4g}"
+        count = Estimate("canopies", self.k, line=line)
+        return [Estimate("t1", self.t1), Estimate("t2", self.t2), count]
 
     def members(self, rows: Array) -> tuple[Array, Array]:
         """Every (row, canopy) within T1, by row and then canopy."""
@@ -42,28 +55,29 @@ class Canopies(Centroids):
 
 
 @dataclass(frozen=True)
-class CanopyMethod:
+class CanopyMethod(Method):
     """The fields are the parameters of `dclust.Canopy`."""
 
-    t1: float | None = None
-    t2: float | None = None
-    max_canopies: int = 10_000
+    has_uneven_clusters = True
+
+    t1: Length = None
+    t2: Length = None
+    max_canopies: MostCanopies = 10_000
     metric: str = EUCLIDEAN
     p: float | None = None
 
     def __post_init__(self) -> None:
-        for name, radius in (("t1", self.t1), ("t2", self.t2)):
-            if radius is not None:
-                checks.number(name, radius, most=1e3 * LARGEST_VALUE)
+        super().__post_init__()
         if self.t1 and self.t2 and self.t2 > self.t1:
             raise InputError(
                 f"t2 ({self.t2:g}) is above t1 ({self.t1:g}). T1 is the loose distance, within "
                 "which a row joins a canopy; T2, the tight one, must not exceed it."
             )
-        checks.whole("max_canopies", self.max_canopies, 1, MOST_CLUSTERS)
         distance_named(self.metric, self.p)
 
-    def fit(self, points: Points, random: RandomStream, at_least: int | None = None) -> FitResult:
+    def fit(
+        self, points: Points, random: RandomStream, at_least: int | None = None
+    ) -> FitResult[Canopies]:
         """An estimated T2 aims at `at_least` canopies, if that is given."""
         order, distance = random.of("order"), distance_named(self.metric, self.p)
         t2 = float(self.t2 or self._estimate(points, order, at_least, distance))
@@ -78,10 +92,8 @@ class CanopyMethod:
                 f"T2={t2:.3g} gives more than {self.max_canopies:,} canopies. Try "
                 f"t2={max(enough, 2 * t2):.3g} (in the units clustered in), or raise max_canopies."
             )
-        findings = {"t1": t1, "t2": t2, "canopies": len(centers)}
-        return FitResult(
-            Canopies(centers, t1, t2, metric=self.metric, p=self.p), rounds, findings=findings
-        )
+        model = Canopies(centers, t1, t2, metric=self.metric, p=self.p)
+        return FitResult(model, iterations=rounds, findings=model.estimates())
 
     def _estimate(
         self, points: Points, order: RandomStream, at_least: int | None, distance: Distance

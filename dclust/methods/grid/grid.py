@@ -2,17 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
-from dclust.engine.dask_points import DaskPoints
+from dclust.bounds import Positive
+from dclust.engine.blocks import Labels
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods import checks
-from dclust.methods.fitted import NOISE, FitResult
-from dclust.methods.shapes import UNSET, Marks, Shapes, are_labelled, require_few
+from dclust.methods.base import Method
+from dclust.methods.checks import are_labelled, require_few
+from dclust.methods.connected import connected_parts
+from dclust.methods.findings import Estimate
+from dclust.methods.models import NOISE, Model
+from dclust.methods.result import FitResult
 from dclust.spelling import option
 from dclust.stats.cells import cells_of, distinct, weigh_cells
 from dclust.stats.row_sample import draw
@@ -24,36 +29,37 @@ _DENSE = 0.4
 
 
 @dataclass(frozen=True)
-class DenseCells(Shapes):
+class DenseCells(Model, kind="cells"):
     """A row takes the label of its cell, and is noise if that is not one of `cells`."""
 
     size: float
     cells: Array
     labels: Array
 
-    def mark(self, rows: Array) -> Marks:
+    @property
+    def k(self) -> int:
+        return int(self.labels.max(initial=NOISE)) + 1
+
+    def assign(self, rows: Array) -> Labels:
         firsts, codes = distinct(np.vstack([self.cells, cells_of(rows, self.size)]))
         labels = np.full(len(firsts), NOISE, np.int32)
         labels[codes[: len(self.cells)]] = self.labels
-        return Marks(labels[codes[len(self.cells) :]])
+        return Labels(labels[codes[len(self.cells) :]])
 
-    def is_sound(self) -> bool:
-        return are_labelled(self.cells, self.labels, self.centers)
+    def is_sound(self, columns: int) -> bool:
+        return are_labelled(self.cells, self.labels, columns)
 
 
 @dataclass(frozen=True)
-class GridMethod:
+class GridMethod(Method):
     """The fields are the parameters of `dclust.GridClustering`."""
 
-    cell_size: float | None = None
-    min_samples: float | None = None
+    has_uneven_clusters = True
 
-    def __post_init__(self) -> None:
-        for name in ("cell_size", "min_samples"):
-            if getattr(self, name) is not None:
-                checks.number(name, getattr(self, name))
+    cell_size: Annotated[float | None, Positive()] = None
+    min_samples: Annotated[float | None, Positive()] = None
 
-    def fit(self, points: DaskPoints, random: RandomStream) -> FitResult:
+    def fit(self, points: Points, random: RandomStream) -> FitResult[DenseCells]:
         if (columns := points.survey.columns) > _MOST_COLUMNS:
             raise InputError(
                 f"A grid takes up to {_MOST_COLUMNS} columns, not {columns:,}. "
@@ -65,9 +71,11 @@ class GridMethod:
         cells = cells[weights >= enough]
         k, labels = _touching(cells)
         require_few(k, "Raise cell_size or min_samples.")
-        model = DenseCells(UNSET, size, cells, labels)
-        noted, findings = model.noted(points), {"cell_size": size, "min_samples": enough}
-        return FitResult(model.with_means(noted, k), 1, findings=findings, points=noted)
+        findings = [
+            Estimate("cell_size", size, shown=True),
+            Estimate("min_samples", enough, shown=True),
+        ]
+        return FitResult(DenseCells(size, cells, labels), findings=findings)
 
 
 def _typical(weights: Array) -> float:
@@ -92,8 +100,6 @@ def _cell_size(points: Points, random: RandomStream) -> float:
 
 
 def _touching(cells: Array) -> tuple[int, Array]:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
     if not len(cells):
@@ -106,5 +112,4 @@ def _touching(cells: Array) -> tuple[int, Array]:
     ):
         raise InputError(f"Over {_MOST_PAIRS:,} pairs of dense cells touch. Raise cell_size.")
     pairs = tree.query_pairs(1, np.inf, output_type="ndarray")
-    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(cells),) * 2)
-    return connected_components(graph, directed=False)
+    return connected_parts(len(cells), pairs)

@@ -1,0 +1,83 @@
+"""What a method is: its settings, its traits, and how it fits a model to points."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar
+
+from dclust.bounds import Positive, Whole, check_bounds
+from dclust.engine.points import Points
+from dclust.kernels.random_stream import RandomStream
+from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
+from dclust.methods.choosing_k.by_kmeans import choose_k
+from dclust.methods.choosing_k.ranges import Choice, KRange
+from dclust.methods.models import Model
+from dclust.methods.result import FitResult
+
+DEFAULT_K = 8
+
+# Settings that many methods have.
+ClusterCount = Annotated[int | None, Whole(1, MOST_CLUSTERS)]
+Count = Annotated[int, Whole(1)]
+Tolerance = Annotated[float, Positive(or_zero=True)]
+Length = Annotated[float | None, Positive(most=1e3 * LARGEST_VALUE)]
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """The fields are the settings, named as the estimator's parameters are.
+
+    Each has a default, and is annotated with its bounds. Check what concerns several at once in
+    `__post_init__`, after calling this one.
+    """
+
+    k_setting: ClassVar[str | None] = None
+    """The field that `k` goes to. None if the method always finds the number of clusters."""
+    takes_outliers: ClassVar[bool] = False
+    """Whether it has the field `outliers`."""
+    has_uneven_clusters: ClassVar[bool] = False
+    """Whether tiny clusters are in its nature, and so not worth a warning."""
+    is_exact: ClassVar[bool] = True
+    """Whether any split of the rows gives the same bits. If not, it must give the same to 1e-9."""
+
+    def __post_init__(self) -> None:
+        check_bounds(self)
+
+    @abstractmethod
+    def fit(self, points: Points, random: RandomStream) -> FitResult[Model]: ...
+
+    def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
+        """For a method with a `k_setting`, when k is not given."""
+        return as_borrowed(choose_k(points, wanted, random))
+
+    @property
+    def k(self) -> int | None:
+        """The number of clusters asked for, if it was."""
+        return getattr(self, self.k_setting) if self.k_setting else None
+
+    @property
+    def finds_k(self) -> bool:
+        """Whether these settings lead to a number of clusters, so that none need be chosen."""
+        return self.k_setting is None
+
+    @property
+    def has_given_centers(self) -> bool:
+        """Whether the user gave the first centres, which fixes their number."""
+        return False
+
+
+class StartsFromCenters(Method):
+    """A method whose `init` is a way to find its first centres, or those centres."""
+
+    k_setting = "n_clusters"
+    init: Any
+
+    @property
+    def has_given_centers(self) -> bool:
+        return not isinstance(self.init, str)
+
+
+def as_borrowed(choice: Choice) -> Choice:
+    """Say so, if the scores of k-means chose k for another method."""
+    if not choice.trials:
+        return choice
+    return replace(choice, reason=f"{choice.reason} The scores are those of k-means.")

@@ -1,0 +1,112 @@
+"""A method as the user asked for it: by name, with settings, and with a k that may be open."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic
+
+from dclust.bounds import bounds_of, native
+from dclust.errors import InputError
+from dclust.kernels.random_stream import RandomStream
+from dclust.methods.base import Method
+from dclust.methods.choosing_k.ranges import Choice, KRange, parse_k
+from dclust.methods.findings import Estimate
+from dclust.methods.means import Rows, with_centers
+from dclust.methods.models import CenteredModel, Model
+from dclust.methods.registry import METHODS, method_named
+from dclust.methods.result import FitResult
+from dclust.spelling import option
+from dclust.stats.column_ranges import require_wide_enough
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Rows]):
+    """A plan carried out."""
+
+    method: Method
+    """With the k that was chosen."""
+    seed: int
+    choice: Choice | None
+    result: FitResult[Model]
+    model: CenteredModel
+    points: Rows
+    """With any labels that the fit left on them."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`wanted` is the range in which k is still to be chosen, if it is."""
+
+    name: str
+    method: Method
+    wanted: KRange | None
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        k: int | str | range | None,
+        settings: Mapping[str, Any],
+        outliers: float | None = None,
+    ) -> "Plan":
+        kind = method_named(name)
+        settings = {setting: native(value) for setting, value in settings.items()}
+        if outliers is not None:
+            settings["outliers"] = outliers
+        _require_known(name, kind, settings)
+
+        asked = parse_k(k)
+        if asked is None:
+            method = kind(**settings)
+            is_settled = method.k is not None or method.finds_k or method.has_given_centers
+            return cls(name, method, None if is_settled else KRange())
+        if kind.k_setting is None:
+            raise InputError(
+                f"{name} finds the number of clusters itself; leave out {option('k')}."
+            )
+        if settings.get(kind.k_setting, asked) != asked:
+            raise InputError(
+                f"{option('k')} and the {kind.k_setting} in {option('settings')} disagree. "
+                "Give one of them."
+            )
+        if isinstance(asked, KRange):
+            method = kind(**settings)
+            if method.has_given_centers:
+                raise InputError(
+                    f"The centres in init fix the number of clusters; leave out {option('k')}."
+                )
+            return cls(name, method, asked)
+        for bound in bounds_of(kind, kind.k_setting):
+            bound.check(option("k"), asked)
+        return cls(name, kind(**settings | {kind.k_setting: asked}), None)
+
+    def run(self, points: Rows, seed: int) -> Outcome[Rows]:
+        """A chosen k gives the very model that asking for it gives."""
+        require_wide_enough(points)
+        method = self.method
+        choice = None
+        if self.wanted and method.k_setting:
+            choice = method.choose_k(points, self.wanted, RandomStream(seed).of("k"))
+            method = replace(method, **{method.k_setting: choice.k})
+        result = method.fit(points, RandomStream(seed))
+        result.warn_if_short()
+        if not result.model.k:
+            raise self._only_noise(result)
+        model, points = with_centers(result, points)
+        return Outcome(method, seed, choice, result, model, points)
+
+    def _only_noise(self, result: FitResult[Model]) -> InputError:
+        used = [each for each in result.findings if isinstance(each, Estimate) and each.shown]
+        figures = ", ".join(f"{each.key}={each.value:.4g}" for each in used)
+        return InputError(
+            f"{self.name} found only noise, with {figures}. Lower min_samples, or widen the reach."
+        )
+
+
+def _require_known(name: str, kind: type[Method], settings: Mapping[str, Any]) -> None:
+    if "outliers" in settings and not kind.takes_outliers:
+        able = [option("method", each) for each in METHODS if method_named(each).takes_outliers]
+        raise InputError(f"{option('outliers')} is for {' or '.join(able)}, not {name}.")
+    known = [each.name for each in fields(kind)]
+    for setting in settings:
+        if setting not in known:
+            raise InputError(f"{name} has no setting {setting!r}. It has {', '.join(known)}.")

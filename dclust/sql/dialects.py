@@ -1,0 +1,88 @@
+"""What sets the SQL engines apart. sqlglot quotes the names and texts."""
+
+import math
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dclust.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlDialect:
+    """The defaults are DuckDB's."""
+
+    name: str
+    double: str = "DOUBLE"
+    text: str = "TEXT"
+    days: str = "(CAST({} AS DATE) - DATE '1970-01-01')"
+    """From a date or a time."""
+    element: str = "{}[{} + 1]"
+    """From a list, and an index counted from 0."""
+    unless_nan: str = "NULLIF({0}, CAST('NaN' AS {1}))"
+    trim: str = "TRIM"
+    barrier: str = ""
+    """Keeps the planner from copying a step's expressions into each of their uses."""
+    most_columns: float = math.inf
+    """The engine's own limit on one SELECT list."""
+    most_characters: float = math.inf
+    """The engine's own limit on a query."""
+
+    def quoted(self, name: str) -> str:
+        if self.name == "bigquery":  # where a backslash escapes, and a doubled quote does not
+            escaped = name.replace("\\", "\\\\").replace("`", "\\`").replace("\n", "\\n")
+            return f"`{escaped}`"
+        return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def literal(self, text: str) -> str:
+        return exp.Literal.string(text).sql(self.name)
+
+    def as_double(self, value: str) -> str:
+        return f"CAST({value} AS {self.double})"
+
+    def as_number(self, value: str) -> str:
+        """A double, and null for NaN."""
+        return self.unless_nan.format(self.as_double(value), self.double)
+
+
+_DIALECTS = (
+    SqlDialect(name="duckdb"),
+    SqlDialect(
+        name="postgres",
+        double="DOUBLE PRECISION",
+        trim="BTRIM",
+        barrier=" OFFSET 0",
+        most_columns=1_664,
+    ),
+    SqlDialect(
+        name="spark",
+        text="STRING",
+        days="UNIX_DATE(CAST({} AS DATE))",
+        element="{}[{}]",
+        trim="BTRIM",
+    ),
+    SqlDialect(
+        name="bigquery",
+        double="FLOAT64",
+        text="STRING",
+        days="UNIX_DATE(CAST({} AS DATE))",
+        element="{}[OFFSET({})]",
+        unless_nan="IF(IS_NAN({0}), NULL, {0})",
+        most_columns=10_000,
+        most_characters=1_024_000,
+    ),
+    SqlDialect(
+        name="snowflake",
+        days="DATEDIFF(DAY, DATE '1970-01-01', CAST({} AS DATE))",
+        element="{}[{}]",
+    ),
+)
+
+
+def dialect_named(name: str) -> SqlDialect:
+    wanted = name.lower().replace("postgresql", "postgres")
+    for dialect in _DIALECTS:
+        if dialect.name == wanted:
+            return dialect
+    known = ", ".join(dialect.name for dialect in _DIALECTS)
+    raise InputError(f"There is no dialect {name!r}. Choose from {known}.")

@@ -1,0 +1,25 @@
+"""Expressions that every dialect writes alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_LONGEST_CHAIN = 16
+
+
+def number(value: float) -> str:
+    """With an exponent, which makes it a double and not a decimal."""
+    text = np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
+    return f"({text})" if text.startswith("-") else text
+
+
+def total(terms: Sequence[str]) -> str:
+    """Nested, since parsers limit the depth that a long chain of + has."""
+    if len(terms) <= _LONGEST_CHAIN:
+        return " + ".join(terms)
+    half = len(terms) // 2
+    return f"({total(terms[:half])}) + ({total(terms[half:])})"
+
+
+def least(terms: Sequence[str]) -> str:
+    return f"LEAST({', '.join(terms)})" if len(terms) > 1 else terms[0]
