@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from dclust.engine import checkpoints
+from dclust.engine.dask_points import DaskPoints
 from dclust.methods import checks
 from dclust.methods.models import CenteredModel, spread_of
 from dclust.methods.plan import Outcome, Plan
@@ -14,6 +15,7 @@ from dclust.options.commands import FitOptions
 from dclust.options.keywords import takes
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.report.advice import imbalance
+from dclust.report.names import segment_names
 from dclust.report.profile import Profile
 from dclust.report.sections import report_page
 from dclust.results import folder
@@ -23,6 +25,7 @@ from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
+from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.preparation.learning import learn
 
@@ -49,23 +52,25 @@ def fit(options: FitOptions) -> dict[str, Any]:
     signature = signature_of(versions, asked, method, folder.plain(plan.method), plan.wanted, seed)
     with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
         learned = learn(table, roles, recipe)
-        roles, pieces, points = learned.roles, *learned.prepared(table)
+        roles = learned.roles
+        pieces = feature_pieces(table, roles, recipe.missing, learned.preparation)
+        points = learned.points or DaskPoints(pieces)
         found = plan.run(points, seed)
         held = found.points
         spread = spread_of(held, found.model)
         model = new_model(method, roles, learned.preparation, found.model, spread)
         files = folder.label_files(stage, len(pieces))
         labelled = label_pieces(
-            model, pieces, roles.ids, files, held, gaps=learned.gaps, spread=spread
+            model, pieces, roles.ids, files, held, has_missing=learned.has_missing, spread=spread
         )
         profile = Profile.of(model, labelled)
-        model = replace(model, descriptions=tuple(profile.names))
+        model = replace(model, descriptions=segment_names(profile))
         advice = imbalance(model, labelled.tally.sizes, learned.ranges)
         for warning in advice:
             logging.getLogger("dclust").warning("%s", warning)
         summary = {
             **folder.describe_table(model, table, roles, labelled),
-            "names": profile.names,
+            "names": list(segment_names(profile)),
             **describe_fit(found),
             "columns": roles.explained(),
             "warnings": advice,

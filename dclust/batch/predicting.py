@@ -9,6 +9,7 @@ from dclust.errors import InputError
 from dclust.options.commands import PredictOptions
 from dclust.options.keywords import takes
 from dclust.options.table import Reading
+from dclust.report.names import segment_names
 from dclust.report.profile import Profile
 from dclust.report.sections import report_page
 from dclust.results import folder
@@ -49,7 +50,7 @@ def predict(options: PredictOptions) -> dict[str, Any]:
         labelled = label_pieces(stored, pieces, roles.ids, folder.label_files(stage, len(pieces)))
         profile = Profile.of(stored, labelled)
         summary = folder.describe_table(stored, table, roles, labelled)
-        summary |= {"names": profile.names, "iterations": 0, "passes": 1}
+        summary |= {"names": list(segment_names(profile)), "iterations": 0, "passes": 1}
         page = report_page(summary, profile) if report else None
         return folder.publish(stage, stored, len(pieces), summary, started, page)
 

@@ -17,6 +17,7 @@ from dclust.nightly.customers import Customers
 from dclust.nightly.job import Job
 from dclust.nightly.joining import Joined, Publication, groups_for, join
 from dclust.nightly.matching import changes_in, lineage_of, matches
+from dclust.report.names import segment_names
 from dclust.report.profile import Profile
 from dclust.results import folder
 from dclust.results.labelling import Labelled, label_pieces
@@ -68,7 +69,11 @@ class Segmenter:
             roles = Roles.assign(table, customers.choice, customers.reading)
             learned = learn(table, roles, customers.recipe, floored=customers.floored)
             self._roles, self._preparation = learned.roles, learned.preparation
-            self._has_missing, self._passes, held = learned.gaps, learned.passes, learned.points
+            self._has_missing, self._passes, held = (
+                learned.has_missing,
+                learned.passes,
+                learned.points,
+            )
         self._pieces = feature_pieces(
             table, self._roles, self._preparation.missing, self._preparation
         )
@@ -91,7 +96,7 @@ class Segmenter:
         labelled = self._label(model)
         profile = Profile.of(model, labelled)
         kept = guide and centers.action != policy.REFIT
-        generated = guide.model.descriptions if guide and kept else profile.names
+        generated = guide.model.descriptions if guide and kept else list(segment_names(profile))
         pairs = zip(model.cluster_ids, generated, strict=True)
         names = {cluster: self._job.names.get(str(cluster), name) for cluster, name in pairs}
         model = replace(model, names=tuple(names.values()), descriptions=tuple(generated))
@@ -153,8 +158,8 @@ class Segmenter:
 
     def _label(self, model: TableModel) -> Labelled:
         return label_pieces(
-            model, self._pieces, self._roles.ids, self._files, self._points, gaps=self._has_missing,
-            carried=self._customers.carried,
+            model, self._pieces, self._roles.ids, self._files, self._points,
+            has_missing=self._has_missing, carried=self._customers.carried,
         )  # fmt: skip
 
     def _join(self, guide: Guide | None, publication: Publication | None = None) -> Joined:

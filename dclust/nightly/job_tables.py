@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, cr
 
 from dclust.options.spec import Part, declared
 
-Table = TypeVar("Table", bound="JobTable")
+Extended = TypeVar("Extended", bound="JobTable")
 
 Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 """One text stands for a list of it."""
@@ -22,10 +22,10 @@ class JobTable(BaseModel):
         return group(**{each.name: getattr(self, each.name) for each in declared(group)})
 
 
-def with_options(*groups: type) -> Callable[[type[Table]], type[Table]]:
+def with_options(*groups: type) -> Callable[[type[Extended]], type[Extended]]:
     """Give a table a key for each option of the groups, unless it declares that key itself."""
 
-    def extended(table: type[Table]) -> type[Table]:
+    def extended(table: type[Extended]) -> type[Extended]:
         keys: dict[str, Any] = {}
         for group in groups:
             for each in declared(group):

@@ -12,6 +12,7 @@ from dclust.kernels.buffers import Array
 from dclust.nightly.job import Rfm
 from dclust.options.table import Reading
 from dclust.tables.arrays import is_nested, is_text
+from dclust.tables.feature_kinds import DateFeature, NumberFeature
 from dclust.tables.features import Feature, Locate, check_values
 from dclust.tables.inference.evidence import gather
 from dclust.tables.inference.judging import Judge
@@ -53,8 +54,8 @@ class OrderReader:
     def of(cls, table: Table, id: str, rfm: Rfm, reading: Reading, as_of: date) -> "OrderReader":
         schema = table.schema
         wanted = [
-            Feature(schema[rfm.date].name, "date"),
-            *(Feature(schema[n].name) for n in rfm.amount),
+            DateFeature(schema[rfm.date].name),
+            *(NumberFeature(schema[n].name) for n in rfm.amount),
         ]
         named = [schema[name].name for name in filter(None, (id, rfm.order, rfm.date, *rfm.amount))]
         if len(set(named)) < len(named):

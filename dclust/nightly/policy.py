@@ -1,5 +1,6 @@
 """Tonight's centres: stepped from last night's, frozen, or fitted anew."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,11 +58,11 @@ def continued(
 
 def same_features(model: TableModel, preparation: Preparation) -> bool:
     """But for their order, and for the levels of a text."""
-    before, now = (
-        {(f.name, f.kind, f.width * (f.kind == "list")) for f in each.features}
-        for each in (model.preparation, preparation)
-    )
-    return before == now
+    return _shapes(model.preparation.features) == _shapes(preparation.features)
+
+
+def _shapes(features: Sequence[Feature]) -> set[tuple[str, str, int | None]]:
+    return {(each.name, each.kind, None if each.is_one_hot else each.width) for each in features}
 
 
 def _carried(last: TableModel, preparation: Preparation) -> Array:
@@ -69,8 +70,8 @@ def _carried(last: TableModel, preparation: Preparation) -> Array:
     known = dict(zip(_columns(last.preparation.features), last.centers.T, strict=True))
     absent = np.zeros(len(last.cluster_ids))
     rows = np.column_stack([known.get(name, absent) for name in _columns(preparation.features)])
-    return np.array(preparation.apply(rows, gaps=False))
+    return np.array(preparation.apply(rows, has_missing=False))
 
 
 def _columns(features: tuple[Feature, ...]) -> list[tuple[str, object]]:
-    return [(f.name, index) for f in features for index in f.levels or range(f.width)]
+    return [(feature.name, key) for feature in features for key in feature.column_keys]

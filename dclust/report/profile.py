@@ -1,10 +1,7 @@
-"""What the segments are like: their medians, what sets each apart, and a name for each."""
+"""What the segments are like: their medians, and what sets each apart."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,9 +11,7 @@ from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
 from dclust.tables.features import Feature
 
-_NOTABLE, _EXTREME = 0.1, 0.42
-_RECENCY = re.compile(r"\brecency\b|\b(days|weeks|months) since (last|order|purchase|visit|login)")
-_LONGEST_WORDS = 32
+_NOTABLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,30 +24,7 @@ class Trait:
 
     @property
     def label(self) -> str:
-        if self.feature.kind == "category":
-            return f"{self.feature.name}: {self.feature.levels[self.index]}"
-        return (
-            f"{self.feature.name}[{self.index}]"
-            if self.feature.kind == "list"
-            else self.feature.name
-        )
-
-    def in_words(self, standing: float) -> str:
-        """Such as "high spend", for a segment that stands so."""
-        high, very = bool(standing > 0), "very " * bool(abs(standing) > _EXTREME)
-        words = _spoken(self.feature.name) + f" {self.index}" * (self.feature.kind == "list")
-        if self.feature.kind == "category":
-            return (
-                f"{words} {'not ' * (not high)}{self.feature.levels[self.index][:_LONGEST_WORDS]}"
-            )
-        words = "spend" if words == "monetary" else words
-        if self.flag:
-            return f"{'with' if high else 'without'} {words}"
-        if self.feature.kind == "date":
-            return f"{very}{'recent' if high else 'early'} {words}"
-        if _RECENCY.search(words):
-            return ("long lapsed" if very else "lapsed") if high else f"{very}recent"
-        return f"{very}{'high' if high else 'low'} {words}"
+        return self.feature.label(self.index)
 
 
 @dataclass(frozen=True)
@@ -82,7 +54,7 @@ class Profile:
         traits, middles, standings = [], [], []
         for (feature, index), values in zip(places, sample.columns["raw"].T.copy(), strict=True):
             flag, middle, standing = _compare(values, sample.labels, stands_for, len(sizes))
-            traits.append(Trait(feature, index, flag and feature.kind != "date"))
+            traits.append(Trait(feature, index, flag and (feature.is_amount or feature.is_one_hot)))
             middles.append(np.delete(middle, -2))
             standings.append(standing[:-1])
         return cls(
@@ -102,23 +74,8 @@ class Profile:
             if len(found) == most or abs(standings[trait]) < _NOTABLE:
                 break
             feature = self.traits[trait].feature
-            found.setdefault(feature.name if feature.kind == "category" else trait, trait)
+            found.setdefault(feature.name if feature.is_one_hot else trait, trait)
         return list(found.values())
-
-    @cached_property
-    def names(self) -> list[str]:
-        """The model's own if it has any. No two are the same."""
-        if known := self.model.names or self.model.descriptions:
-            return list(known)
-        words = [
-            list(dict.fromkeys(self.traits[t].in_words(standings[t]) for t in self.telling(c, 3)))
-            or ["typical" if self.sizes[c] else "empty"]
-            for c, standings in enumerate(self.standings)
-        ]
-        short = Counter(frozenset(each[:2]) for each in words)
-        names = [", ".join(each[: 2 if short[frozenset(each[:2])] == 1 else 3]) for each in words]
-        counts, ids = Counter(names), self.model.cluster_ids
-        return [n if counts[n] == 1 else f"{n} ({i})" for n, i in zip(names, ids, strict=True)]
 
 
 def _compare(values: Array, labels: Array, weights: Array, k: int) -> tuple[bool, Array, Array]:
@@ -146,9 +103,3 @@ def _compare(values: Array, labels: Array, weights: Array, k: int) -> tuple[bool
         middles = (grouped.take(low, mode="clip") + grouped.take(high, mode="clip")) / 2
         overall = values[np.searchsorted(edges[1:], [0.5 - 1e-12, 0.5 + 1e-12])].mean()
     return flag, np.append(np.where(counts, middles, np.nan), overall), standings
-
-
-def _spoken(name: str) -> str:
-    """`AnnualIncome_k` as "annual income k"."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("_", " ").split()
-    return " ".join(words).lower()[:_LONGEST_WORDS].strip()

@@ -7,9 +7,11 @@ import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.report.charts import Chart
+from dclust.report.names import segment_names
 from dclust.report.page import Card, Cell, Grid, Section, Text, Tiles, clipped, colour, share
 from dclust.report.profile import Profile
 from dclust.stats.strata import ranks_within
+from dclust.tables.preparation.scaling import Scaling
 from dclust.wording import figure
 
 _OPEN_CARDS = 12
@@ -24,11 +26,12 @@ class Segments:
     def __init__(self, profile: Profile, rows: int, most: int) -> None:
         self._profile, self._rows, self._ids = profile, max(1, rows), profile.model.cluster_ids
         self.shown: list[int] = np.argsort(-profile.sizes, kind="stable")[:most].tolist()
+        self._names = segment_names(profile)
         self._scales = _blur(profile)
 
     def title(self, cluster: int, *, linked: bool = False) -> Cell:
         number = self._ids[cluster]
-        text = f"{number} · {clipped(self._profile.names[cluster], 90)}"
+        text = f"{number} · {clipped(self._names[cluster], 90)}"
         return Cell(text, swatch=colour(number), link=f"segment-{number}" if linked else None)
 
     def overview(self) -> Section:
@@ -98,7 +101,9 @@ class Segments:
         self, raw: Array, rows: Array, keys: Array
     ) -> tuple[Sequence[Array], tuple[str, str], str]:
         traits, preparation = self._profile.traits, self._profile.model.preparation
-        plain = preparation.logged is None and all(t.feature.kind != "date" for t in traits)
+        plain = preparation.is_linear and all(
+            t.feature.is_amount or t.feature.is_one_hot for t in traits
+        )
         if len(traits) == 2 and plain and not np.isnan(raw).any():
             return (
                 list(raw.T),
@@ -164,8 +169,8 @@ class Segments:
     def _value(self, trait: int, value: float) -> str:
         if np.isnan(value):
             return "–"
-        if self._profile.traits[trait].feature.kind == "date":
-            return str(np.datetime64(round(value), "D"))
+        if text := self._profile.traits[trait].feature.formatted(value):
+            return text
         if "year" in self._profile.traits[trait].feature.name.lower() and 1800 < value < 2200:
             return f"{value:.0f}"
         if self._profile.traits[trait].flag:
@@ -175,6 +180,8 @@ class Segments:
 
 def _blur(profile: Profile) -> Array:
     """For each trait, what undoing its scaling may have left of a 0."""
-    offsets = profile.model.preparation.offsets
+    scaling = profile.model.preparation.step(Scaling)
     digits = np.finfo(profile.sample.columns["rows"].dtype).eps
-    return np.zeros(len(profile.traits)) if offsets is None else 4 * digits * np.abs(offsets)
+    return (
+        np.zeros(len(profile.traits)) if scaling is None else 4 * digits * np.abs(scaling.offsets)
+    )

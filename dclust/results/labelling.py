@@ -46,10 +46,10 @@ class Labelled(Totals):
 
 def label_pieces(
     model: TableModel, pieces: Sequence[FeaturePiece], ids: Ids, files: Sequence[Location],
-    held: DaskPoints | None = None, *, gaps: bool = True, sampled: bool = True,
+    held: DaskPoints | None = None, *, has_missing: bool = True, sampled: bool = True,
     carried: Sequence[str] = (), spread: Spread | None = None,
 ) -> Labelled:  # fmt: skip
-    """`held` are the pieces as fitted. If they had no `gaps`, that spares a read of the files.
+    """`held` are the pieces as fitted. Unless it `has_missing`, that spares a read of the files.
 
     The `carried` columns of the input are copied into the labels. The `spread` of these very rows
     makes their sample quicker to draw.
@@ -67,7 +67,7 @@ def label_pieces(
     ]
     if not held:
         return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)
-    reread = gaps or not model.preparation.can_be_undone
+    reread = has_missing or not model.preparation.can_be_undone
     labelled = held.each([partial(writer.from_block, reread) for writer in writers], _STAGE)
     if emptied := [writers[n].from_files for n in sorted({*range(len(pieces))} - {*held.filled})]:
         labelled = labelled.merge(tasks.merge_calls("label", emptied, _STAGE))
@@ -99,8 +99,8 @@ class _Writer:
         with np.errstate(over="ignore"):
             scores = (distances / model.radii.take(measured.nearest)).astype(np.float32)
         by_row, by_feature = np.zeros(span.rows, np.int32), np.zeros(len(self.piece.features), int)
-        if rows.gaps is not None:
-            by_row, by_feature = rows.gaps.sum(axis=1, dtype=np.int32), rows.gaps.sum(axis=0)
+        if rows.missing is not None:
+            by_row, by_feature = rows.missing.sum(axis=1, dtype=np.int32), rows.missing.sum(axis=0)
         columns: dict[str, Any] = {self.ids.name: ids, "cluster": model.ids_of(labels)}
         if model.names:
             columns["segment"] = pa.array([*model.names, None]).take(arrow(labels % (k + 1)))

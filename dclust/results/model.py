@@ -90,12 +90,14 @@ class TableModel:
         narrow = Column("", {array.type: "" for array in arrays}).is_float32
         rows = encoded(preparation.features, batch, "float32" if narrow else "float64").T.copy()
         allowed = preparation.missing != "error"
-        gaps = check_values(rows, preparation.features, batch.locate, missing_allowed=allowed)
+        has_missing = check_values(
+            rows, preparation.features, batch.locate, missing_allowed=allowed
+        )
         kept = np.arange(len(rows))
-        if gaps and preparation.missing == "drop":
+        if has_missing and preparation.missing == "drop":
             kept = kept[~np.isnan(rows).any(axis=1)]
             rows = rows[kept]
-        return preparation.apply(rows, gaps), kept
+        return preparation.apply(rows, has_missing), kept
 
     def _predict(self, part: Any) -> Array:
         rows, kept = self._prepared(part)

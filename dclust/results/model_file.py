@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from dclust.results.model import TableModel
 from dclust.results.model_state import decode_model, encode_model
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
-from dclust.tables.features import Feature
+from dclust.tables.feature_kinds import feature_from_json, feature_to_json
 from dclust.tables.preparation.chain import Preparation
 
 FORMAT_VERSION = 1
@@ -34,14 +33,9 @@ def to_document(model: TableModel, arrays: ArrayStore) -> dict[str, Any]:
         "method": model.method,
         "id": model.id_column,
         "weight": model.weight_column,
-        "features": [
-            {key: value for key, value in asdict(feature).items() if value}
-            for feature in preparation.features
-        ],
+        "features": [feature_to_json(feature) for feature in preparation.features],
         "preparation": {
-            field.name: arrays.encode(field.name, value)
-            for field in fields(preparation)[1:]
-            if (value := getattr(preparation, field.name)) is not None
+            name: arrays.encode(name, part) for name, part in preparation.state().items()
         },
         "cluster_ids": model.cluster_ids,
         "names": model.names,
@@ -69,7 +63,7 @@ def reading(folder: Location) -> Iterator[Any]:
         yield file.read_json()
     except (InputError, StorageError, PermissionError):
         raise
-    except (ValueError, TypeError, KeyError, AttributeError, OSError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, OSError) as error:
         raise InputError(f"{file} is damaged, or is not a dclust model ({error!r}).") from None
 
 
@@ -83,28 +77,32 @@ def require_format(document: Any, newest: int, folder: Location) -> None:
 
 def from_document(document: Any, folder: Location) -> TableModel:
     require_format(document, FORMAT_VERSION, folder)
-    decode = ArrayStore(folder).decode
-    features = tuple(Feature(**feature) for feature in document["features"])
-    steps = {name: decode(value) for name, value in document["preparation"].items()}
-    preparation = Preparation(features, **steps)
-    fitted = decode_model(document, ArrayStore(folder))
-    ids = tuple(map(int, document["cluster_ids"]))
-    # Kernels do not check their bounds, so every shape is checked here.
-    arrays = [step for step in steps.values() if isinstance(step, np.ndarray)]
-    width = preparation.width if preparation.axes is None else preparation.axes.shape[1]
-    if not ids or fitted.centers.shape != (len(ids), width):
+    arrays = ArrayStore(folder)
+    features = [feature_from_json(feature) for feature in document["features"]]
+    state = {name: arrays.decode(part) for name, part in document["preparation"].items()}
+    model = TableModel(
+        method=document["method"],
+        preparation=Preparation.from_state(features, state),
+        clusters=decode_model(document, arrays),
+        cluster_ids=tuple(map(int, document["cluster_ids"])),
+        id_column=document["id"],
+        weight_column=document["weight"],
+        radii=arrays.decode(document["radii"]),
+        names=tuple(map(str, document["names"])),
+        descriptions=tuple(map(str, document["descriptions"])),
+    )
+    _require_sound(model)
+    return model
+
+
+def _require_sound(model: TableModel) -> None:
+    """Kernels do not check their bounds, so every shape is checked here."""
+    k = len(model.cluster_ids)
+    width = model.preparation.prepared_width
+    if not k or model.clusters.centers.shape != (k, width):
         raise ValueError("the centres do not match the features and cluster ids")
-    if any(len(array) != preparation.width for array in arrays):
-        raise ValueError("the preparation does not match the features")
-    if not all(np.isfinite(array).all() for array in (*arrays, fitted.centers)):
+    if not np.isfinite(model.clusters.centers).all():
         raise ValueError("a number is out of range")
-    radii = decode(document["radii"])
-    words = [tuple(map(str, document[key])) for key in ("names", "descriptions")]
-    if (
-        not fitted.is_sound(width)
-        or radii.shape != (len(ids),)
-        or {*map(len, words)} - {0, len(ids)}
-    ):
+    has_all_words = all(len(words) in (0, k) for words in (model.names, model.descriptions))
+    if not model.clusters.is_sound(width) or model.radii.shape != (k,) or not has_all_words:
         raise ValueError("the parts of the model do not match")
-    columns = document["id"], document["weight"]
-    return TableModel(document["method"], preparation, fitted, ids, *columns, radii, *words)

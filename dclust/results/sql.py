@@ -5,7 +5,8 @@ scan.
 """
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from dclust.errors import InputError
 from dclust.methods.means import own_model
@@ -16,11 +17,9 @@ from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.spelling import option
 from dclust.sql.dialects import SqlDialect, dialect_named
-from dclust.sql.terms import number, total
-from dclust.tables.features import Feature
 
-_PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
-_MOST_COLUMNS, _MOST_TERMS = 1_500, 100_000
+_MOST_COLUMNS = 1_500
+_MOST_TERMS = 100_000
 """dclust's own limits, for any engine."""
 
 
@@ -36,8 +35,8 @@ def export_sql(options: ExportOptions) -> str:
 
     # Each step sees the columns that are carried along, and x0, x1, ... of the step before.
     carried = [*_names("c", len(returned)), "gap"]
-    read = list(_numbers(model.preparation.features, sql))
-    steps = [*_steps(model), rule.terms]
+    read = [value for feature in model.preparation.features for value in feature.sql(sql)]
+    steps = [*model.preparation.sql(partial(_names, "x")), rule.terms]
     _require_narrow_enough(len(carried) + max(map(len, steps)), sql, has_id=bool(id_column))
 
     any_missing = " OR ".join(f"{value} IS NULL" for value in read)
@@ -74,7 +73,7 @@ def _rule_of(model: TableModel) -> LabelSql:
 def _require_small_enough(model: TableModel) -> None:
     k, axes = model.clusters.centers.shape
     width = model.preparation.width
-    terms = k * axes + (0 if model.preparation.axes is None else width * axes)
+    terms = k * axes + (width * axes if model.preparation.mixes_columns else 0)
     if max(k, width) > _MOST_COLUMNS or terms > _MOST_TERMS:
         raise InputError(
             f"SQL takes up to {_MOST_COLUMNS:,} clusters or features, and {_MOST_TERMS:,} for "
@@ -141,40 +140,3 @@ def _aliased(prefix: str, values: Iterable[str]) -> list[str]:
 
 def _select(columns: Sequence[str], source: str) -> str:
     return "SELECT\n  {}\nFROM {}".format(",\n  ".join(columns), source)
-
-
-def _numbers(features: Sequence[Feature], sql: SqlDialect) -> Iterator[str]:
-    """Each column of the features' numbers, which is null where a value is missing."""
-    for feature in features:
-        column = sql.quoted(feature.name)
-        if feature.kind == "category":
-            cell = f"{sql.trim}(CAST({column} AS {sql.text}), {sql.literal(_PADDING)})"
-            nulls = ", ".join(sql.literal(null.strip().lower()) for null in ("", *feature.nulls))
-            for level in map(sql.literal, feature.levels):
-                cases = f"WHEN {cell} = {level} THEN 1 WHEN LOWER({cell}) NOT IN ({nulls}) THEN 0"
-                yield f"CAST(CASE {cases} END AS {sql.double})"
-        elif feature.kind == "date":
-            yield f"CAST({sql.days.format(column)} AS {sql.double})"
-        else:
-            for place in range(feature.width):
-                value = sql.element.format(column, place) if feature.kind == "list" else column
-                value = f"CAST({value} AS INTEGER)" if feature.flag else value
-                yield sql.unless_nan.format(f"CAST({value} AS {sql.double})", sql.double)
-
-
-def _steps(model: TableModel) -> Iterator[list[str]]:
-    """Each list is in terms of x0, x1, ... of the one before."""
-    p, values = model.preparation, []
-    for n in range(p.width):
-        x = f"x{n}" if p.medians is None else f"COALESCE(x{n}, {number(p.medians[n])})"
-        if p.lows is not None and p.highs is not None:
-            x = f"GREATEST({x}, {number(p.lows[n])})" if p.lows[n] > -1e300 else x
-            x = f"LEAST({x}, {number(p.highs[n])})" if p.highs[n] < 1e300 else x
-        if p.logged is not None and p.logged[n]:
-            x = f"SIGN({x}) * LN(1 + ABS({x}))"
-        if p.offsets is not None and p.divisors is not None:
-            x = f"({x} - {number(p.offsets[n])}) / {number(p.divisors[n])}"
-        values.append(x)
-    yield values
-    if p.axes is not None:
-        yield [total([f"x{n} * {number(v)}" for n, v in enumerate(axis)]) for axis in p.axes.T]

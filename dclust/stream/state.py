@@ -162,8 +162,8 @@ class StreamState:
                 decode(saved["sketch"]), decode(saved["sketch_weights"]), saved["scatter"]
             )
             online = Online(
-                model.clusters.centers, decode(saved["counts"]), model.cluster_ids, saved["next_id"],
-                sketch, saved["batches"],
+                model.clusters.centers, decode(saved["counts"]), model.cluster_ids,
+                saved["next_id"], sketch, saved["batches"],
             )  # fmt: skip
             id_type = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(saved["id_schema"]))).types[0]
             totals = saved["rows"], tuple(saved["sizes"]), saved["sse"], saved["passes"]

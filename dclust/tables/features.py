@@ -1,82 +1,104 @@
 """A feature: how one input column becomes one or more columns of numbers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dclust.engine.survey import describe
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.extent import inspect
 from dclust.limits import LARGEST_VALUE
-from dclust.tables import text
-from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, numbers
+
+if TYPE_CHECKING:
+    from dclust.sql.dialects import SqlDialect
 
 Locate = Callable[[int], str]
 """Says where a row is, for an error."""
 
 
 @dataclass(frozen=True)
-class Feature:
-    """`kind` is "number", "date" (days since 1970), "category" (one-hot) or "list".
+class Feature(ABC):
+    """`nulls` are the user's spellings of a missing value. The kinds are in `feature_kinds.py`."""
 
-    `reading` is how text becomes a number or a date, and `nulls` are the user's spellings
-    of a missing value. A `flag` came as true and false, which SQL must cast in two steps.
-    """
+    kind: ClassVar[str]
+    """Its name in the model file."""
+    is_amount: ClassVar[bool] = False
+    """Whether its numbers are the input's own, so that a log or a plain axis suits them."""
+    is_one_hot: ClassVar[bool] = False
+    """Whether its numbers only say which level a row has. They are not scaled or clipped."""
 
     name: str
-    kind: str = "number"
-    width: int = 1
-    levels: Sequence[str] = ()
-    reading: str | None = None
+    _: KW_ONLY
     nulls: Sequence[str] = ()
-    flag: bool = False
+
+    @property
+    def width(self) -> int:
+        """How many numbers it becomes."""
+        return 1
+
+    @property
+    def column_keys(self) -> Sequence[Hashable]:
+        """What each of those numbers is, in a way that holds from one table to the next."""
+        return range(self.width)
+
+    @property
+    @abstractmethod
+    def explanation(self) -> str:
+        """What the column holds, for the summary."""
 
     def encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
         """Fill `out`, which is `width` by rows, with NaN where a value is missing."""
         if column.null_count == len(column):
             out[:] = np.nan
-        elif self.kind == "category":
-            cells = text.cells(column, self.nulls, usual_nulls=False)
-            level = numbers(pc.index_in(cells, pa.array(self.levels)))
-            out[:] = level == np.arange(self.width)[:, None]  # a level never seen is none of them
-            out[:, numbers(cells.is_null()) > 0] = np.nan
-        elif self.kind == "list" and is_number_list(column.type):
-            self._encode_lists(column, out, locate)
-        elif self.kind != "list" and is_text(column.type):
-            out[0] = numbers(self._parsed(text.cells(column, self.nulls), locate))
-        elif self.kind == "date" and is_date(column.type):
-            out[0] = numbers(text.days(column))
-        elif self.kind == "number" and is_number(column.type):
-            out[0] = numbers(column)
+        elif self._takes(column.type):
+            self._encode(column, out, locate)
         else:
             raise InputError(
                 f"Column {self.name!r} holds {column.type}, not a {self.kind}, {locate(0)}."
             )
 
-    def _parsed(self, cells: pa.Array, locate: Locate) -> pa.Array:
-        values = text.parse(cells, self.reading or ("ymd" if self.kind == "date" else "."))
-        if values.null_count > cells.null_count:
-            row = pc.index(pc.and_(cells.is_valid(), values.is_null()), True).as_py()
-            raise InputError(
-                f"Column {self.name!r} has {cells[row].as_py()[:60]!r} {locate(row)}, "
-                f"which is not a {self.kind}."
-            )
-        return values
+    @abstractmethod
+    def _takes(self, kind: pa.DataType) -> bool: ...
 
-    def _encode_lists(self, column: pa.Array, out: Array, locate: Locate) -> None:
-        lengths = numbers(pc.list_value_length(column))
-        present = ~np.isnan(lengths)
-        for row in np.flatnonzero(present & (lengths != self.width))[:1]:
-            raise InputError(
-                f"Column {self.name!r} has a list of {lengths[row]:.0f} values, "
-                f"not {self.width}, {locate(row)}."
-            )
-        out[:, ~present] = np.nan
-        out[:, present] = numbers(column.flatten()).reshape(-1, self.width).T
+    @abstractmethod
+    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None: ...
+
+    @abstractmethod
+    def decoded(self, values: Array) -> list[Any]:
+        """Rows of its numbers as the input would have them, in JSON's types."""
+
+    @abstractmethod
+    def sql(self, dialect: "SqlDialect") -> list[str]:
+        """An expression for each of its numbers, which is null where the value is missing."""
+
+    def state(self) -> dict[str, Any]:
+        """What the model file has of it, besides its name, kind and width."""
+        return {"nulls": self.nulls}
+
+    @classmethod
+    def from_state(cls, name: str, width: int, state: Mapping[str, Any]) -> Self:
+        return cls(name, **state)
+
+    def label(self, index: int) -> str:
+        """The heading of one of its numbers."""
+        return self.name
+
+    def spoken(self, name: str, index: int) -> str:
+        """One of its numbers in a segment's name, given the feature's `name` in plain words."""
+        return name
+
+    def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str | None:
+        """Its own words for a segment that is high or low in it, if "high spend" will not do."""
+        return None
+
+    def formatted(self, value: float) -> str | None:
+        """One of its numbers as text, if a figure will not do."""
+        return None
 
 
 def widths(features: Sequence[Feature]) -> list[int]:
@@ -88,6 +110,15 @@ def starts(features: Sequence[Feature]) -> Array:
     return np.cumsum([0, *widths(features)[:-1]])
 
 
+def by_column(features: Sequence[Feature], test: Callable[[Feature], bool]) -> Array:
+    """For each column of the features' numbers, whether its feature passes."""
+    return np.repeat([test(feature) for feature in features], widths(features))
+
+
+def feature_at(features: Sequence[Feature], column: int) -> Feature:
+    return features[int(np.searchsorted(starts(features), column, "right")) - 1]
+
+
 def check_values(
     rows: Array,
     features: Sequence[Feature],
@@ -97,14 +128,15 @@ def check_values(
     verb: str = "has",
 ) -> bool:
     """Refuse infinity and the like. Returns whether any value is missing."""
-    if inspect(rows.ravel("K"))[0].largest <= LARGEST_VALUE:
+    extent, _ = inspect(rows.ravel("K"))
+    if extent.largest <= LARGEST_VALUE:
         return False
     sizes = np.abs(rows, dtype=np.float64)
     bad = sizes > LARGEST_VALUE if missing_allowed else ~(sizes <= LARGEST_VALUE)
-    for row, column in np.argwhere(bad)[:1]:
-        name = features[np.searchsorted(starts(features), column, "right") - 1].name
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
         raise InputError(
-            f"Column {name!r} {verb} {describe(rows[row, column])} {locate(row)}. "
-            "Mend or drop such rows, or leave the column out of the fit."
+            f"Column {feature_at(features, column).name!r} {verb} {describe(rows[row, column])} "
+            f"{locate(row)}. Mend or drop such rows, or leave the column out of the fit."
         )
     return True

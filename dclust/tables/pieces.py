@@ -19,7 +19,7 @@ from dclust.tables.table import Batch, Span, Table
 
 @dataclass(frozen=True)
 class Rows:
-    """`gaps` is every row of the span by features, or None if no value is missing.
+    """`missing` says, for every row of the span, which features it lacks; it is None if none does.
 
     `kept` says which of those rows are here, or is None if all are. `raw` has the values as
     they were in the files.
@@ -27,7 +27,7 @@ class Rows:
 
     values: Array
     weights: Array | None
-    gaps: Array | None = None
+    missing: Array | None = None
     kept: Array | None = None
     raw: Array | None = None
 
@@ -51,14 +51,14 @@ class FeaturePiece:
 
     def read_rows(self) -> Rows:
         values, weights, has_missing = self._read_columns()
-        gaps = kept = None
+        missing = kept = None
         if has_missing:
-            gaps = np.logical_or.reduceat(np.isnan(values), starts(self.features), axis=1)
+            missing = np.logical_or.reduceat(np.isnan(values), starts(self.features), axis=1)
             if self.missing == "drop":
-                kept = np.logical_not(gaps.any(axis=1))
+                kept = np.logical_not(missing.any(axis=1))
                 values, weights = values[kept], None if weights is None else weights[kept]
         prepared = self.preparation.apply(values, has_missing) if self.preparation else values
-        return Rows(frozen(prepared), weights, gaps, kept, values)
+        return Rows(frozen(prepared), weights, missing, kept, values)
 
     def _read_columns(self) -> tuple[Array, Array | None, bool]:
         by_name = {feature.name: feature for feature in self.features}

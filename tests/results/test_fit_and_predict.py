@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dclust
+from dclust.tables.preparation.scaling import Scaling
 from tests import twins
 from tests.samples import blobs, frame, labels_in, same_grouping, snapshot, write, write_parts
 
@@ -58,7 +59,9 @@ def test_prepared_values_are_rounded_only_if_every_feature_is_float32(here, narr
     table = frame(ROWS).astype(dict.fromkeys(narrow, np.float32))
     dclust.fit(write("t.parquet", table), "out", 4)
     model = dclust.load("out")
-    rows = (table.to_numpy(np.float64) - model.preparation.offsets) / model.preparation.divisors
+    rows = (
+        table.to_numpy(np.float64) - model.preparation.step(Scaling).offsets
+    ) / model.preparation.step(Scaling).divisors
     rows = rows.astype(np.float32) if len(narrow) == 3 else rows
     expected = np.sqrt(twins.squared_distances(rows, model.clusters.centers).min(axis=1))
     np.testing.assert_array_equal(labels_in("out")["distance"], expected)

@@ -16,6 +16,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 import dclust
 from dclust.results import array_store
 from dclust.stream import ledger
+from dclust.tables.preparation.scaling import Scaling
 from tests.command import dclust as command
 from tests.command import python, summary_of
 from tests.samples import blobs, frame, labels_in, same_grouping, snapshot, write, write_parts
@@ -62,7 +63,9 @@ def test_the_first_file_fixes_the_preparation_and_the_state_predicts(here):
     arrive("a", 0, 1000)
     write("in/b.parquet", TABLE[["x2", "x1", "x0", "user_id"]][1000:2000].assign(more=1))
     drain()
-    np.testing.assert_allclose(dclust.load("state").preparation.offsets, ROWS[:1000].mean(axis=0))
+    np.testing.assert_allclose(
+        dclust.load("state").preparation.step(Scaling).offsets, ROWS[:1000].mean(axis=0)
+    )
     summary_of("predict", "state", "in/a.parquet", "--out", "scored")
     assert labels_in("scored")["cluster"].equals(labels_in("state")["cluster"][:1000])
 
@@ -138,7 +141,9 @@ def test_a_tiny_first_file_waits_for_rows_to_scale_by(here):
     assert drain()["waiting"] == ["a.parquet"]
     arrive("b", 1, 100)
     assert drain()["rows"] == 100
-    np.testing.assert_allclose(dclust.load("state").preparation.divisors, ROWS[:100].std(axis=0))
+    np.testing.assert_allclose(
+        dclust.load("state").preparation.step(Scaling).divisors, ROWS[:100].std(axis=0)
+    )
 
 
 def test_ids_keep_the_type_of_the_first_file_and_a_dangling_link_is_set_aside(here):

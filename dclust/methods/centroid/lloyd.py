@@ -33,7 +33,7 @@ class StopRule:
 
 
 @dataclass(frozen=True)
-class Step:
+class LloydStep:
     centers: Array
     record: Iteration
     last: bool
@@ -81,7 +81,7 @@ class Means:
 
 def lloyd(
     points: Points, centers: Array, stop: StopRule, rule: Rule | None = None, done: int = 0
-) -> Iterator[Step]:
+) -> Iterator[LloydStep]:
     """`done` counts the iterations that led to `centers`, in a run that was interrupted."""
     rule = rule or Means(measured=stop.tol > 0)
     now = rule.assign(points, centers)
@@ -97,7 +97,7 @@ def lloyd(
         sse = None if now.cost is None else float(now.cost)
         slowed = sse is not None and stop.tol and float(before.cost or 0) - sse <= stop.tol * sse
         last = settled or bool(slowed and now.occupied.all()) or iteration == stop.max_iter
-        yield Step(centers, Iteration(iteration, sse, shift, int(empty.sum())), last)
+        yield LloydStep(centers, Iteration(iteration, sse, shift, int(empty.sum())), last)
         if last:
             return
 
@@ -113,7 +113,7 @@ def iterate(
     return step.centers, tuple(history)
 
 
-def converge(points: Points, centers: Array, stop: StopRule, rule: Rule | None = None) -> Step:
+def converge(points: Points, centers: Array, stop: StopRule, rule: Rule | None = None) -> LloydStep:
     """The last step."""
     return deque(lloyd(points, centers, stop, rule), maxlen=1)[0]
 

@@ -34,7 +34,7 @@ _FEW_COLUMNS = 4
 _ARRIVED = 1e-3
 """Of the bandwidth, as in scikit-learn."""
 
-Step = Callable[[Array], tuple[Array, Array]]
+_Climb = Callable[[Array], tuple[Array, Array]]
 """Moves seeds to the means around them, and gives the weight there. One with none stays."""
 
 
@@ -106,7 +106,7 @@ class MeanShiftMethod(Method):
             raise InputError(f"No bin has min_bin_freq={self.min_bin_freq} rows. Lower it.")
         return seeds[fullest]
 
-    def _climb(self, step: Step, seeds: Array, width: float) -> tuple[Array, Array, int]:
+    def _climb(self, step: _Climb, seeds: Array, width: float) -> tuple[Array, Array, int]:
         """The peaks, the weight around each, and the passes. A pass moves all that still do."""
         peaks, mass, moving, passes = seeds.copy(), np.zeros(len(seeds)), np.arange(len(seeds)), 0
         while len(moving) and passes < self.max_iter:
@@ -124,7 +124,7 @@ def _step(points: Points, strength: Callable[[Array], Array], seeds: Array) -> t
     return pull.moved(pulls), pulls.mass
 
 
-def _tree_step(sample: LocalPoints, width: float) -> Step:
+def _tree_step(sample: LocalPoints, width: float) -> _Climb:
     origin = sample.rows[0].astype(np.float64)
     terms = np.column_stack([sample.masses, (sample.rows - origin) * sample.masses[:, None]])
     balls = Balls(sample.rows, terms)

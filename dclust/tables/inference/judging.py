@@ -1,7 +1,7 @@
 """Decide from the evidence what a column is. Where it could be read two ways, ask."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -11,6 +11,7 @@ from dclust.limits import MOST_LEVELS
 from dclust.options.table import Reading
 from dclust.spelling import option, spelled
 from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, plain
+from dclust.tables.feature_kinds import CategoryFeature, DateFeature, ListFeature, NumberFeature
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
 from dclust.tables.schema import Column
@@ -35,8 +36,10 @@ class Judge:
 
     @classmethod
     def of(cls, table: Table, evidence: Iterable[Evidence], options: Reading) -> "Judge":
-        sources = (view.source for view in table.views)
-        semicolons = any(isinstance(s, CsvSource) and s.dialect.delimiter == ";" for s in sources)
+        semicolons = any(
+            isinstance(view.source, CsvSource) and view.source.dialect.delimiter == ";"
+            for view in table.views
+        )
         marks = {
             mark
             for found in evidence
@@ -47,110 +50,95 @@ class Judge:
 
     def feature(self, column: Column, found: Evidence, named: bool) -> Feature | str:
         """The feature that a column makes, or why it makes none unless it is `named`."""
-        flag = set(column.types) == {pa.bool_()}
-        feature = Feature(column.name, nulls=tuple(self.options.nulls), flag=flag)
+        nulls = tuple(self.options.nulls)
         if column.has(is_number_list):
-            return self._list(feature, column, found, named)
-        wordy = column.has(is_text)
-        if not column.types or (
-            wordy and column.untyped and not (found.filled or column.has(is_number))
-        ):
+            return self._list(column, found, named)
+        has_text = column.has(is_text)
+        only_blank_text = has_text and not found.filled and not column.has(is_number)
+        if not column.types or (column.untyped and only_blank_text):
             return "empty"
+
         # Text that a writer declared as such is numbers only on request, and a code never.
         open_to_numbers = column.untyped or (named and not found.zero_padded)
         if column.has(is_number) or (open_to_numbers and _mostly(found, MARKS)):
-            return self.adapted(feature, column, found)
+            is_flag = set(column.types) == {pa.bool_()}
+            return self._number(
+                NumberFeature(column.name, nulls=nulls, flag=is_flag), column, found
+            )
         if column.has(is_date) or _mostly(found, self._date_readings):
-            return self.adapted(replace(feature, kind="date"), column, found) if named else "dates"
-        if (
-            not named
-            and (share := max(found.fits[mark] for mark in MARKS) / max(1, found.filled)) > 0.1
-        ):
-            word = found.misfits["."].cell[:20]
-            remedy = spelled(option("nulls"))
-            return f"{share:.0%} numbers; if {word!r} means missing, give {remedy}"
-        if not named:
-            return "text" if wordy else f"not numbers ({plain(next(iter(column.types)))})"
+            if not named:
+                return "dates"
+            return self._date(DateFeature(column.name, nulls=nulls), column, found)
+        return self._category(column, found) if named else _why_no_feature(column, found)
+
+    def adapted(self, feature: Feature, column: Column, found: Evidence) -> Feature:
+        """`feature`, with the reading that this table's text needs. Its own settles a doubt."""
+        nulls = tuple(dict.fromkeys([*feature.nulls, *self.options.nulls]))
+        feature = replace(feature, nulls=nulls)
+        if isinstance(feature, NumberFeature):
+            return self._number(feature, column, found)
+        if isinstance(feature, DateFeature):
+            return self._date(feature, column, found)
+        return feature
+
+    def _number(self, feature: NumberFeature, column: Column, found: Evidence) -> NumberFeature:
+        column.require("numbers", is_number, is_text)
+        if len(found.currencies) > 1:
+            signs = " and ".join(sorted(found.currencies))
+            raise InputError(f"Column {column.name!r} mixes the currencies {signs}. Convert it.")
+        if len(found.in_percent) > 1:
+            raise InputError(f"Column {column.name!r} has numbers with % and without. Convert it.")
+        if not found.filled:
+            return feature
+
+        marks = [self.options.decimal] if self.options.decimal else MARKS
+        fitting, doubt = _fitting(feature, found, marks, "decimal")
+        if not doubt:
+            return replace(feature, reading=fitting[0])
+        # A model's own mark holds, unless this table leans the other way.
+        leaning = "," if self.continental else "."
+        if feature.reading == leaning:
+            return feature
+        if not feature.reading and leaning == "." and "." in doubt.cell:
+            return replace(feature, reading=".")
+        raise _in_doubt(feature, doubt, "decimal", "'.' or ','")
+
+    def _date(self, feature: DateFeature, column: Column, found: Evidence) -> DateFeature:
+        column.require("dates", is_date, is_text)
+        has_own_format = "%" in (feature.reading or "")
+        if has_own_format and not self.options.date_format and not found.fits["ymd"]:
+            return feature
+        if not found.filled:
+            return feature
+
+        fitting, doubt = _fitting(feature, found, self._date_readings, "date_format")
+        reading = fitting[0]
+        if doubt and feature.reading in fitting:
+            reading = str(feature.reading)
+        elif doubt:
+            raise _in_doubt(feature, doubt, "date_format", _formats(doubt, "dmy", "mdy"))
+        if reading != feature.reading:
+            _require_year_last(feature.name, found, reading)
+        _require_century(feature.name, found, reading)
+        return replace(feature, reading=reading)
+
+    def _category(self, column: Column, found: Evidence) -> Feature | str:
         column.require("numbers, dates or text", is_text)
         if len(found.levels) > MOST_LEVELS:
             raise InputError(
                 f"Column {column.name!r} has over {MOST_LEVELS} different texts, the limit for "
                 "one-hot encoding. Group them, or leave the column out."
             )
+        if not found.levels:
+            return "empty"
         levels = tuple(sorted(found.levels))
-        return (
-            replace(feature, kind="category", width=len(levels), levels=levels)
-            if levels
-            else "empty"
-        )
-
-    def adapted(self, feature: Feature, column: Column, found: Evidence) -> Feature:
-        """`feature`, with the reading that this table's text needs. Its own settles a doubt."""
-        feature = replace(
-            feature, nulls=tuple(dict.fromkeys([*feature.nulls, *self.options.nulls]))
-        )
-        if feature.kind == "number":
-            column.require("numbers", is_number, is_text)
-            if len(found.currencies) > 1:
-                signs = " and ".join(sorted(found.currencies))
-                raise InputError(
-                    f"Column {column.name!r} mixes the currencies {signs}. Convert it."
-                )
-            if len(found.in_percent) > 1:
-                raise InputError(
-                    f"Column {column.name!r} has numbers with % and without. Convert it."
-                )
-            marks = [self.options.decimal] if self.options.decimal else MARKS
-            return replace(feature, reading=self._reading(feature, found, marks, "decimal"))
-        if feature.kind == "date":
-            column.require("dates", is_date, is_text)
-            if "%" in (feature.reading or "") and not (
-                self.options.date_format or found.fits["ymd"]
-            ):
-                return feature
-            reading = self._reading(feature, found, self._date_readings, "date_format")
-            if reading and reading != feature.reading:
-                _require_year_last(feature.name, found, reading)
-            _require_century(feature.name, found, reading)
-            return replace(feature, reading=reading)
-        return feature
+        return CategoryFeature(column.name, nulls=self.options.nulls, levels=levels)
 
     @property
-    def _date_readings(self) -> Iterable[str]:
+    def _date_readings(self) -> Sequence[str]:
         return [self.options.date_format] if self.options.date_format else DATE_ORDERS
 
-    def _reading(
-        self, feature: Feature, found: Evidence, readings: Iterable[str], settled_by: str
-    ) -> str | None:
-        if not found.filled:
-            return feature.reading
-        fitting = [reading for reading in readings if reading not in found.misfits]
-        if not fitting:
-            cell = found.misfits[max(readings, key=found.fits.__getitem__)]
-            raise InputError(
-                f"Column {feature.name!r} holds {feature.kind}s, but has {cell}. If that means a "
-                f"missing value, name it with {option('nulls')}; else check {option(settled_by)} "
-                f"and {option('skip_lines')}, or name the column in {option('exclude')}."
-            )
-        if doubt := found.disputed.get((fitting[0], fitting[-1])):
-            # A model's own reading holds, unless this table leans the other way.
-            leaning = "," if self.continental else "."
-            if feature.reading in fitting and (
-                feature.kind == "date" or feature.reading == leaning
-            ):
-                return feature.reading
-            if not feature.reading and leaning == "." in fitting and "." in doubt.cell:
-                return "."
-            example = "'.' or ','" if feature.kind == "number" else _formats(doubt, "dmy", "mdy")
-            raise InputError(
-                f"Column {feature.name!r} can be read in two ways: it has {doubt}. "
-                f"Settle it with {option(settled_by)}, such as {example}."
-            )
-        return fitting[0]
-
-    def _list(
-        self, feature: Feature, column: Column, found: Evidence, named: bool
-    ) -> Feature | str:
+    def _list(self, column: Column, found: Evidence, named: bool) -> Feature | str:
         column.require("lists of numbers", is_number_list)
         fixed = {kind.list_size for kind in column.types if pa.types.is_fixed_size_list(kind)}
         lengths = sorted(fixed | found.lengths)
@@ -160,7 +148,42 @@ class Judge:
             )
         if len(lengths) > 1:
             return "lists of different lengths"
-        return replace(feature, kind="list", width=lengths[0]) if any(lengths) else "empty"
+        if not any(lengths):
+            return "empty"
+        return ListFeature(column.name, nulls=self.options.nulls, length=lengths[0])
+
+
+def _why_no_feature(column: Column, found: Evidence) -> str:
+    share = max(found.fits[mark] for mark in MARKS) / max(1, found.filled)
+    if share > 0.1:
+        word = found.misfits["."].cell[:20]
+        return f"{share:.0%} numbers; if {word!r} means missing, give {spelled(option('nulls'))}"
+    if column.has(is_text):
+        return "text"
+    return f"not numbers ({plain(next(iter(column.types)))})"
+
+
+def _fitting(
+    feature: Feature, found: Evidence, readings: Sequence[str], settled_by: str
+) -> tuple[list[str], Example | None]:
+    """The readings that fit every cell, and a cell on which they differ, if there is one."""
+    fitting = [reading for reading in readings if reading not in found.misfits]
+    if not fitting:
+        likeliest = max(readings, key=lambda reading: found.fits[reading])
+        raise InputError(
+            f"Column {feature.name!r} holds {feature.kind}s, but has {found.misfits[likeliest]}. "
+            f"If that means a missing value, name it with {option('nulls')}; else check "
+            f"{option(settled_by)} and {option('skip_lines')}, "
+            f"or name the column in {option('exclude')}."
+        )
+    return fitting, found.disputed.get((fitting[0], fitting[-1]))
+
+
+def _in_doubt(feature: Feature, doubt: Example, settled_by: str, examples: str) -> InputError:
+    return InputError(
+        f"Column {feature.name!r} can be read in two ways: it has {doubt}. "
+        f"Settle it with {option(settled_by)}, such as {examples}."
+    )
 
 
 def _require_year_last(name: str, found: Evidence, reading: str) -> None:

@@ -9,6 +9,7 @@ from dclust.limits import MOST_COLUMNS
 from dclust.options.table import ColumnChoice, Reading
 from dclust.spelling import option, spelled
 from dclust.tables.arrays import is_number, is_number_list
+from dclust.tables.feature_kinds import NumberFeature, ParsedFeature
 from dclust.tables.features import Feature, widths
 from dclust.tables.inference.evidence import Evidence, gather
 from dclust.tables.inference.judging import Judge
@@ -84,7 +85,7 @@ class Roles:
         weight = None
         if choice.weight:
             weight = judge.adapted(
-                Feature(choice.weight), schema[choice.weight], evidence[choice.weight]
+                NumberFeature(choice.weight), schema[choice.weight], evidence[choice.weight]
             )
         ids = Ids.of(schema, id_column, evidence.get(id_column or ""))
         reason = _given_by("id") if choice.id else "the only column named like an id"
@@ -97,10 +98,10 @@ class Roles:
     ) -> "Roles":  # fmt: skip
         """A stored model's columns in another table, which may be written another way."""
         schema = table.schema
-        wanted = [*features, Feature(weight)] if weight else features
+        wanted = [*features, NumberFeature(weight)] if weight else features
         wanted = [replace(feature, name=schema[feature.name].name) for feature in wanted]
         options = replace(options, nulls=(*options.nulls, *features[0].nulls))
-        unsure = [feature.name for feature in wanted if feature.kind in ("number", "date")]
+        unsure = [feature.name for feature in wanted if isinstance(feature, ParsedFeature)]
         id_column = id_column and schema[id_column].name
         untyped_id = [id_column] if id_column and schema[id_column].untyped else []
         evidence = gather(table, list(dict.fromkeys(unsure + untyped_id)), options)
@@ -115,7 +116,7 @@ class Roles:
 
     def explained(self) -> dict[str, dict[str, str]]:
         """Each column's role, and why."""
-        roles = {f.name: ("feature", _kind_in_words(f)) for f in self.features}
+        roles = {f.name: ("feature", f.explanation) for f in self.features}
         roles |= {self.ids.column: ("id", self.id_reason)} if self.ids.column else {}
         roles |= {self.weight.name: ("weight", _given_by("weight"))} if self.weight else {}
         roles |= {name: ("left out", why) for name, why in self.left_out.items()}
@@ -162,12 +163,3 @@ def _by_name(schema: Schema, name: str, choice: ColumnChoice) -> str | None:
     if _is_id_name(name):
         return "named like an id"
     return "a partition folder" if schema[name].in_folders else None
-
-
-def _kind_in_words(feature: Feature) -> str:
-    return {
-        "number": "numbers with a decimal comma" if feature.reading == "," else "numbers",
-        "date": "dates, as days since 1970",
-        "category": f"text, one-hot in {feature.width} levels",
-        "list": f"lists of {feature.width} numbers",
-    }[feature.kind]

@@ -1,119 +1,151 @@
-"""From input units to the space that is clustered in, and back."""
+"""The preparation as a whole: from input units to the space that is clustered in, and back."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dclust.kernels.buffers import Array, aligned
-from dclust.kernels.layout import project, rescale
+from dclust.tables.feature_kinds import ListFeature
 from dclust.tables.features import Feature, check_values, starts, widths
+from dclust.tables.preparation import clipping, filling, logarithm, projection, scaling
+from dclust.tables.preparation.step import Applying, Step
+
+STEPS: tuple[type[Step], ...] = (
+    filling.Filling,
+    clipping.Clipping,
+    logarithm.Logarithm,
+    scaling.Scaling,
+    projection.Projection,
+)
+"""Every kind of step, in the order in which they are learned and applied."""
 
 _CACHED_VALUES = 2**16
+
+Kind = TypeVar("Kind", bound=Step)
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """In float64, a value is filled in, clipped, logged and scaled, and its row then projected.
-
-    Each array has an entry for every column of the features' numbers; None skips a step.
-    `axes` has a column for each principal axis.
-    """
+    """`scale` and `missing` are the options that the `steps` were learned with."""
 
     features: tuple[Feature, ...]
-    scale: str = "none"
-    missing: str = "median"
-    medians: Array | None = None
-    lows: Array | None = None
-    highs: Array | None = None
-    logged: Array | None = None
-    offsets: Array | None = None
-    divisors: Array | None = None
-    axes: Array | None = None
+    scale: str
+    missing: str
+    steps: tuple[Step, ...]
 
     @property
     def width(self) -> int:
+        """Of the features' numbers."""
         return sum(widths(self.features))
+
+    @property
+    def prepared_width(self) -> int:
+        width = self.width
+        for step in self.steps:
+            width = step.width_after(width)
+        return width
 
     @property
     def changes_values(self) -> bool:
         """Apart from filling them in."""
-        return any(step is not None for step in (self.lows, self.logged, self.offsets))
+        return not all(step.only_fills for step in self.steps)
 
     @property
     def can_be_undone(self) -> bool:
-        return self.lows is None and self.axes is None
+        return not any(step.loses_values for step in self.steps)
 
-    def apply(self, rows: Array, gaps: bool) -> Array:
-        """Prepared rows, which are float32 only if `rows` are."""
-        if not (gaps or self.changes_values):
+    @property
+    def is_linear(self) -> bool:
+        return all(step.is_linear for step in self.steps)
+
+    @property
+    def mixes_columns(self) -> bool:
+        return any(step.mixes_columns for step in self.steps)
+
+    def step(self, kind: type[Kind]) -> Kind | None:
+        return next((step for step in self.steps if isinstance(step, kind)), None)
+
+    def apply(self, rows: Array, has_missing: bool) -> Array:
+        """Prepared rows. They are worked out in float64, and are float32 only if `rows` are."""
+        if not self.changes_values and not (has_missing and self.steps):
             return rows
-        out = aligned(
-            (len(rows), self.width if self.axes is None else self.axes.shape[1]), rows.dtype
-        )
-        step = max(64, _CACHED_VALUES // self.width)
-        for start in range(0, len(rows), step):
-            here = slice(start, start + step)
-            with np.errstate(over="ignore"):
-                if self.axes is None:
-                    self.scaled(rows[here], gaps, out[here])
-                else:
-                    out[here] = project(self.scaled(rows[here], gaps), self.axes)
-        blamed = (
-            self.features
-            if self.axes is None
-            else [Feature("a principal axis", width=out.shape[1])]
-        )
-        check_values(
-            out, blamed, lambda _: "under the model", missing_allowed=False, verb="scales to"
-        )
+        out = aligned((len(rows), self.prepared_width), rows.dtype)
+        all_but_last = Applying(self.steps[:-1], has_missing)
+        at_once = max(64, _CACHED_VALUES // self.width)
+        with np.errstate(over="ignore"):
+            for start in range(0, len(rows), at_once):
+                here = slice(start, start + at_once)
+                self.steps[-1].apply_into(all_but_last(rows[here]), out[here])
+        self._require_in_range(out)
         return out
 
-    def reshaped(self, rows: Array, gaps: bool = True) -> Array:
-        """The steps before scaling."""
-        if gaps and self.medians is not None:
-            rows = np.where(np.isnan(rows), self.medians, rows)
-        if self.lows is not None:
-            rows = np.clip(rows, self.lows, self.highs)
-        if self.logged is not None:
-            rows, chosen = rows.astype(np.float64), self.logged > 0
-            rows[:, chosen] = np.copysign(np.log1p(np.abs(rows[:, chosen])), rows[:, chosen])
-        return rows
+    def unmixed(self, rows: Array) -> Array:
+        """Prepared rows, undone only until they have a column for each of the features' numbers."""
+        mixing = [index for index, step in enumerate(self.steps) if step.mixes_columns]
+        return _undone(self.steps[mixing[0] :], rows) if mixing else rows
 
-    def scaled(self, rows: Array, gaps: bool = True, out: Array | None = None) -> Array:
-        """The steps before projection."""
-        out = np.empty(rows.shape) if out is None else out
-        if self.offsets is None or self.divisors is None:
-            out[:] = self.reshaped(rows, gaps)
-        else:
-            rescale(self.reshaped(rows, gaps), self.offsets, self.divisors, out)
-        return out
-
-    def unprojected(self, centers: Array) -> Array:
-        return centers if self.axes is None else project(centers, self.axes.T)
-
-    def in_input_units(self, centers: Array) -> Array:
+    def in_input_units(self, rows: Array) -> Array:
         """With a column for each of the features' numbers."""
-        values = self.unprojected(centers).copy()
-        if self.offsets is not None:
-            values = values * self.divisors + self.offsets
-        if self.logged is not None:
-            chosen = self.logged > 0
-            values[:, chosen] = np.copysign(np.expm1(np.abs(values[:, chosen])), values[:, chosen])
-        return values
+        return _undone(self.steps, rows.copy())
 
     def described(self, centers: Array) -> list[list[Any]]:
         """For each centre and feature: a number, a date, the commonest text, or a list."""
         parts = np.hsplit(self.in_input_units(centers), starts(self.features)[1:])
-        columns = [
-            _in_words(feature, part) for feature, part in zip(self.features, parts, strict=True)
-        ]
-        return list(map(list, zip(*columns, strict=True)))
+        columns = [each.decoded(part) for each, part in zip(self.features, parts, strict=True)]
+        return [list(center) for center in zip(*columns, strict=True)]
+
+    def sql(self, names: Callable[[int], list[str]]) -> list[list[str]]:
+        """The columns of each SELECT, in terms of the `names` of those of the one before."""
+        selects = []
+        columns = names(self.width)
+        for step in self.steps:
+            if step.mixes_columns:  # or each column would be written out many times
+                selects.append(columns)
+                columns = names(len(columns))
+            columns = step.sql(columns)
+        return [*selects, columns]
+
+    def state(self) -> dict[str, Any]:
+        """For the model file: the options, and the arrays of all steps, by name."""
+        state: dict[str, Any] = {"scale": self.scale, "missing": self.missing}
+        for step in self.steps:
+            state |= {each.name: getattr(step, each.name) for each in fields(step)}
+        return state
+
+    @classmethod
+    def from_state(cls, features: Sequence[Feature], state: Mapping[str, Any]) -> "Preparation":
+        """Raises ValueError if the arrays do not suit the features. Kernels check no bounds."""
+        arrays = dict(state)
+        scale = arrays.pop("scale")
+        missing = arrays.pop("missing")
+        width = sum(widths(features))
+        steps = []
+        for kind in STEPS:
+            own = {each.name: arrays.pop(each.name) for each in fields(kind) if each.name in arrays}
+            if not own:
+                continue
+            if not all(len(array) == width and np.isfinite(array).all() for array in own.values()):
+                raise ValueError("the preparation does not match the features")
+            steps.append(kind(**own))
+            width = steps[-1].width_after(width)
+        if arrays:
+            raise ValueError(f"this dclust has no step with {', '.join(arrays)}")
+        if missing == "median" and not any(step.only_fills for step in steps):
+            raise ValueError("the medians are missing")
+        return cls(tuple(features), scale, missing, tuple(steps))
+
+    def _require_in_range(self, prepared: Array) -> None:
+        blamed: Sequence[Feature] = self.features
+        if self.mixes_columns:
+            blamed = [ListFeature("a principal axis", length=prepared.shape[1])]
+        check_values(
+            prepared, blamed, lambda _: "under the model", missing_allowed=False, verb="scales to"
+        )
 
 
-def _in_words(feature: Feature, values: Array) -> list[Any]:
-    if feature.kind == "category":
-        return [feature.levels[level] for level in values.argmax(axis=1)]
-    if feature.kind == "date":
-        return list(map(str, values[:, 0].round().astype("datetime64[D]")))
-    return values.tolist() if feature.kind == "list" else values[:, 0].tolist()
+def _undone(steps: Sequence[Step], rows: Array) -> Array:
+    for step in reversed(steps):
+        rows = step.inverted(rows)
+    return rows

@@ -1,0 +1,236 @@
+"""The kinds of feature: numbers, dates, categories and lists."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dclust.errors import InputError
+from dclust.kernels.buffers import Array
+from dclust.tables import text
+from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, numbers
+from dclust.tables.features import Feature, Locate
+
+if TYPE_CHECKING:
+    from dclust.sql.dialects import SqlDialect
+
+_PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
+_LONGEST_LEVEL = 32
+"""In a segment's name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParsedFeature(Feature):
+    """One that may come as text. `reading` is how that is parsed; see `text.py`."""
+
+    default_reading: ClassVar[str]
+
+    reading: str | None = None
+
+    def state(self) -> dict[str, Any]:
+        return {"reading": self.reading, **super().state()}
+
+    def _parsed(self, column: pa.Array, locate: Locate) -> Array:
+        cells = text.cells(column, self.nulls)
+        values = text.parse(cells, self.reading or self.default_reading)
+        if values.null_count > cells.null_count:
+            row = pc.index(pc.and_(cells.is_valid(), values.is_null()), True).as_py()
+            raise InputError(
+                f"Column {self.name!r} has {cells[row].as_py()[:60]!r} {locate(row)}, "
+                f"which is not a {self.kind}."
+            )
+        return numbers(values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberFeature(ParsedFeature):
+    """A `flag` came as true and false, which SQL must cast in two steps."""
+
+    kind = "number"
+    is_amount = True
+    default_reading = "."
+
+    flag: bool = False
+
+    @property
+    def explanation(self) -> str:
+        return "numbers with a decimal comma" if self.reading == "," else "numbers"
+
+    def _takes(self, kind: pa.DataType) -> bool:
+        return is_number(kind) or is_text(kind)
+
+    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
+        out[0] = self._parsed(column, locate) if is_text(column.type) else numbers(column)
+
+    def decoded(self, values: Array) -> list[Any]:
+        return values[:, 0].tolist()
+
+    def sql(self, dialect: "SqlDialect") -> list[str]:
+        column = dialect.quoted(self.name)
+        return [dialect.as_number(f"CAST({column} AS INTEGER)" if self.flag else column)]
+
+    def state(self) -> dict[str, Any]:
+        return {**super().state(), "flag": self.flag}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DateFeature(ParsedFeature):
+    """Its number is the days since 1970."""
+
+    kind = "date"
+    default_reading = "ymd"
+
+    @property
+    def explanation(self) -> str:
+        return "dates, as days since 1970"
+
+    def _takes(self, kind: pa.DataType) -> bool:
+        return is_date(kind) or is_text(kind)
+
+    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
+        if is_text(column.type):
+            out[0] = self._parsed(column, locate)
+        else:
+            out[0] = numbers(text.days(column))
+
+    def decoded(self, values: Array) -> list[Any]:
+        return [str(day) for day in values[:, 0].round().astype("datetime64[D]")]
+
+    def sql(self, dialect: "SqlDialect") -> list[str]:
+        return [dialect.as_double(dialect.days.format(dialect.quoted(self.name)))]
+
+    def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
+        return f"{degree}{'recent' if is_high else 'early'} {name}"
+
+    def formatted(self, value: float) -> str:
+        return str(np.datetime64(round(value), "D"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CategoryFeature(Feature):
+    """It has a 1 for the row's level and a 0 for each other. A level never seen has only 0s."""
+
+    kind = "category"
+    is_one_hot = True
+
+    levels: Sequence[str]
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    @property
+    def column_keys(self) -> Sequence[Hashable]:
+        return self.levels
+
+    @property
+    def explanation(self) -> str:
+        return f"text, one-hot in {self.width} levels"
+
+    def _takes(self, kind: pa.DataType) -> bool:
+        return True
+
+    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
+        cells = text.cells(column, self.nulls, usual_nulls=False)
+        level = numbers(pc.index_in(cells, pa.array(self.levels)))
+        out[:] = level == np.arange(self.width)[:, None]
+        out[:, numbers(cells.is_null()) > 0] = np.nan
+
+    def decoded(self, values: Array) -> list[Any]:
+        return [self.levels[level] for level in values.argmax(axis=1)]
+
+    def sql(self, dialect: "SqlDialect") -> list[str]:
+        as_text = f"CAST({dialect.quoted(self.name)} AS {dialect.text})"
+        cell = f"{dialect.trim}({as_text}, {dialect.literal(_PADDING)})"
+        nulls = ", ".join(dialect.literal(null.strip().lower()) for null in ("", *self.nulls))
+        otherwise = f"WHEN LOWER({cell}) NOT IN ({nulls}) THEN 0"
+        return [
+            dialect.as_double(f"CASE WHEN {cell} = {dialect.literal(level)} THEN 1 {otherwise} END")
+            for level in self.levels
+        ]
+
+    def state(self) -> dict[str, Any]:
+        return {"levels": self.levels, **super().state()}
+
+    def label(self, index: int) -> str:
+        return f"{self.name}: {self.levels[index]}"
+
+    def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
+        level = self.levels[index][:_LONGEST_LEVEL]
+        return f"{name} {level}" if is_high else f"{name} not {level}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListFeature(Feature):
+    """Lists of `length` numbers, such as embeddings."""
+
+    kind = "list"
+    is_amount = True
+
+    length: int
+
+    @property
+    def width(self) -> int:
+        return self.length
+
+    @property
+    def explanation(self) -> str:
+        return f"lists of {self.length} numbers"
+
+    def _takes(self, kind: pa.DataType) -> bool:
+        return is_number_list(kind)
+
+    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
+        lengths = numbers(pc.list_value_length(column))
+        present = ~np.isnan(lengths)
+        wrong = np.flatnonzero(present & (lengths != self.length))
+        if len(wrong):
+            raise InputError(
+                f"Column {self.name!r} has a list of {lengths[wrong[0]]:.0f} values, "
+                f"not {self.length}, {locate(wrong[0])}."
+            )
+        out[:, ~present] = np.nan
+        out[:, present] = numbers(column.flatten()).reshape(-1, self.length).T
+
+    def decoded(self, values: Array) -> list[Any]:
+        return values.tolist()
+
+    def sql(self, dialect: "SqlDialect") -> list[str]:
+        column = dialect.quoted(self.name)
+        elements = (dialect.element.format(column, index) for index in range(self.length))
+        return [dialect.as_number(element) for element in elements]
+
+    def label(self, index: int) -> str:
+        return f"{self.name}[{index}]"
+
+    def spoken(self, name: str, index: int) -> str:
+        return f"{name} {index}"
+
+    @classmethod
+    def from_state(cls, name: str, width: int, state: Mapping[str, Any]) -> Self:
+        return cls(name, length=width, **state)
+
+
+_KINDS: dict[str, type[Feature]] = {
+    each.kind: each for each in (NumberFeature, DateFeature, CategoryFeature, ListFeature)
+}
+
+
+def feature_to_json(feature: Feature) -> dict[str, Any]:
+    """What is empty or false is left out."""
+    document = {"name": feature.name, "kind": feature.kind, "width": feature.width}
+    return document | {key: value for key, value in feature.state().items() if value}
+
+
+def feature_from_json(document: Mapping[str, Any]) -> Feature:
+    state = dict(document)
+    kind = _KINDS[state.pop("kind")]
+    name = state.pop("name", "")
+    width = state.pop("width")
+    feature = kind.from_state(name, width, state)
+    if feature.width != width or width < 1:
+        raise ValueError(f"the feature {name!r} does not have its width")
+    return feature

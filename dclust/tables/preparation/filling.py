@@ -1,0 +1,48 @@
+"""Fill in missing values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dclust.kernels.buffers import Array
+from dclust.options.table import Recipe
+from dclust.sql import terms
+from dclust.tables.features import by_column
+from dclust.tables.preparation.step import Lesson, Step
+
+
+@dataclass(frozen=True)
+class Filling(Step):
+    """Every column has a median, since a later table may lack a value in any of them."""
+
+    only_fills = True
+
+    medians: Array
+
+    @classmethod
+    def quantile_levels(cls, recipe: Recipe) -> Sequence[float]:
+        return [0.5] if cls._is_wanted(recipe) else []
+
+    @classmethod
+    def learn(cls, rows: Lesson) -> Self | None:
+        if not cls._is_wanted(rows.recipe):
+            return None
+        one_hot = by_column(rows.features, lambda feature: feature.is_one_hot)
+        return cls(np.where(one_hot, 0, rows.quantiles[0.5]))
+
+    @staticmethod
+    def _is_wanted(recipe: Recipe) -> bool:
+        """Clipping takes the same passes, so the medians are then kept in any case."""
+        return recipe.missing == "median" or bool(recipe.clip)
+
+    def apply(self, rows: Array) -> Array:
+        return np.where(np.isnan(rows), self.medians, rows)
+
+    def inverted(self, rows: Array) -> Array:
+        return rows
+
+    def sql(self, columns: Sequence[str]) -> list[str]:
+        pairs = zip(columns, self.medians, strict=True)
+        return [f"COALESCE({column}, {terms.number(median)})" for column, median in pairs]

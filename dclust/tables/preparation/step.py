@@ -1,0 +1,93 @@
+"""What a step of the preparation is, and what it may learn from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
+from dclust.options.table import Recipe
+from dclust.stats.column_ranges import ColumnRanges
+from dclust.tables.features import Feature
+
+
+@dataclass(frozen=True)
+class Step(ABC):
+    """Its fields are finite arrays, with an entry for each column that it takes.
+
+    They are saved under their names, which no other step may have.
+    """
+
+    only_fills: ClassVar[bool] = False
+    """Whether it changes nothing but missing values."""
+    loses_values: ClassVar[bool] = False
+    """Whether `inverted` cannot bring every row back."""
+    is_linear: ClassVar[bool] = True
+    """Whether a plot of its input has the shapes that the method saw, between any limits."""
+    mixes_columns: ClassVar[bool] = False
+    """Whether each column that it gives comes from several."""
+
+    @classmethod  # noqa: B027
+    def check(cls, recipe: Recipe, features: Sequence[Feature]) -> None:
+        """Refuse what cannot be done, before any pass is spent on learning."""
+
+    @classmethod
+    def quantile_levels(cls, recipe: Recipe) -> Sequence[float]:
+        """Those that it needs of the rows as they were read. All steps share those passes."""
+        return ()
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, rows: "Lesson") -> Self | None:
+        """The step for these rows, or None if their recipe does not ask for it."""
+
+    @abstractmethod
+    def apply(self, rows: Array) -> Array:
+        """New rows in float64. Those given may be float32, and must not be changed."""
+
+    def apply_into(self, rows: Array, out: Array) -> None:
+        """For the last step, which may spare a copy."""
+        out[:] = self.apply(rows)
+
+    @abstractmethod
+    def inverted(self, rows: Array) -> Array:
+        """Rows that `apply` would turn into these, or as near as can be."""
+
+    @abstractmethod
+    def sql(self, columns: Sequence[str]) -> list[str]:
+        """`apply`, on expressions."""
+
+    def width_after(self, width: int) -> int:
+        return width
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a step learns from: `points` as they were read, with NaN for a missing value.
+
+    `ranges` and `quantiles` are of those too. `earlier` gives them as they reach this step.
+    """
+
+    points: Points
+    features: Sequence[Feature]
+    recipe: Recipe
+    ranges: ColumnRanges
+    quantiles: Mapping[float, Array]
+    floored: Sequence[str]
+    """The features that count as 0 wherever they are below it."""
+    earlier: "Applying"
+
+
+@dataclass(frozen=True)
+class Applying:
+    """Some steps as one picklable function of rows. With no missing value, none is filled in."""
+
+    steps: Sequence[Step]
+    has_missing: bool = True
+
+    def __call__(self, rows: Array) -> Array:
+        for step in self.steps:
+            if self.has_missing or not step.only_fills:
+                rows = step.apply(rows)
+        return rows
