@@ -14,7 +14,7 @@ from dclust.options.table import ColumnChoice, Reading
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import feature_pieces
-from dclust.tables.sources.listing import list_files
+from dclust.tables.sources.formats import snapshot_of
 
 
 def blobs(rows=600, columns=3, k=4, spread=1.0, seed=0):
@@ -59,7 +59,7 @@ def write_parts(folder, table, parts):
 
 
 def roles_in(*inputs, filters=(), **choice):
-    table = open_table(list_files(inputs), Reading(filters=filters))
+    table = open_table(snapshot_of(inputs), Reading(filters=filters))
     return table, Roles.assign(table, ColumnChoice(**choice), Reading())
 
 

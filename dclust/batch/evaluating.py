@@ -31,7 +31,7 @@ from dclust.tables import text
 from dclust.tables.arrays import is_nested
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import FeaturePiece, feature_pieces
-from dclust.tables.sources.listing import list_files
+from dclust.tables.sources.formats import snapshot_of
 
 
 @takes(EvaluateOptions)
@@ -39,7 +39,7 @@ def evaluate(options: EvaluateOptions) -> dict[str, Any]:
     """Do what `dclust evaluate` does, on the active Dask scheduler. Returns the scores."""
     stored, reading = load(options.model), options.part(Reading)
     inputs, truth, seed = options.inputs, options.truth, options.seed
-    table = open_table(list_files(given_inputs(inputs)), reading)
+    table = open_table(snapshot_of(given_inputs(inputs)), reading)
     classes = table.schema[truth] if truth else None
     if classes and classes.has(is_nested):
         raise InputError(f"Column {classes.name!r} holds lists or records, not classes.")
@@ -107,7 +107,7 @@ class _Count:
         # As text, so that a class is the same in files that store it as 1, 1.0 and "1".
         rows, batches = self.piece.read_rows(), self.piece.span.batches([self.column])
         cells = [text.cells(b.columns[0], self.reading.nulls, usual_nulls=False) for b in batches]
-        classes = pc.replace_substring_regex(pa.chunked_array(cells), r"^(-?\d+)\.0+$", r"\1")
+        classes = text.without_zero_decimals(pa.chunked_array(cells))
         classes = classes if rows.kept is None else classes.filter(rows.kept)
         known = np.asarray(pc.fill_null(pc.not_equal(classes, "nan"), False))
         labels = self.model.measure(rows.values).labels[known]

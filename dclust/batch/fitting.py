@@ -43,12 +43,12 @@ def fit(options: FitOptions) -> dict[str, Any]:
         options.part(Reading),
     )
     plan = Plan.of(method, k, settings or {}, outliers)
-    sources = folder.input_files(given, out)
+    sources = folder.snapshot_beside(given, out)
     table = open_table(sources, reading)
     checks.enough_rows(table.rows, plan.method.k or 1)
     roles = Roles.assign(table, choice, reading)
     asked = folder.plain(choice) | folder.plain(recipe) | folder.plain(reading)
-    versions = [(str(file), file.fingerprint) for file in sources]
+    versions = sources.versions
     signature = signature_of(versions, asked, method, folder.plain(plan.method), plan.wanted, seed)
     with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
         learned = learn(table, roles, recipe)

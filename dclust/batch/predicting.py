@@ -37,7 +37,7 @@ def predict(options: PredictOptions) -> dict[str, Any]:
             f"{option('out')} would replace the model and labels in {out}. Choose another."
         )
     reading = options.part(Reading)
-    table = open_table(folder.input_files(inputs, out), reading)
+    table = open_table(folder.snapshot_beside(folder.given_inputs(inputs), out), reading)
     roles = roles_in(table, stored, id, reading)
     if stored.id_column and not roles.ids.column:
         logging.getLogger("dclust").warning(

@@ -1,10 +1,12 @@
 """Run functions as Dask tasks, on whichever scheduler is active."""
 
+import operator
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
+from itertools import islice
 from typing import Any
 
 import dask
@@ -114,6 +116,19 @@ def map_in_shares(name: str, function: Callable[[Any], T], items: Sequence[Any])
     """`function` of each item, in a few tasks for each thread however many items there are."""
     jobs = [task(name, partial(_map, function, share)) for share in _shares(items)]
     return [result for results in compute(jobs) for result in results]
+
+
+def map_by_part(
+    name: str, function: Callable[[Any, int], T], items: Sequence[Any], parts: Sequence[int]
+) -> list[list[T]]:
+    """For each item, `function` of it and of each number below its count of `parts`."""
+    calls = [
+        partial(function, item, part)
+        for item, count in zip(items, parts, strict=True)
+        for part in range(count)
+    ]
+    results = iter(map_in_shares(name, operator.call, calls))
+    return [list(islice(results, count)) for count in parts]
 
 
 def _map(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:

@@ -15,7 +15,8 @@ from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.storage.location import Location
 from dclust.tables.keys import Keys
 from dclust.tables.opening import open_table
-from dclust.tables.sources.listing import InputFile, list_files
+from dclust.tables.sources.base import Snapshot
+from dclust.tables.sources.formats import snapshot_of
 from dclust.tables.table import Table
 
 _UNUSABLE = ("later", "before_window", "without_date", "without_id", "without_amount")
@@ -38,9 +39,9 @@ class Customers:
     floored: Sequence[str] = field(default=())
 
     @classmethod
-    def of(cls, job: Job, files: Sequence[InputFile], as_of: date, work: Location) -> "Customers":
+    def of(cls, job: Job, snapshot: Snapshot, as_of: date, work: Location) -> "Customers":
         choice, recipe, reading = job.options()
-        table = open_table(files, reading)
+        table = open_table(snapshot, reading)
         if not job.rfm:
             newest = {"newest": str(_last_written(table, as_of))}
             return cls(
@@ -56,7 +57,7 @@ class Customers:
         dropped = sum(totals.counts[reason] for reason in (*_UNUSABLE, "of_ids_without_orders"))
         row_counts = table.counts.described(labelled=totals.counts["used"], dropped=dropped)
         return cls(
-            open_table(list_files([work]), Reading()),
+            open_table(snapshot_of([work]), Reading()),
             ColumnChoice(id=rfm.ID, columns=rfm.FEATURES),
             replace(recipe, log=rfm.FEATURES[1:]),
             Reading(),
@@ -72,7 +73,7 @@ def _last_written(table: Table, as_of: date) -> date:
     """The day on which a file was last changed. The search ends at one that is fresh."""
     newest = date.min
     for view in reversed(table.views):
-        newest = max(newest, view.file.location.modified().date())
+        newest = max(newest, view.fragment.modified().date())
         if newest >= as_of:
             break
     return newest

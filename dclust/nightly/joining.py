@@ -21,9 +21,10 @@ from dclust.kernels.totals import exact_total
 from dclust.results.folder import label_file
 from dclust.storage.location import Location
 from dclust.storage.retry import retried
-from dclust.tables.arrays import as_text, workable
-from dclust.tables.keys import Keys, hashes, shares_of
+from dclust.tables.arrays import workable
+from dclust.tables.keys import Keys, as_type, hashes, shares_of
 from dclust.tables.labels import Ids, write_labels
+from dclust.tables.names import output_name
 
 _GROUP_ROWS = 1_000_000
 _OWN_COLUMNS = ("previous_cluster", "as_of", "recency", "frequency", "monetary")
@@ -69,7 +70,7 @@ class Publication:
         )
         ids = labels["id"].cast(self.id_type)
         columns = {
-            f"input_{name}" if name.lower() in _OWN_COLUMNS else name: ids,
+            output_name(name, _OWN_COLUMNS): ids,
             "cluster": labels["cluster"],
             "segment": pa.array(list(self.names.values()), pa.string()).take(indices),
             "previous_cluster": before,
@@ -113,11 +114,7 @@ def _schema(file: Location) -> pa.Schema:
 
 def _keyed(table: pa.Table, keys: Callable[[Any], Any], kind: pa.DataType) -> pa.Table:
     ids = keys(table.column(0).combine_chunks())
-    return table.set_column(0, "id", ids).append_column("key", _as_key(ids, kind))
-
-
-def _as_key(ids: pa.Array, kind: pa.DataType) -> pa.Array:
-    return as_text(ids) if kind == pa.string() else ids.cast(kind)
+    return table.set_column(0, "id", ids).append_column("key", as_type(ids, kind))
 
 
 def _send(file: Location, keys: Keys | None, kind: pa.DataType, groups: int) -> dict[int, pa.Table]:
@@ -129,7 +126,7 @@ def _send(file: Location, keys: Keys | None, kind: pa.DataType, groups: int) -> 
     if keys:
         table = _keyed(table, keys, kind)
     else:
-        ids = _as_key(table[0].combine_chunks(), kind)
+        ids = as_type(table[0].combine_chunks(), kind)
         table = pa.table({"key": ids, "previous_cluster": table[1]}).drop_null()
     shares = shares_of(hashes(table["key"]), groups)
     return {group: table.take(members) for group, members in by_group(shares)}

@@ -30,7 +30,8 @@ from dclust.results import folder
 from dclust.results.model_file import load, save
 from dclust.spelling import option, spelled
 from dclust.storage.checkpoint import remove_checkpoint, signature_of
-from dclust.tables.sources.listing import InputFile, list_files
+from dclust.tables.sources.base import Snapshot
+from dclust.tables.sources.formats import snapshot_of
 from dclust.version import __version__
 
 _LIBRARIES = ("dask", "numba", "numpy", "pandas", "pyarrow")
@@ -49,7 +50,8 @@ def run(options: RunOptions) -> dict[str, Any]:
 def _run(options: RunOptions) -> dict[str, Any]:
     settings, inputs, home = read_job(options.job)
     day = _day(options.as_of, settings)
-    if not (files := [file for file in list_files(inputs) if not home.contains(file.location)]):
+    files = snapshot_of(inputs).outside(home)
+    if not files.versions:
         raise InputError("The input lies inside the store. Give them folders of their own.")
     with writing_to(home) as store:
         _require_published(settings.names, store)
@@ -98,7 +100,7 @@ def _day(as_of: date | str | None, job: Job) -> date:
 
 class _NightlyRun:
     def __init__(
-        self, job: Job, files: list[InputFile], store: Store, as_of: date, refit: bool, force: bool
+        self, job: Job, files: Snapshot, store: Store, as_of: date, refit: bool, force: bool
     ) -> None:
         self._job, self._files, self._store, self._as_of = job, files, store, as_of
         self._refit, self._force, self._started = refit, force, time.perf_counter()
@@ -106,9 +108,7 @@ class _NightlyRun:
         self._settings = signature_of(
             job.model_dump(exclude={"input": {"path"}, "gates": True, "output": True})
         )
-        self.signature = signature_of(
-            as_of, self._settings, [(str(f), f.fingerprint) for f in files]
-        )
+        self.signature = signature_of(as_of, self._settings, files.versions)
         self._base = Baselines.of(store, as_of)
 
     def fit_signature(self) -> str:
@@ -220,7 +220,7 @@ class _NightlyRun:
             **customers.summary,
             "job": job,
             "definition": self._job.definition(),
-            "input_files": [{"path": str(f), "version": f.fingerprint} for f in self._files],
+            "input_files": [each._asdict() for each in self._files.versions],
             "versions": {name: version(name) for name in _LIBRARIES},
         }
 

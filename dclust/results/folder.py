@@ -22,7 +22,8 @@ from dclust.storage.commit import Stage, staging
 from dclust.storage.location import Location, PathLike
 from dclust.tables.inference.roles import Roles
 from dclust.tables.repeats import repeated_ids
-from dclust.tables.sources.listing import InputFile, list_files
+from dclust.tables.sources.base import Snapshot
+from dclust.tables.sources.formats import snapshot_of
 from dclust.tables.table import Table
 
 SUMMARY_FILE = "summary.json"
@@ -40,16 +41,14 @@ def given_inputs(inputs: Inputs) -> list[Location]:
     return list(map(Location.of, inputs))
 
 
-def input_files(inputs: Inputs, out: Location) -> list[InputFile]:
-    files = list_files(given_inputs(inputs))
-    if not files:
-        raise InputError("No input was given.")
-    for folder in {file.location.parent.path: file.location.parent for file in files}.values():
+def snapshot_beside(inputs: Sequence[Location], out: Location) -> Snapshot:
+    snapshot = snapshot_of(inputs)
+    for folder in snapshot.folders:
         if (out / LABELS).contains(folder):
             raise InputError(
                 f"The result would replace its own input, {folder}. Change {option('out')}."
             )
-    return files
+    return snapshot
 
 
 @contextmanager

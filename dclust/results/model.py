@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from dclust.engine.inputs import is_frame
 from dclust.engine.outputs import map_frame, map_to_pairs
@@ -15,12 +14,12 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.methods.means import own_model
 from dclust.methods.models import NOISE, CenteredModel, HasOverlaps
-from dclust.tables.features import check_values
+from dclust.options.table import Reading
 from dclust.tables.names import Names
-from dclust.tables.pieces import encoded
+from dclust.tables.opening import open_table
+from dclust.tables.pieces import FeaturePiece, float_type
 from dclust.tables.preparation.chain import Preparation
-from dclust.tables.schema import Column
-from dclust.tables.table import Batch
+from dclust.tables.sources.formats import snapshot_of
 
 
 @dataclass(frozen=True)
@@ -75,29 +74,19 @@ class TableModel:
         return frame[[labels[name] for name in found]]
 
     def _prepared(self, part: Any) -> tuple[Array, Array]:
-        """The prepared rows of a pandas frame, and their positions in it."""
-        preparation, arrays = self.preparation, []
-        for name, (_, column) in zip(self.features, part.items(), strict=True):
-            try:
-                arrays.append(
-                    pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
-                )
-            except (pa.ArrowException, OverflowError) as error:
-                raise InputError(f"Column {name!r} has values of no one type: {error}") from None
-        batch = Batch(
-            pa.RecordBatch.from_arrays(arrays, self.features), lambda _: "in the frame", 0
+        """The prepared rows of a pandas frame of the features, and their positions in it."""
+        table = open_table(snapshot_of([part.set_axis(self.features, axis=1)]), Reading())
+        features = self.preparation.features
+        piece = FeaturePiece(
+            span=table.whole(),
+            features=features,
+            weight=None,
+            dtype=float_type(table, features),
+            missing=self.preparation.missing,
+            preparation=self.preparation,
         )
-        narrow = Column("", {array.type: "" for array in arrays}).is_float32
-        rows = encoded(preparation.features, batch, "float32" if narrow else "float64").T.copy()
-        allowed = preparation.missing != "error"
-        has_missing = check_values(
-            rows, preparation.features, batch.locate, missing_allowed=allowed
-        )
-        kept = np.arange(len(rows))
-        if has_missing and preparation.missing == "drop":
-            kept = kept[~np.isnan(rows).any(axis=1)]
-            rows = rows[kept]
-        return preparation.apply(rows, has_missing), kept
+        rows = piece.read_rows()
+        return rows.values, np.arange(len(part)) if rows.kept is None else np.flatnonzero(rows.kept)
 
     def _predict(self, part: Any) -> Array:
         rows, kept = self._prepared(part)

@@ -17,6 +17,7 @@ from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.spelling import option
 from dclust.sql.dialects import SqlDialect, dialect_named
+from dclust.tables.names import output_name
 
 _MOST_COLUMNS = 1_500
 _MOST_TERMS = 100_000
@@ -120,7 +121,7 @@ def _label(model: TableModel, rule: LabelSql) -> str:
 def _results(model: TableModel, returned: Sequence[str], sql: SqlDialect) -> list[str]:
     columns = []
     for index, name in enumerate(returned):
-        own_name = f"input_{name}" if name.lower() in ("cluster", "segment") else name
+        own_name = output_name(name, ("cluster", "segment"))
         columns.append(f"c{index} AS {sql.quoted(own_name)}")
     columns.append(f"label AS {sql.quoted('cluster')}")
     if model.names:

@@ -25,6 +25,7 @@ from dclust.tables.opening import open_table
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.preparation.learning import learn
+from dclust.tables.sources.files import Files
 from dclust.tables.sources.listing import InputFile
 from dclust.tables.table import Table
 
@@ -83,7 +84,7 @@ class Learner:
                 raise TooFewRowsError
             try:
                 file.require_readable()
-                more = open_table([replace(file, named=False)], Reading())
+                more = open_table(Files([replace(file, named=False)]), Reading())
                 own = self._roles(more, roles.features, roles.ids.column)
                 DaskPoints(feature_pieces(more, own, self.recipe.missing), missing_allowed=True)
                 table = Table.of([*table.views, *more.views])

@@ -27,9 +27,9 @@ from dclust.stream.learning import ROWS_TO_SCALE, Learner, TooFewRowsError
 from dclust.stream.ledger import LedgerEntry
 from dclust.stream.state import StreamMemory, StreamState
 from dclust.tables.sources.listing import InputFile
-from dclust.tables.sources.parquet import ParquetSource
+from dclust.tables.sources.parquet import ParquetFragment
 from dclust.tables.table import Table
-from dclust.tables.view import FileView
+from dclust.tables.view import FragmentView
 
 
 class Stream:
@@ -133,12 +133,12 @@ class Stream:
             if not_ready(file):
                 self._tell(f"{name} is unfinished, and is left for the next look.")
                 return None
-            if not (source := with_retries(ParquetSource.inspect, file)):
+            if not (source := with_retries(ParquetFragment.inspect, file)):
                 raise InputError(f"{file} is not Parquet, and only Parquet shows when it is whole.")
             content = digest(file)
             if rows := sum(source.group_rows):
                 table, pending = (
-                    Table.of([FileView(source, source.group_rows)]),
+                    Table.of([FragmentView(source, source.group_rows)]),
                     self._state.pending,
                 )
                 learned, labels = self._learner.learn(learned, table, later, pending)

@@ -16,8 +16,6 @@ from dclust.tables import text
 from dclust.tables.arrays import as_text, is_nested, is_number, is_text, plain, workable
 from dclust.tables.table import Span, Table
 
-_WHOLE = r"^(0|-?[1-9]\d{0,17})(\.0*)?$"
-
 
 @dataclass(frozen=True)
 class Keys:
@@ -54,16 +52,14 @@ class Keys:
         if is_text(column.type):
             column = text.cells(column, self.nulls, usual_nulls=self.untyped)
             if self.untyped or self.type != pa.string():
-                column = pc.replace_substring_regex(column, _WHOLE, r"\1")
+                column = text.without_zero_decimals(column)
         try:
             if pa.types.is_floating(plain(column.type)):
                 column = column.cast(pa.float64())
                 if (pc.max(pc.abs(column)).as_py() or 0) > 2**53:
                     raise pa.ArrowInvalid("floats past 2^53 have lost their last digits")
                 column = pc.if_else(pc.is_nan(column), None, column).cast(pa.int64())
-            if self.type == pa.string():
-                return as_text(column)
-            return column.cast(workable(column.type)).cast(self.type)
+            return as_type(column, self.type)
         except pa.ArrowInvalid as error:
             raise InputError(
                 f"Column {self.name!r} has an id that is not a whole number below 2^63 "
@@ -72,19 +68,26 @@ class Keys:
 
     def _are_whole(self, span: Span) -> bool:
         distinct = (self(batch.columns[0].unique()) for batch in span.batches([self.name]))
-        return all(
-            pc.all(pc.match_substring_regex(ids, _WHOLE), min_count=0).as_py() for ids in distinct
-        )
+        return all(text.all_match(ids, f"^({text.WHOLE_NUMBER})$") for ids in distinct)
 
 
-def hashes(column: pa.Array | pa.ChunkedArray) -> Array:
-    """64 bits for each value, the same in every process. Nulls share one."""
+def as_type(ids: pa.Array, kind: pa.DataType) -> pa.Array:
+    return as_text(ids) if kind == pa.string() else ids.cast(workable(ids.type)).cast(kind)
+
+
+def hashes(column: pa.Array | pa.ChunkedArray, *, repeats: bool = True) -> Array:
+    """64 bits for each value, the same in every process. Nulls share one.
+
+    Where there are many `repeats`, it is quicker to hash each distinct value once.
+    """
+    column = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    values = column.cast(workable(column.type))
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return hash_array(np.asarray(column.fill_null(0)))
-    coded = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
-    coded = coded.cast(workable(column.type))
-    coded = coded.combine_chunks().dictionary_encode()
-    known = hash_array(coded.dictionary.to_numpy(zero_copy_only=False), categorize=False)
+        return hash_array(np.asarray(values.fill_null(0)))
+    if not repeats and not values.null_count:
+        return hash_array(values.to_numpy(), categorize=False)
+    coded = values.combine_chunks().dictionary_encode()
+    known = hashes(coded.dictionary, repeats=False)
     return np.append(known, np.uint64(0))[np.asarray(coded.indices.cast("i8").fill_null(-1))]
 
 

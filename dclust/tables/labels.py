@@ -13,6 +13,7 @@ from dclust.errors import InputError
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, is_number, is_text
 from dclust.tables.inference.evidence import Evidence
+from dclust.tables.names import output_name
 from dclust.tables.schema import Schema
 from dclust.tables.table import Batch, Span
 
@@ -44,8 +45,7 @@ class Ids:
     @property
     def name(self) -> str:
         """In the labels."""
-        name = self.column or "row"
-        return f"input_{name}" if name.lower() in _OWN_COLUMNS else name
+        return output_name(self.column or "row", _OWN_COLUMNS)
 
     def continuing(self, kind: pa.DataType, first_row: int) -> "Ids":
         """For a later table, whose ids must fit the type that is already in use."""

@@ -31,3 +31,8 @@ class Names:
             shown = list(map(repr, self._known))
             hint = f"It has {', '.join(shown[:12])}{', ...' * (len(shown) > 12)}."
         raise InputError(f"The input has no column {name!r}. {hint}")
+
+
+def output_name(name: str, taken: Iterable[str]) -> str:
+    """What an input column is called beside columns of dclust's own, whose names are `taken`."""
+    return f"input_{name}" if name.lower() in taken else name

@@ -83,12 +83,19 @@ class FeaturePiece:
 def feature_pieces(
     table: Table, roles: Roles, missing: str, preparation: Preparation | None = None
 ) -> list[FeaturePiece]:
-    narrow = all(table.schema[feature.name].is_float32 for feature in roles.features)
-    dtype = "float32" if narrow else "float64"
+    """The table, cut into pieces of a size that suits a task."""
+    dtype = float_type(table, roles.features)
     spans = table.spans(sum(widths(roles.features)) * np.dtype(dtype).itemsize)
     return [
-        FeaturePiece(s, roles.features, roles.weight, dtype, missing, preparation) for s in spans
+        FeaturePiece(span, roles.features, roles.weight, dtype, missing, preparation)
+        for span in spans
     ]
+
+
+def float_type(table: Table, features: Sequence[Feature]) -> str:
+    """float32 if every feature came so, else float64."""
+    narrow = all(table.schema[feature.name].is_float32 for feature in features)
+    return "float32" if narrow else "float64"
 
 
 def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:

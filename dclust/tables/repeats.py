@@ -1,14 +1,15 @@
 """Count the rows whose id has occurred before."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from pandas.util import hash_array
 
 from dclust.engine.tasks import map_in_shares
 from dclust.kernels.buffers import Array
 from dclust.tables.arrays import is_nested, numbers, workable
+from dclust.tables.keys import hashes
 from dclust.tables.labels import Ids
 from dclust.tables.table import Span, Table
 
@@ -22,12 +23,12 @@ def repeated_ids(table: Table, ids: Ids) -> int:
     spans = table.spans(16)
     if pa.types.is_integer(ids.type):
         ends = map_in_shares("order", partial(_ends_if_rising, ids), spans)
-        if all(ends) and all(a[1] < b[0] for a, b in zip(ends, ends[1:], strict=False)):  # noqa: RUF007
+        if all(ends) and all(a[1] < b[0] for a, b in pairwise(ends)):
             return 0
     share = min(1.0, MOST_COMPARED / table.rows)
-    hashes = np.concatenate(map_in_shares("ids", partial(_hashes, ids, share), spans))
-    hashes.sort()
-    return round(int((hashes[1:] == hashes[:-1]).sum()) / share)
+    hashed = np.concatenate(map_in_shares("ids", partial(_sampled_hashes, ids, share), spans))
+    hashed.sort()
+    return round(int((hashed[1:] == hashed[:-1]).sum()) / share)
 
 
 def _ends_if_rising(ids: Ids, span: Span) -> tuple[int, ...]:
@@ -37,7 +38,6 @@ def _ends_if_rising(ids: Ids, span: Span) -> tuple[int, ...]:
     return (int(values[0]), int(values[-1])) if rising else ()
 
 
-def _hashes(ids: Ids, share: float, span: Span) -> Array:
-    column = ids.read(span).cast(workable(ids.type)).combine_chunks().drop_null()
-    hashes = hash_array(column.to_numpy(zero_copy_only=False), categorize=False)
-    return hashes if share == 1 else hashes[hashes < share * 2**64]
+def _sampled_hashes(ids: Ids, share: float, span: Span) -> Array:
+    hashed = hashes(ids.read(span).cast(workable(ids.type)).drop_null(), repeats=False)
+    return hashed if share == 1 else hashed[hashed < share * 2**64]

@@ -9,15 +9,14 @@ import pyarrow as pa
 from dclust.errors import InputError
 from dclust.tables.arrays import plain
 from dclust.tables.names import Names
-from dclust.tables.sources.csv_file import CsvSource
-from dclust.tables.view import FileView
+from dclust.tables.view import FragmentView
 
 
 @dataclass
 class Column:
     """`types` maps each type met, but for null, to the first file that has it.
 
-    An `untyped` column comes from CSV, so its text may be anything.
+    An `untyped` column comes from a format such as CSV, so its text may be anything.
     """
 
     name: str
@@ -67,20 +66,20 @@ class Schema:
     indexes: frozenset[str]
 
     @classmethod
-    def of(cls, views: Sequence[FileView]) -> "Schema":
-        distinct: dict[object, FileView] = {}
+    def of(cls, views: Sequence[FragmentView]) -> "Schema":
+        distinct: dict[object, FragmentView] = {}
         for view in views:
-            schema = view.source.schema
+            schema = view.fragment.schema
             distinct.setdefault((*schema.names, *schema.types, *view.partition, *view.ranges), view)
         columns: dict[str, Column] = {}
         present = [_note_columns(view, columns) for view in distinct.values()]
         for view, names in zip(distinct.values(), present, strict=True):
             for name in columns.keys() - names:
-                columns[name].absent_from = columns[name].absent_from or str(view.file)
+                columns[name].absent_from = columns[name].absent_from or view.fragment.name
         stored = [
             index
             for view in distinct.values()
-            for index in (view.source.schema.pandas_metadata or {}).get("index_columns", [])
+            for index in (view.fragment.schema.pandas_metadata or {}).get("index_columns", [])
         ]
         indexes = frozenset(index for index in stored if isinstance(index, str))
         return cls(columns, indexes.union(*(view.ranges for view in distinct.values())))
@@ -93,9 +92,9 @@ class Schema:
         return self.columns[self.names.require(name)]
 
 
-def _note_columns(view: FileView, columns: dict[str, Column]) -> set[str]:
+def _note_columns(view: FragmentView, columns: dict[str, Column]) -> set[str]:
     """Add a file's columns to those known, and return their names there."""
-    schema, known, seen = view.source.schema, Names(columns), set[str]()
+    schema, known, seen = view.fragment.schema, Names(columns), set[str]()
     own = [
         *zip(schema.names, schema.types, strict=True),
         *((n, pa.string()) for n in view.partition),
@@ -106,11 +105,11 @@ def _note_columns(view: FileView, columns: dict[str, Column]) -> set[str]:
         alike = known.find(name)
         shared = alike if alike and names.find(alike) == name else name
         if shared in seen:
-            raise InputError(f"{view.file} has two columns named {name!r}. Rename one.")
+            raise InputError(f"{view.fragment.name} has two columns named {name!r}. Rename one.")
         seen.add(shared)
         column = columns.setdefault(shared, Column(shared))
         if not pa.types.is_null(kind):
-            column.types.setdefault(kind, str(view.file))
+            column.types.setdefault(kind, view.fragment.name)
         column.in_folders |= name in view.partition
-        column.untyped |= isinstance(view.source, CsvSource) and name not in view.partition
+        column.untyped |= view.fragment.is_untyped and name not in view.partition
     return seen

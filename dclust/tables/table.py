@@ -13,7 +13,7 @@ from dclust.errors import NoRowsError
 from dclust.kernels.buffers import Array
 from dclust.tables.row_counts import RowCounts
 from dclust.tables.schema import Schema
-from dclust.tables.view import FileView
+from dclust.tables.view import FragmentView
 
 _MOST_CUTS = 8
 """A part of a row group is read by decoding all that comes before it, so cuts are few."""
@@ -23,7 +23,7 @@ _MOST_CUTS = 8
 class RowRange:
     """Rows start..stop of one file, before which `rows_before` were read from other files."""
 
-    view: FileView
+    view: FragmentView
     rows_before: int
     start: int
     stop: int
@@ -72,22 +72,22 @@ class Span:
 class Table:
     """`views` have rows. `rows_before` counts, for each, those read from the files before it."""
 
-    views: tuple[FileView, ...]
+    views: tuple[FragmentView, ...]
     rows_before: tuple[int, ...]
     schema: Schema
     counts: RowCounts
 
     @classmethod
-    def of(cls, views: Sequence[FileView], files_not_opened: int = 0) -> "Table":
+    def of(cls, views: Sequence[FragmentView], files_not_opened: int = 0) -> "Table":
         has_rows = [any(view.group_rows) for view in views]
         filled = tuple(compress(views, has_rows))
         if not filled:
-            raise NoRowsError(f"The input has no rows: {views[0].file} is empty.")
+            raise NoRowsError(f"The input has no rows: {views[0].fragment.name} is empty.")
         rows_before = accumulate((view.rows_read for view in views), initial=0)
         counts = RowCounts(
             read=sum(view.rows_read for view in views),
-            filtered_out=sum(sum(v.source.group_rows) - sum(v.group_rows) for v in views),
-            skipped=sum(view.source.skipped.count for view in views),
+            filtered_out=sum(sum(v.fragment.group_rows) - sum(v.group_rows) for v in views),
+            skipped=sum(view.fragment.skipped.count for view in views),
             rows_without_value=sum(view.rows_without_value for view in views),
             files_not_opened=files_not_opened,
         )
@@ -101,6 +101,12 @@ class Table:
     def file_starts(self) -> list[int]:
         """The position of each file's first row."""
         return list(accumulate((sum(view.group_rows) for view in self.views[:-1]), initial=0))
+
+    def whole(self) -> Span:
+        """All rows as one span."""
+        pairs = zip(self.views, self.rows_before, strict=True)
+        runs = [RowRange(view, before, 0, sum(view.group_rows)) for view, before in pairs]
+        return Span(number=0, start=0, runs=tuple(runs))
 
     def spans(self, row_bytes: int) -> list[Span]:
         """Spans of about equal size: small files are joined, and large row groups cut."""

@@ -17,6 +17,8 @@ DATE_ORDERS = ("ymd", "dmy", "mdy")
 SHORT_YEAR_FIRST = "short ymd"
 """As in 26-06-29. It is never taken unasked, but it casts doubt on the other orders."""
 
+WHOLE_NUMBER = r"0|-?[1-9]\d{0,17}"
+"""One that fits 64 bits, and would be printed the same again."""
 _NULLS = (
     "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-",
     "--", "–", "—",
@@ -36,6 +38,16 @@ def cells(column: pa.Array, nulls: Sequence[str], *, usual_nulls: bool = True) -
     text = pc.utf8_trim_whitespace(as_text(column))
     spellings = [*(_NULLS if usual_nulls else [""]), *(null.strip().lower() for null in nulls)]
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(spellings)), None, text)
+
+
+def without_zero_decimals(text: pa.Array) -> pa.Array:
+    """17850.0 as 17850: pandas writes whole numbers so once their column has a null."""
+    return pc.replace_substring_regex(text, rf"^({WHOLE_NUMBER})\.0*$", r"\1")
+
+
+def all_match(text: pa.Array, pattern: str) -> bool:
+    """Of the cells that are not null."""
+    return bool(pc.all(pc.match_substring_regex(text, pattern), min_count=0).as_py())
 
 
 def parse(text: pa.Array, reading: str) -> pa.Array:

@@ -1,11 +1,10 @@
-"""One file as a part of the table: with its folders' values, filtered, under the table's names."""
+"""A fragment as a part of the table: with its partition, filtered, under the table's names."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate, takewhile
+from itertools import accumulate
 from typing import NamedTuple
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -15,32 +14,9 @@ from dclust.tables.arrays import arrow
 from dclust.tables.features import Locate
 from dclust.tables.filters import Filter
 from dclust.tables.names import Names
-from dclust.tables.sources.csv_file import CsvSource
-from dclust.tables.sources.listing import InputFile
-from dclust.tables.sources.parquet import ParquetSource
+from dclust.tables.sources.base import Fragment
 
-Source = ParquetSource | CsvSource
-
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _BATCH_ROWS = 2**16
-
-
-def partition_of(file: InputFile) -> dict[str, str | None]:
-    """The values in hive folders, such as `year=2026`, as text.
-
-    Above the folder that was searched, they count only up to the first plain folder. Farther up, a
-    name such as `run_id=7` is no part of the table.
-    """
-    below = file.location.parent.path[len(file.root) :].split("/")
-    above = takewhile(lambda name: "=" in name, reversed(file.root.split("/")))
-    folders = [name for name in (*reversed(below), *above) if "=" in name]
-    pairs = (map(_decoded, folder.split("=", 1)) for folder in folders)
-    return {name: None if value == _NULL_PARTITION else value for name, value in pairs if name}
-
-
-def _decoded(name: str) -> str:
-    """A folder's name is UTF-8 in any locale. Other bytes come as escapes, and stay apart."""
-    return unquote(name.encode(errors="surrogateescape"), errors="backslashreplace")
 
 
 class FilterCount(NamedTuple):
@@ -51,54 +27,50 @@ class FilterCount(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FileView:
+class FragmentView:
     """`group_rows` counts the rows that pass `filters`. A column that the file lacks is null."""
 
-    source: Source
+    fragment: Fragment
     group_rows: tuple[int, ...]
     filters: tuple[Filter, ...] = ()
     rows_without_value: int = 0
 
-    @property
-    def file(self) -> InputFile:
-        return self.source.file
-
     @cached_property
     def partition(self) -> dict[str, str | None]:
-        stored = Names(self.source.schema.names)
-        return {n: value for n, value in partition_of(self.file).items() if not stored.find(n)}
+        stored = Names(self.fragment.schema.names)
+        return {n: value for n, value in self.fragment.partition.items() if not stored.find(n)}
 
     @cached_property
     def ranges(self) -> dict[str, range]:
         """Named indexes that pandas noted in the metadata and did not write as columns."""
-        noted = (self.source.schema.pandas_metadata or {}).get("index_columns", [])
+        noted = (self.fragment.schema.pandas_metadata or {}).get("index_columns", [])
         found = {
             str(index["name"]): range(index["start"], index["stop"], index["step"])
             for index in noted
             if isinstance(index, dict) and index["name"] is not None
         }
-        rows, stored = sum(self.source.group_rows), self.source.schema.names
+        rows, stored = sum(self.fragment.group_rows), self.fragment.schema.names
         return {
             name: span for name, span in found.items() if len(span) == rows and name not in stored
         }
 
     @property
     def rows_read(self) -> int:
-        return sum(self.source.group_rows) + self.source.skipped.count
+        return sum(self.fragment.group_rows) + self.fragment.skipped.count
 
     def count(self, group: int) -> FilterCount:
         """A group is not read if its statistics say that every row fails."""
-        if isinstance(self.source, ParquetSource):
-            for rule in self.filters:
-                ends = self.source.ends(self._names.find(rule.column), group)
-                if ends is not None and not rule.may_pass(ends):
-                    return FilterCount(0, 0)
-        if not self.source.group_rows[group]:
+        for rule in self.filters:
+            name = self._names.find(rule.column)
+            ends = None if name is None else self.fragment.ends(name, group)
+            if ends is not None and not rule.may_pass(ends):
+                return FilterCount(0, 0)
+        if not self.fragment.group_rows[group]:
             return FilterCount(0, 0)
         failing, lacking = self._verdicts(group)
         return FilterCount(int((~failing & ~lacking).sum()), int((~failing & lacking).sum()))
 
-    def counted(self, counts: Sequence[FilterCount]) -> "FileView":
+    def counted(self, counts: Sequence[FilterCount]) -> "FragmentView":
         return replace(
             self,
             group_rows=tuple(count.passing for count in counts),
@@ -126,19 +98,19 @@ class FileView:
             stored = np.concatenate([rows for *_, rows in self._passing_rows(start, stop)])
         else:
             stored = np.arange(start, stop)
-        return self.source.skipped.row_numbers(stored)
+        return self.fragment.skipped.row_numbers(stored)
 
     def _locate(self, stored: range | Array, row: int) -> str:
-        (number,) = self.source.skipped.row_numbers(np.array([stored[row]]))
-        return f"in row {number + 1:,} of {self.file}"
+        (number,) = self.fragment.skipped.row_numbers(np.array([stored[row]]))
+        return self.fragment.locate(int(number))
 
     @cached_property
     def _names(self) -> Names:
-        return Names([*self.source.schema.names, *self.partition, *self.ranges])
+        return Names([*self.fragment.schema.names, *self.partition, *self.ranges])
 
     def _bounds(self, group: int) -> tuple[int, int]:
-        low = sum(self.source.group_rows[:group])
-        return low, low + self.source.group_rows[group]
+        low = sum(self.fragment.group_rows[:group])
+        return low, low + self.fragment.group_rows[group]
 
     def _passing_rows(self, start: int, stop: int) -> Iterator[tuple[int, int, Array]]:
         """For each group with some of rows start..stop: it, their first, and their source rows."""
@@ -163,10 +135,10 @@ class FileView:
     def _unfiltered(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        in_file = set(self.source.schema.names)
+        in_file = set(self.fragment.schema.names)
         own = {name: self._names.find(name) for name in columns}
         stored = {here: name for name, here in own.items() if here is not None and here in in_file}
-        for at, batch in self.source.batches(list(stored), start, stop) if stored else ():
+        for at, batch in self.fragment.batches(list(stored), start, stop) if stored else ():
             batch = batch.select([name for name in batch.schema.names if name in stored])
             yield at, batch.rename_columns([stored[name] for name in batch.schema.names])
         if others := [name for name in columns if name not in stored.values()]:

@@ -7,6 +7,7 @@ from collections import Counter
 
 import numpy as np
 
+from dclust.tables.sources.formats import snapshot_of
 from tests.benchmarks.harness import megabytes, table
 from tests.benchmarks.shapes import SHAPES
 
@@ -28,7 +29,6 @@ def lloyd_on(workers, folder, k):
     from dclust.tables.inference.roles import Roles
     from dclust.tables.opening import open_table
     from dclust.tables.pieces import feature_pieces
-    from dclust.tables.sources.listing import list_files
     from tests.clusters import Cluster
 
     received, decode = Counter(), tcp.from_frames
@@ -40,7 +40,7 @@ def lloyd_on(workers, folder, k):
     tcp.from_frames = counting
     with Cluster(workers) as cluster, dclust.open_scheduler(scheduler=cluster.address):
         (client := get_client()).wait_for_workers(workers)
-        source = open_table(list_files([folder]), Reading())
+        source = open_table(snapshot_of([folder]), Reading())
         roles = Roles.assign(source, ColumnChoice(id="id"), Reading())
         points = DaskPoints(feature_pieces(source, roles, "error"))
         start = draw(points, k, RandomStream(0)).distinct_rows()

@@ -19,7 +19,7 @@ from dclust.engine.tasks import compute, task
 from dclust.storage import retry
 from dclust.storage.location import Location, without_secrets
 from dclust.tables.sources.listing import list_files
-from dclust.tables.sources.parquet import ParquetSource
+from dclust.tables.sources.parquet import ParquetFragment
 from tests import faults
 from tests.clusters import ROOT, Cluster
 from tests.command import python
@@ -167,7 +167,7 @@ def test_errors_of_s3_that_pass_change_nothing(expected, out):
 def test_a_disk_error_is_tried_again_but_not_for_ever(here, monkeypatch, failures):
     data, real, left = (
         write("t.parquet", faults.TABLE[:100]),
-        ParquetSource.batches,
+        ParquetFragment.batches,
         iter(range(failures)),
     )
 
@@ -176,7 +176,7 @@ def test_a_disk_error_is_tried_again_but_not_for_ever(here, monkeypatch, failure
             raise OSError(errno.ESTALE, "Stale file handle")
         return real(*arguments)
 
-    monkeypatch.setattr(ParquetSource, "batches", batches)
+    monkeypatch.setattr(ParquetFragment, "batches", batches)
     monkeypatch.setattr(retry, "_PAUSES", (0, 0, 0))
     if failures == 2:
         assert dclust.fit(data, "out", 2)["rows"] == 100

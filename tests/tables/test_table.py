@@ -9,7 +9,7 @@ import pytest
 
 import dclust
 from dclust.tables.sources.listing import list_files
-from dclust.tables.sources.parquet import ParquetSource
+from dclust.tables.sources.parquet import ParquetFragment
 from tests.samples import labels_in, pieces_of, roles_in, same_grouping, values, write
 
 
@@ -155,8 +155,8 @@ def test_a_filter_opens_no_pruned_file_and_reads_no_pruned_row_group(here, monke
     days = pd.date_range("2026-01-01", periods=1000, freq="h", tz="Europe/Brussels")
     write("data/p=1/a.parquet", {"x": np.arange(1000), "at": days}, row_group_size=100)
     write("data/p=2/a.parquet", {"x": [1]}).write_text("damaged")
-    read, batches = set(), ParquetSource.batches
-    monkeypatch.setattr(ParquetSource, "batches", lambda *a: read.add(a[2] // 100) or batches(*a))
+    read, batches = set(), ParquetFragment.batches
+    monkeypatch.setattr(ParquetFragment, "batches", lambda *a: read.add(a[2] // 100) or batches(*a))
     assert values("data", filters=["p=1", "x<350.5", "at>=2026-01-11"]) == list(range(240, 351))
     assert read == {2, 3}
 

@@ -16,7 +16,6 @@ from dclust.tables import text
 from dclust.tables.arrays import is_number_list, is_text
 from dclust.tables.table import Batch, Span, Table
 
-_WHOLE = r"^(0|-?[1-9]\d{0,17}|)$"
 _EITHER_CENTURY = r"^\d\d?[-/.]\d\d?[-/.](5\d|6[0-8])([ T]|$)"
 """Such a year would be read as 2050 to 2068, but is more likely that of a birth."""
 
@@ -111,9 +110,6 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
         row = pc.index(column, distinct[index]).as_py()
         return Example(cells[index].as_py(), batch.locate(row))
 
-    def everywhere(pattern: str, values: pa.Array) -> bool:
-        return bool(pc.all(pc.match_substring_regex(values, pattern), min_count=0).as_py())
-
     parsed = {".": text.parse(cells, ".")}
     numeric = parsed["."].null_count == cells.null_count
     # Plain numbers fit no date, and the first few usually rule the decimal comma out.
@@ -134,8 +130,8 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
     evidence = Evidence(
         filled=count(cells),
         levels=set(levels.drop_null().to_pylist()),
-        plain_integers=everywhere(_WHOLE, distinct),
-        zero_padded=not everywhere(r"^([^0]|0$|0\D)", cells),
+        plain_integers=text.all_match(distinct, f"^({text.WHOLE_NUMBER}|)$"),
+        zero_padded=not text.all_match(cells, r"^([^0]|0$|0\D)"),
     )
     if text.SHORT_YEAR_FIRST in parsed:
         evidence.either_century = example(pc.match_substring_regex(cells, _EITHER_CENTURY))

@@ -15,7 +15,6 @@ from dclust.tables.feature_kinds import CategoryFeature, DateFeature, ListFeatur
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
 from dclust.tables.schema import Column
-from dclust.tables.sources.csv_file import CsvSource
 from dclust.tables.table import Table
 from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST
 
@@ -36,10 +35,7 @@ class Judge:
 
     @classmethod
     def of(cls, table: Table, evidence: Iterable[Evidence], options: Reading) -> "Judge":
-        semicolons = any(
-            isinstance(view.source, CsvSource) and view.source.dialect.delimiter == ";"
-            for view in table.views
-        )
+        semicolons = any(view.fragment.hints_at_decimal_comma for view in table.views)
         marks = {
             mark
             for found in evidence

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +28,9 @@ from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE
 from dclust.spelling import option
 from dclust.storage.retry import is_failure_of_storage
-from dclust.tables.row_counts import NONE_SKIPPED, SkippedRows
+from dclust.tables.row_counts import SkippedRows
 from dclust.tables.sources.csv_dialect import CsvDialect, decoded, not_in_encoding, too_long
+from dclust.tables.sources.file_fragment import FileFragment
 from dclust.tables.sources.listing import InputFile
 
 _CHUNK_BYTES = 4 * 2**20
@@ -51,20 +52,24 @@ class GroupCount:
     last_row: list[str]
 
 
-@dataclass(frozen=True)
-class CsvSource:
+@dataclass(frozen=True, kw_only=True)
+class CsvFragment(FileFragment):
     """A group is a chunk, or the whole file if `chunks` is 0. `counted` fills in their rows."""
 
-    file: InputFile
+    is_untyped = True
+
     dialect: CsvDialect
     chunks: int
-    group_rows: tuple[int, ...] = ()
-    skipped: SkippedRows = NONE_SKIPPED
     last_row: tuple[str, ...] = ()
 
+    @classmethod
+    def uncounted(cls, file: InputFile, dialect: CsvDialect, chunks: int) -> Self:
+        schema = pa.schema([(name, pa.string()) for name in dialect.names])
+        return cls(file=file, schema=schema, group_rows=(), dialect=dialect, chunks=chunks)
+
     @property
-    def schema(self) -> pa.Schema:
-        return pa.schema([(name, pa.string()) for name in self.dialect.names])
+    def hints_at_decimal_comma(self) -> bool:
+        return self.dialect.delimiter == ";"
 
     def count(self, group: int) -> GroupCount | InputError:
         """A group's rows, or its error, which means nothing if the one before was cut badly."""
@@ -81,7 +86,7 @@ class CsvSource:
         runs, lengths = np.unique(np.concatenate(kept_before), return_counts=True)
         return GroupCount(rows, runs, lengths, last_row)
 
-    def counted(self, counts: Sequence[GroupCount | InputError]) -> "CsvSource | None":
+    def counted(self, counts: Sequence[GroupCount | InputError]) -> "CsvFragment | None":
         """None if the file must be read whole."""
         group_rows, kept_before, lengths = [], [], []
         rows, last_row = 0, list[str]()
@@ -103,7 +108,6 @@ class CsvSource:
     def batches(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Rows start..stop, a few at a time, each with its first row."""
         for group, at in enumerate(itertools.accumulate(self.group_rows[:-1], initial=0)):
             if at < stop and at + self.group_rows[group] > start:
                 for batch, _ in self._read(group):

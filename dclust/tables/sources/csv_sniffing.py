@@ -23,7 +23,7 @@ from dclust.spelling import option
 from dclust.tables import text as cell_text
 from dclust.tables.arrays import numbers
 from dclust.tables.sources.csv_dialect import CsvDialect, decoded, too_long
-from dclust.tables.sources.csv_file import CsvSource, chunks_in, compression_of, opened
+from dclust.tables.sources.csv_file import CsvFragment, chunks_in, compression_of, opened
 from dclust.tables.sources.listing import InputFile
 
 _HEAD_BYTES = 2**18
@@ -33,7 +33,7 @@ _sniffed: dict[tuple[str, bool], tuple[str, str]] = {}
 """The files of a folder start alike, and a sniff takes longer than reading a small one."""
 
 
-def inspect(file: InputFile, options: Reading) -> CsvSource:
+def inspect(file: InputFile, options: Reading) -> CsvFragment:
     """The file, with its dialect and its number of chunks. Its rows are not yet counted."""
     with opened(file) as stream:
         head = stream.read(_HEAD_BYTES)
@@ -43,7 +43,7 @@ def inspect(file: InputFile, options: Reading) -> CsvSource:
     dialect = _dialect(head, whole, options, str(file))
     plain = b"\n" in head and b"\0" not in head and not compression_of(file)
     size = file.location.fs.size(file.location.path) if plain and not whole else 0
-    return CsvSource(file, dialect, chunks_in(size))
+    return CsvFragment.uncounted(file, dialect, chunks_in(size))
 
 
 def _dialect(head: bytes, whole: bool, options: Reading, file: str) -> CsvDialect:

@@ -11,10 +11,12 @@ from itertools import accumulate
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
+from dclust.options.table import Reading
 from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.arrays import is_date
-from dclust.tables.row_counts import NONE_SKIPPED
+from dclust.tables.sources.file_fragment import FileFragment
 from dclust.tables.sources.listing import InputFile
 
 _MAGIC = b"PAR1"
@@ -27,15 +29,15 @@ _INT96_UNIT = "us"
 """INT96 times are instants in UTC. As nanoseconds, Arrow's default, they wrap round after 2262."""
 
 
-@dataclass(frozen=True)
-class ParquetSource:
-    file: InputFile
-    schema: pa.Schema
-    group_rows: tuple[int, ...]
-    skipped = NONE_SKIPPED
+def open_parquet(files: Sequence[InputFile], reading: Reading) -> list["ParquetFragment"]:
+    inspected = map_in_shares("inspect", ParquetFragment.inspect, files)
+    return [fragment for fragment in inspected if fragment]
 
+
+@dataclass(frozen=True, kw_only=True)
+class ParquetFragment(FileFragment):
     @classmethod
-    def inspect(cls, file: InputFile) -> "ParquetSource | None":
+    def inspect(cls, file: InputFile) -> "ParquetFragment | None":
         """None for a file that is not Parquet, by its name or its first bytes."""
         with _opened(file) as stream:
             suffix = posixpath.splitext(file.location.name)[1].lower()
@@ -43,14 +45,15 @@ class ParquetSource:
                 return None
             footer = pq.ParquetFile(stream, coerce_int96_timestamp_unit=_INT96_UNIT)
             groups = map(footer.metadata.row_group, range(footer.num_row_groups))
-            return cls(file, _schema(footer), tuple(group.num_rows for group in groups))
+            return cls(
+                file=file,
+                schema=_schema(footer),
+                group_rows=tuple(group.num_rows for group in groups),
+            )
 
-    def ends(self, column: str | None, group: int) -> pa.Array | None:
-        """The least and greatest value of a group without nulls, if the footer is sure of them.
-
-        It never is of floats, since it does not count NaN among the nulls.
-        """
-        if column is None or column not in self.schema.names:
+    def ends(self, column: str, group: int) -> pa.Array | None:
+        """From the footer. It is never sure of floats, as it does not count NaN among the nulls."""
+        if column not in self.schema.names:
             return None
         kind = self.schema.field(column).type
         if not (pa.types.is_signed_integer(kind) or is_date(kind)):
@@ -71,7 +74,6 @@ class ParquetSource:
     def batches(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Rows start..stop, a few rows of a few columns at a time, each with its first row."""
         edges = list(accumulate(self.group_rows, initial=0))
         groups = [g for g in range(len(edges) - 1) if edges[g] < stop and edges[g + 1] > start]
         with _opened(self.file) as stream:

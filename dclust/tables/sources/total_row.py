@@ -13,7 +13,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.tables import text
 from dclust.tables.arrays import numbers
-from dclust.tables.sources.csv_file import CsvSource
+from dclust.tables.sources.csv_file import CsvFragment
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?( \(.*\))?|sum|summe|gesamt", re.IGNORECASE)
 _MAY_BE_A_NAME = ("total", "sum")
@@ -26,23 +26,23 @@ _ROWS_WITH_SUBTOTALS = 4
 """Two rows and a subtotal for each. Subtotals double a column's sum."""
 
 
-def _label(source: CsvSource) -> str:
+def _label(fragment: CsvFragment) -> str:
     """The first cell of the last row, if it is a word for a total; else nothing."""
-    label = next(filter(None, map(str.strip, source.last_row)), "")
+    label = next(filter(None, map(str.strip, fragment.last_row)), "")
     return label if _TOTAL.fullmatch(label) else ""
 
 
-def _adds_up(nulls: Sequence[str], source: CsvSource) -> bool:
+def _adds_up(nulls: Sequence[str], fragment: CsvFragment) -> bool:
     """Whether the last row bears its label out. It may instead be a customer called Total."""
-    if _label(source).lower() not in _MAY_BE_A_NAME:
+    if _label(fragment).lower() not in _MAY_BE_A_NAME:
         return True
-    names, others = source.dialect.names, sum(source.group_rows) - 1
-    last = {mark: _numbers(pa.array(source.last_row), mark, nulls) for mark in text.MARKS}
+    names, others = fragment.dialect.names, sum(fragment.group_rows) - 1
+    last = {mark: _numbers(pa.array(fragment.last_row), mark, nulls) for mark in text.MARKS}
     if all(np.isnan(values).all() for values in last.values()):
         return True  # a footer, or a sum that was saved without its value
     for mark, values in last.items():
         sums, largest = np.zeros(len(names)), np.zeros(len(names))
-        for _, batch in source.batches(names, 0, others):
+        for _, batch in fragment.batches(names, 0, others):
             for index in np.flatnonzero(~np.isnan(values)).tolist():
                 column = np.nan_to_num(_numbers(batch.column(index), mark, nulls))
                 sums[index] += column.sum()
@@ -59,11 +59,11 @@ def _adds_up(nulls: Sequence[str], source: CsvSource) -> bool:
     return False
 
 
-def refuse_totals(sources: list[CsvSource], nulls: Sequence[str]) -> None:
-    suspects = [source for source in sources if _label(source)]
+def refuse_totals(fragments: list[CsvFragment], nulls: Sequence[str]) -> None:
+    suspects = [fragment for fragment in fragments if _label(fragment)]
     verdicts = map_in_shares("totals", partial(_adds_up, nulls), suspects)
-    for source, is_total in zip(suspects, verdicts, strict=True):
-        start = f"The last row of {source.file} starts with {_label(source)!r}"
+    for fragment, is_total in zip(suspects, verdicts, strict=True):
+        start = f"The last row of {fragment.file} starts with {_label(fragment)!r}"
         if is_total:
             raise InputError(
                 f"{start}, and seems to add up the others. Remove it; or if it is data, "
