@@ -39,14 +39,14 @@ if TYPE_CHECKING:  # for editors and type checkers alone
     from dclust.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
     from dclust.estimators.mixture import GaussianMixture as GaussianMixture
     from dclust.estimators.spectral import SpectralClustering as SpectralClustering
+    from dclust.nightly.history import runs as runs
     from dclust.nightly.night import run as run
-    from dclust.nightly.store import runs as runs
     from dclust.results.model_file import load as load
     from dclust.results.sql import export_sql as export_sql
-    from dclust.stream.watching import Stream as Stream
+    from dclust.stream.stream import Stream as Stream
 
 _MODULES = {
-    "Stream": "dclust.stream.watching",
+    "Stream": "dclust.stream.stream",
     "evaluate": "dclust.batch.evaluating",
     "export_sql": "dclust.results.sql",
     "fit": "dclust.batch.fitting",
@@ -54,7 +54,7 @@ _MODULES = {
     "open_scheduler": "dclust.engine.scheduler",
     "predict": "dclust.batch.predicting",
     "run": "dclust.nightly.night",
-    "runs": "dclust.nightly.store",
+    "runs": "dclust.nightly.history",
     **{entry.estimator: entry.estimator_module for entry in METHODS.values() if entry.estimator},
 }
 

@@ -3,15 +3,16 @@
 import os
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import pyarrow.parquet as pq
 
 from dclust.batch.demo_customers import KINDS, make_customers
-from dclust.batch.fitting import fit
+from dclust.batch.fitting import run_fit
 from dclust.bounds import Whole
 from dclust.engine import tasks
 from dclust.engine.cluster import require_shared
+from dclust.options.commands import FitOptions
+from dclust.results.summaries import FitSummary
 from dclust.spelling import option
 from dclust.storage.commit import staging
 from dclust.storage.location import Location, PathLike
@@ -20,7 +21,7 @@ DATA, RESULT = "customers", "result"
 _MOST_ROWS = 10**10
 
 
-def demo(out: PathLike, rows: int) -> dict[str, Any]:
+def demo(out: PathLike, rows: int) -> FitSummary:
     Whole(KINDS, _MOST_ROWS).check(option("rows"), rows)
     folder = Location.of(out)
     parts = min(rows, max(8, rows // 1_000_000))
@@ -34,7 +35,9 @@ def demo(out: PathLike, rows: int) -> dict[str, Any]:
         ]
         tasks.persist(jobs, "Making customers")
         stage.publish({"rows": rows}, names)
-    return fit(os.path.join(out, DATA), os.path.join(out, RESULT), KINDS, id="customer_id")
+    return run_fit(
+        FitOptions(os.path.join(out, DATA), os.path.join(out, RESULT), KINDS, id="customer_id")
+    )
 
 
 def _write(file: Location, start: int, stop: int) -> None:

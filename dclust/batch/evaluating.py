@@ -10,16 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dclust.batch.predicting import roles_in
 from dclust.engine import progress, tasks
 from dclust.engine.blocks import Block
-from dclust.engine.dask_points import DaskPoints
 from dclust.engine.summaries import Totals
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.models import CenteredModel, spread_of
-from dclust.metrics.contingency import Contingency
+from dclust.methods.models import CenteredModel
+from dclust.metrics.contingency import Agreement, Contingency
 from dclust.metrics.dispersion import separation_of
 from dclust.metrics.silhouettes import silhouette_of
 from dclust.options.commands import EvaluateOptions
@@ -27,63 +25,99 @@ from dclust.options.keywords import takes
 from dclust.options.table import Reading
 from dclust.results.folder import given_inputs
 from dclust.results.model_file import load
+from dclust.results.pipeline import Pipeline
+from dclust.results.records import Omitted, Record
+from dclust.results.summaries import RowAccount
 from dclust.tables import text
 from dclust.tables.arrays import is_nested
 from dclust.tables.opening import open_table
-from dclust.tables.pieces import FeaturePiece, feature_pieces
+from dclust.tables.pieces import FeaturePiece
 from dclust.tables.sources.formats import snapshot_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgainstTruth(Agreement, Record):
+    without_truth: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Record):
+    """`docs/scores.md` explains them. Lists run over `cluster_ids`."""
+
+    rows: int
+    k: int
+    cluster_ids: list[int]
+    sizes: list[int]
+    noise: int
+    dropped: int
+    account: RowAccount
+    weight: str | None
+    sse: float
+    mean_distortion: float
+    calinski_harabasz: float | None
+    davies_bouldin: float | None
+    silhouette: float | None
+    silhouette_standard_error: float | None
+    silhouette_rows: int
+    silhouettes: list[float | None]
+    truth: Omitted[AgainstTruth]
 
 
 @takes(EvaluateOptions)
 def evaluate(options: EvaluateOptions) -> dict[str, Any]:
     """Do what `dclust evaluate` does, on the active Dask scheduler. Returns the scores."""
-    stored, reading = load(options.model), options.part(Reading)
-    inputs, truth, seed = options.inputs, options.truth, options.seed
-    table = open_table(snapshot_of(given_inputs(inputs)), reading)
-    classes = table.schema[truth] if truth else None
+    return run_evaluate(options).to_json()
+
+
+def run_evaluate(options: EvaluateOptions) -> Evaluation:
+    model = load(options.model)
+    reading = options.part(Reading)
+    table = open_table(snapshot_of(given_inputs(options.inputs)), reading)
+    classes = table.schema[options.truth] if options.truth else None
     if classes and classes.has(is_nested):
         raise InputError(f"Column {classes.name!r} holds lists or records, not classes.")
-    roles, fitted, k = (
-        roles_in(table, stored, None, reading),
-        stored.clusters,
-        len(stored.cluster_ids),
-    )
-    if stored.weight_column and not roles.weight:
+    pipeline = Pipeline.applying(model, table, reading)
+    weight = pipeline.roles.weight
+    if model.weight_column and not weight:
         logging.getLogger("dclust").warning(
-            "The input has no column %r, so every row weighs 1.", stored.weight_column
+            "The input has no column %r, so every row weighs 1.", model.weight_column
         )
-    pieces = feature_pieces(table, roles, stored.preparation.missing, stored.preparation)
-    against_truth: dict[str, Any] = {}
+
+    truth = None
     if classes:
-        counts = [_Count(fitted, piece, classes.name, reading) for piece in pieces]
+        counts = [_Count(model.clusters, piece, classes.name, reading) for piece in pipeline.pieces]
         counted = tasks.merge_calls("truth", counts, "Counting")
-        against_truth = {**asdict(counted.table.agreement()), "without_truth": counted.unknown}
-    points, labeller = DaskPoints(pieces), partial(_labels, fitted)
+        truth = AgainstTruth(**asdict(counted.table.agreement()), without_truth=counted.unknown)
+
+    points = pipeline.points
     progress.report("Scoring", 0)
-    spread, separation = spread_of(points, fitted), separation_of(points, labeller, k)
-    silhouette = silhouette_of(points, labeller, k, RandomStream(seed))
+    k = model.clusters.k
+    labeller = partial(_labels, model.clusters)
+    spread = pipeline.spread(model.clusters)
+    separation = separation_of(points, labeller, k)
+    silhouette = silhouette_of(points, labeller, k, RandomStream(options.seed))
     by_cluster = silhouette.by_cluster.tolist() if silhouette else [math.nan] * k
     sse = math.fsum(spread.sums())
     dropped = table.rows - points.survey.rows
-    return {
-        "rows": points.survey.rows,
-        "k": k,
-        "cluster_ids": list(stored.cluster_ids),
-        "sizes": spread.counts[1:].tolist(),
-        "noise": int(spread.counts[0]),
-        "dropped": dropped,
-        **table.counts.described(labelled=points.survey.rows, dropped=dropped),
-        "weight": roles.weight and roles.weight.name,
-        "sse": sse,
-        "mean_distortion": sse / (math.fsum(spread.mass()) or 1),
-        "calinski_harabasz": separation.calinski_harabasz,
-        "davies_bouldin": separation.davies_bouldin,
-        "silhouette": silhouette and silhouette.score,
-        "silhouette_standard_error": silhouette and silhouette.standard_error,
-        "silhouette_rows": silhouette.rows if silhouette else 0,
-        "silhouettes": [None if math.isnan(score) else score for score in by_cluster],
-        **against_truth,
-    }
+    return Evaluation(
+        rows=points.survey.rows,
+        k=k,
+        cluster_ids=list(model.cluster_ids),
+        sizes=spread.counts[1:].tolist(),
+        noise=int(spread.counts[0]),
+        dropped=dropped,
+        account=RowAccount.of(table.counts, labelled=points.survey.rows, dropped=dropped),
+        weight=weight.name if weight else None,
+        sse=sse,
+        mean_distortion=sse / (math.fsum(spread.mass()) or 1),
+        calinski_harabasz=separation.calinski_harabasz,
+        davies_bouldin=separation.davies_bouldin,
+        silhouette=silhouette.score if silhouette else None,
+        silhouette_standard_error=silhouette.standard_error if silhouette else None,
+        silhouette_rows=silhouette.rows if silhouette else 0,
+        silhouettes=[None if math.isnan(score) else score for score in by_cluster],
+        truth=truth,
+    )
 
 
 def _labels(model: CenteredModel, block: Block) -> Array:

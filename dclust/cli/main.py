@@ -2,13 +2,15 @@
 
 import gc
 import io
+import json
 import os
 import shlex
 import shutil
 import sys
 import threading
 from contextlib import suppress
-from typing import Annotated
+from dataclasses import asdict
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -57,57 +59,66 @@ def _top(
 def demo(options: DemoOptions, running: Running, printing: Printing) -> None:
     """Make a table of customers, and find its segments."""
     from dclust.batch import demo as job
-    from dclust.cli.display import show
-    from dclust.cli.messages import printable
+    from dclust.cli.display import show_table
     from dclust.cli.session import session
 
     with session(running):
         summary = job.demo(options.out, options.rows)
-    show(summary, os.path.join(options.out, job.RESULT), printing.json)
-    if not printing.json:
-        data = os.path.join(options.out, job.DATA)
-        again = os.path.join(options.out, "result-8")
-        command = [*_program(), "fit", data, "-k", "8", "--id", "customer_id", "--out", again]
-        print(f"\nNext, try more segments:\n  {printable(shlex.join(command))}")
+    if printing.json:
+        _print_json(summary.to_json())
+        return
+    show_table(summary, os.path.join(options.out, job.RESULT))
+    data = os.path.join(options.out, job.DATA)
+    again = os.path.join(options.out, "result-8")
+    _suggest("fit", data, "-k", "8", "--id", "customer_id", "--out", again)
 
 
 @app.command()
 @with_flags
 def fit(options: FitOptions, running: Running, printing: Printing) -> None:
     """Cluster a table, and write its labels, the model, a summary and a report."""
-    from dclust.batch import fitting
-    from dclust.cli.display import show
+    from dclust.batch.fitting import run_fit
+    from dclust.cli.display import show_table
     from dclust.cli.session import session
 
     with session(running):
-        summary = fitting.fit(**vars(options))
-    show(summary, str(options.out), printing.json)
+        summary = run_fit(options)
+    if printing.json:
+        _print_json(summary.to_json())
+    else:
+        show_table(summary, str(options.out))
 
 
 @app.command()
 @with_flags
 def predict(options: PredictOptions, running: Running, printing: Printing) -> None:
     """Label a table with a stored model."""
-    from dclust.batch import predicting
-    from dclust.cli.display import show
+    from dclust.batch.predicting import run_predict
+    from dclust.cli.display import show_table
     from dclust.cli.session import session
 
     with session(running):
-        summary = predicting.predict(**vars(options))
-    show(summary, str(options.out), printing.json)
+        summary = run_predict(options)
+    if printing.json:
+        _print_json(summary.to_json())
+    else:
+        show_table(summary, str(options.out))
 
 
 @app.command()
 @with_flags
 def evaluate(options: EvaluateOptions, running: Running, printing: Printing) -> None:
     """Score a stored model on a table."""
-    from dclust.batch import evaluating
-    from dclust.cli.display import show_scores
+    from dclust.batch.evaluating import run_evaluate
+    from dclust.cli.scores_display import show_scores
     from dclust.cli.session import session
 
     with session(running):
-        scores = evaluating.evaluate(**vars(options))
-    show_scores(scores, printing.json)
+        scores = run_evaluate(options)
+    if printing.json:
+        _print_json(scores.to_json())
+    else:
+        show_scores(scores)
 
 
 @app.command()
@@ -115,9 +126,10 @@ def evaluate(options: EvaluateOptions, running: Running, printing: Printing) -> 
 def export(options: ExportOptions) -> None:
     """Print one SELECT that gives each row of a table its cluster."""
     from dclust.cli.messages import messages
+    from dclust.results.sql import export_sql
 
     with messages():
-        typer.echo(dclust.export_sql(**vars(options)).encode())  # UTF-8 in any locale
+        typer.echo(export_sql(**vars(options)).encode())  # UTF-8 in any locale
 
 
 @app.command()
@@ -126,16 +138,19 @@ def stream(
     options: StreamOptions, watching: Watching, running: Running, printing: Printing
 ) -> None:
     """Watch a folder: learn from each new file, once, and write its labels."""
-    from dclust.cli.display import show, show_line
     from dclust.cli.session import session
-    from dclust.stream.watching import Stream
+    from dclust.cli.stream_display import show_look, show_stream
+    from dclust.stream.watching import Watcher
 
-    with session(running, bars=watching.once), Stream(**vars(options)) as files:
+    with session(running, bars=watching.once), Watcher(options) as watcher:
         if not watching.once:
-            for summary in files.watch(watching.interval):
-                show_line(summary, printing.json)
-        summary = files.drain()
-    show(summary, str(options.state), printing.json)
+            for summary in watcher.watch(watching.interval):
+                show_look(summary, printing.json)
+        summary = watcher.drain()
+    if printing.json:
+        _print_json(summary.to_json())
+    else:
+        show_stream(summary, str(options.state))
 
 
 @app.command()
@@ -144,27 +159,43 @@ def run(options: RunOptions, running: Running, printing: Printing) -> None:
     """Segment tonight's customers, and publish the result if it passes the gates."""
     from dclust.cli.nightly_display import show_night
     from dclust.cli.session import session
-    from dclust.nightly import night
+    from dclust.nightly.night import run_night
 
     with session(running):
         try:
-            summary = night.run(**vars(options))
+            night = run_night(options)
         except dclust.GateError as refusal:
             if printing.json:
-                show_night(refusal.summary, printing.json)
+                _print_json(refusal.summary)
             raise
-    show_night(summary, printing.json)
+    show_night(night, printing.json)
 
 
 @app.command()
 @with_flags
 def runs(options: RunsOptions, printing: Printing) -> None:
     """List the runs of a store, or roll back to one."""
+    from dclust.cli.history_display import show_history
     from dclust.cli.messages import messages
-    from dclust.cli.nightly_display import show_runs
+    from dclust.nightly.history import list_runs
 
     with messages():
-        show_runs(dclust.runs(**vars(options)), printing.json)
+        history = list_runs(options)
+    if printing.json:
+        _print_json(asdict(history))
+    else:
+        show_history(history)
+
+
+def _print_json(document: dict[str, Any]) -> None:
+    print(json.dumps(document, indent=2))
+
+
+def _suggest(*arguments: str) -> None:
+    from dclust.cli.messages import printable
+
+    command = shlex.join([*_program(), *arguments])
+    print(f"\nNext, try more segments:\n  {printable(command)}")
 
 
 def _program() -> list[str]:

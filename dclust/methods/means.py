@@ -16,7 +16,7 @@ from dclust.methods.models import NOISE, CenteredModel, Measured, Model
 from dclust.methods.result import FitResult
 from dclust.metrics.dispersion import cluster_means
 
-Rows = TypeVar("Rows", bound=Points)
+AnyPoints = TypeVar("AnyPoints", bound=Points)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class WithMeans(CenteredModel):
         return Measured(nearest, squared, noise=noise, details=labels.details)
 
 
-def with_centers(result: FitResult[Model], points: Rows) -> tuple[CenteredModel, Rows]:
+def with_centers(result: FitResult[Model], points: AnyPoints) -> tuple[CenteredModel, AnyPoints]:
     """The model of a fit, with centres; and the points, with any labels that it has worked out."""
     model = result.model
     if isinstance(model, CenteredModel):

@@ -10,7 +10,7 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.methods.base import Method
 from dclust.methods.choosing_k.ranges import Choice, KRange, parse_k
 from dclust.methods.findings import Estimate
-from dclust.methods.means import Rows, with_centers
+from dclust.methods.means import AnyPoints, with_centers
 from dclust.methods.models import CenteredModel, Model
 from dclust.methods.registry import METHODS, method_named
 from dclust.methods.result import FitResult
@@ -19,7 +19,7 @@ from dclust.stats.column_ranges import require_wide_enough
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Rows]):
+class Outcome(Generic[AnyPoints]):
     """A plan carried out."""
 
     method: Method
@@ -28,7 +28,7 @@ class Outcome(Generic[Rows]):
     choice: Choice | None
     result: FitResult[Model]
     model: CenteredModel
-    points: Rows
+    points: AnyPoints
     """With any labels that the fit left on them."""
 
 
@@ -79,7 +79,7 @@ class Plan:
             bound.check(option("k"), asked)
         return cls(name, kind(**settings | {kind.k_setting: asked}), None)
 
-    def run(self, points: Rows, seed: int) -> Outcome[Rows]:
+    def run(self, points: AnyPoints, seed: int) -> Outcome[AnyPoints]:
         """A chosen k gives the very model that asking for it gives."""
         require_wide_enough(points)
         method = self.method

@@ -10,7 +10,7 @@ from dclust.errors import FewerClustersWarning
 from dclust.methods.findings import Estimate, Finding
 from dclust.methods.models import Model
 
-Fitted = TypeVar("Fitted", bound=Model, covariant=True)
+_Model = TypeVar("_Model", bound=Model, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Iteration:
 
 
 @dataclass(frozen=True)
-class FitResult(Generic[Fitted]):
+class FitResult(Generic[_Model]):
     """A model, and how it came about."""
 
-    model: Fitted
+    model: _Model
     _: KW_ONLY
     iterations: int = 1
     history: Sequence[Iteration] = ()

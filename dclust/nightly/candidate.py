@@ -1,6 +1,6 @@
 """Segment tonight's customers, and write the labels of a run that may then be published."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import count
@@ -8,165 +8,204 @@ from typing import Any
 
 import numpy as np
 
-from dclust.batch.fitting import new_model
-from dclust.engine.dask_points import DaskPoints
 from dclust.methods.centroid.centroids import Centroids
-from dclust.methods.models import spread_of
 from dclust.nightly import policy
 from dclust.nightly.customers import Customers
-from dclust.nightly.job import Job
+from dclust.nightly.job import Job, same_definition
 from dclust.nightly.joining import Joined, Publication, groups_for, join
 from dclust.nightly.matching import changes_in, lineage_of, matches
-from dclust.report.names import segment_names
+from dclust.nightly.summary import Action, Segmentation
+from dclust.report.names import generated_names
 from dclust.report.profile import Profile
-from dclust.results import folder
-from dclust.results.labelling import Labelled, label_pieces
+from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
+from dclust.results.pipeline import Pipeline
+from dclust.results.stored import LABELS
+from dclust.results.summaries import Clusters, Fitting, Labelling, RowAccount
 from dclust.storage.location import Location
-from dclust.tables.inference.roles import Roles
-from dclust.tables.pieces import feature_pieces
-from dclust.tables.preparation.learning import learn
+from dclust.tables.inference.roles import Role, Roles
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Guide:
     """The run that gives tonight's segments their meaning: if it can be, the night before."""
 
     model: TableModel
-    summary: dict[str, Any]
+    definition: Mapping[str, Any]
     labels: Sequence[Location]
     is_night_before: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Candidate:
+    """Tonight's segments, whose labels are written in `parts` files, and the parts of a summary."""
+
     profile: Profile
     joined: Joined
     parts: int
-    summary: dict[str, Any]
+    clusters: Clusters
+    account: RowAccount
+    labelling: Labelling
+    fitting: Fitting
+    columns: Mapping[str, Role]
+    segmentation: Segmentation
+    passes: int
 
 
 class Segmenter:
     """`work` is a folder for files that do not last."""
 
     def __init__(
-        self, job: Job, customers: Customers, guide: Guide | None, refit: bool,
-        run_folder: Location, work: Location,
-    ) -> None:  # fmt: skip
-        self._job, self._customers, self._guide = job, customers, guide
-        self._run_folder, self._work = run_folder, work
-        self._redefined = guide is not None and guide.summary["definition"] != job.definition()
-        self._refit = refit or self._redefined or job.model.policy == policy.REFIT or not guide
-        table = customers.table
-        if guide and job.model.policy == policy.FROZEN and not self._refit:
-            self._preparation = guide.model.preparation
-            features, choice = self._preparation.features, customers.choice
-            self._roles = Roles.of_model(
-                table, features, choice.id, choice.weight, customers.reading
-            )
-            self._has_missing, self._passes, held = True, 0, None
-        else:
-            roles = Roles.assign(table, customers.choice, customers.reading)
-            learned = learn(table, roles, customers.recipe, floored=customers.floored)
-            self._roles, self._preparation = learned.roles, learned.preparation
-            self._has_missing, self._passes, held = (
-                learned.has_missing,
-                learned.passes,
-                learned.points,
-            )
-        self._pieces = feature_pieces(
-            table, self._roles, self._preparation.missing, self._preparation
-        )
-        self._points = held or DaskPoints(self._pieces)
-        self._files = [work / f"part-{number}.parquet" for number in range(len(self._pieces))]
+        self, job: Job, customers: Customers, guide: Guide | None, refit: bool, work: Location
+    ) -> None:
+        self._job = job
+        self._customers = customers
+        self._guide = guide
+        self._work = work
+        self._redefined = bool(guide and not same_definition(guide.definition, job.definition()))
+        self._refit = refit or self._redefined or job.model.policy == "refit" or not guide
+        self._pipeline = self._prepare()
+        parts = range(len(self._pipeline.pieces))
+        self._files = [work / f"part-{part}.parquet" for part in parts]
 
-    def candidate(self, as_of: date, next_id: int, sibling: Guide | None) -> Candidate:
+    def candidate(
+        self, run_folder: Location, as_of: date, next_id: int, sibling: Guide | None
+    ) -> Candidate:
         """After a refit, a cluster that the guide has no id for may take one of the `sibling`."""
-        guide, table, centers = self._guide, self._customers.table, self._centers()
-        for location in (self._work, self._run_folder / folder.LABELS):
-            location.make_folder()
-        spread = spread_of(self._points, centers.fitted)
-        model = new_model("kmeans", self._roles, self._preparation, centers.fitted, spread)
-        model = replace(model, id_column=self._customers.keys.name)
-        if guide and centers.action == policy.REFIT:
-            model = self._matched(model, [guide, sibling] if sibling else [guide], next_id)
-        elif guide:
-            radii = guide.model.radii if centers.action == policy.FROZEN else model.radii
-            model = replace(model, cluster_ids=guide.model.cluster_ids, radii=radii)
+        centers = self._centers()
+        self._work.make_folder()
+        (run_folder / LABELS).make_folder()
+        model = self._with_ids(centers, next_id, sibling)
         labelled = self._label(model)
         profile = Profile.of(model, labelled)
-        kept = guide and centers.action != policy.REFIT
-        generated = guide.model.descriptions if guide and kept else list(segment_names(profile))
-        pairs = zip(model.cluster_ids, generated, strict=True)
-        names = {cluster: self._job.names.get(str(cluster), name) for cluster, name in pairs}
-        model = replace(model, names=tuple(names.values()), descriptions=tuple(generated))
-        compared = bool(guide and guide.is_night_before)
+        model = self._named(model, centers.action, profile)
+
         keys = self._customers.keys
+        before = self._guide if self._guide and self._guide.is_night_before else None
         publication = Publication(
-            self._run_folder, keys.name, keys.published_type, names, as_of, compared
+            folder=run_folder,
+            id_name=keys.name,
+            id_type=keys.published_type,
+            names=dict(zip(model.cluster_ids, model.names, strict=True)),
+            as_of=as_of,
+            has_night_before=before is not None,
         )
-        joined = self._join(guide if compared else None, publication)
-        summary = {
-            **folder.describe_table(model, table, self._roles, labelled),
-            "id": model.id_column,
-            "repeated_ids": joined.repeated,
-            "without_id": joined.nameless,
-            "names": list(model.names),
-            **centers.summary,
-            "action": centers.action,
-            "refit_requested": self._refit
-            or bool((centers.summary["challenger"] or {}).get("adopted")),
-            "changes": changes_in(joined.flows) if compared else None,
-            "lineage": None,
-            "columns": self._columns(),
-            "passes": self._passes + self._points.passes,
-        }
-        if guide and compared and centers.action == policy.REFIT:
-            summary["lineage"] = lineage_of(
-                joined.flows, guide.model.cluster_ids, model.cluster_ids
+        joined = self._join(before, publication)
+
+        clusters, account, labelling = self._pipeline.described(
+            model, labelled, model.names, joined.repeated
+        )
+        return Candidate(
+            profile=replace(profile, model=model),
+            joined=joined,
+            parts=groups_for(self._customers.table.rows),
+            clusters=replace(clusters, id=keys.name),
+            account=account,
+            labelling=labelling,
+            fitting=centers.fitting,
+            columns=self._columns(),
+            segmentation=self._segmentation(centers, model, joined, before),
+            passes=self._pipeline.passes,
+        )
+
+    def _prepare(self) -> Pipeline:
+        customers = self._customers
+        table = customers.table
+        choice = customers.choice
+        if self._guide and self._job.model.policy == "frozen" and not self._refit:
+            preparation = self._guide.model.preparation
+            roles = Roles.of_model(
+                table, preparation.features, choice.id, choice.weight, customers.reading
             )
-        if self._job.rfm:
-            summary["revenue"] = [float(joined.revenue[cluster]) for cluster in model.cluster_ids]
-        return Candidate(replace(profile, model=model), joined, groups_for(table.rows), summary)
+            return Pipeline(table, roles, preparation)
+        roles = Roles.assign(table, choice, customers.reading)
+        pipeline, _ = Pipeline.learning(table, roles, customers.recipe, customers.floored)
+        return pipeline
 
     def _centers(self) -> policy.Centers:
-        guide, settings = self._guide, self._job.model
-        if guide and not self._refit and policy.same_features(guide.model, self._preparation):
-            return policy.continued(self._points, self._preparation, guide.model, settings)
-        chosen_before = guide and not self._redefined and not isinstance(settings.k, int)
-        k = len(guide.model.cluster_ids) if guide and chosen_before else settings.k
-        return policy.refitted(self._points, settings, k)
+        guide = self._guide
+        settings = self._job.model
+        preparation = self._pipeline.preparation
+        if guide and not self._refit and policy.same_features(guide.model, preparation):
+            return policy.continued(self._pipeline, guide.model, settings)
+        k = settings.k
+        if guide and not self._redefined and not isinstance(k, int):  # it is chosen only once
+            k = len(guide.model.cluster_ids)
+        return policy.refitted(self._pipeline, settings, k)
+
+    def _with_ids(self, centers: policy.Centers, next_id: int, sibling: Guide | None) -> TableModel:
+        model = self._pipeline.model(policy.METHOD, centers.clusters)
+        model = replace(model, id_column=self._customers.keys.name)
+        guide = self._guide
+        if not guide:
+            return model
+        if centers.action == "refit":
+            return self._matched(model, [guide, sibling] if sibling else [guide], next_id)
+        radii = guide.model.radii if centers.action == "frozen" else model.radii
+        return replace(model, cluster_ids=guide.model.cluster_ids, radii=radii)
 
     def _matched(self, model: TableModel, guides: Sequence[Guide], next_id: int) -> TableModel:
         """With the guides' ids where the members are the same, in rising order of id."""
         self._label(model)
-        found, offered = dict[int, int](), set[int]()
+        found: dict[int, int] = {}
+        offered: set[int] = set()
         for guide in guides:
             free = sorted(set(guide.model.cluster_ids) - offered)
-            if free and (
-                left := [cluster for cluster in model.cluster_ids if cluster not in found]
-            ):
+            left = [cluster for cluster in model.cluster_ids if cluster not in found]
+            if free and left:
                 found |= matches(self._join(guide).flows, free, left)
             offered.update(free)
+
         fresh = count(next_id)
         ids = [found[cluster] if cluster in found else next(fresh) for cluster in model.cluster_ids]
         order = np.argsort(ids)
-        fitted = Centroids(model.clusters.centers[order])
         return replace(
-            model, clusters=fitted, cluster_ids=tuple(sorted(ids)), radii=model.radii[order]
+            model,
+            clusters=Centroids(model.clusters.centers[order]),
+            cluster_ids=tuple(sorted(ids)),
+            radii=model.radii[order],
+        )
+
+    def _named(self, model: TableModel, action: Action, profile: Profile) -> TableModel:
+        """Generated names last until a refit. Those in the job come before them."""
+        if self._guide and action != "refit":
+            generated = self._guide.model.descriptions
+        else:
+            generated = generated_names(profile)
+        pairs = zip(model.cluster_ids, generated, strict=True)
+        names = tuple(self._job.names.get(str(cluster), name) for cluster, name in pairs)
+        return replace(model, names=names, descriptions=generated)
+
+    def _segmentation(
+        self, centers: policy.Centers, model: TableModel, joined: Joined, before: Guide | None
+    ) -> Segmentation:
+        lineage = None
+        if before and centers.action == "refit":
+            lineage = lineage_of(joined.flows, before.model.cluster_ids, model.cluster_ids)
+        revenue = None
+        if self._job.rfm:
+            revenue = [float(joined.revenue[cluster]) for cluster in model.cluster_ids]
+        return Segmentation(
+            action=centers.action,
+            challenger=centers.challenger,
+            refit_requested=self._refit or bool(centers.challenger and centers.challenger.adopted),
+            changes=changes_in(joined.flows) if before else None,
+            lineage=lineage,
+            without_id=joined.nameless,
+            revenue=revenue,
         )
 
     def _label(self, model: TableModel) -> Labelled:
-        return label_pieces(
-            model, self._pieces, self._roles.ids, self._files, self._points,
-            has_missing=self._has_missing, carried=self._customers.carried,
-        )  # fmt: skip
+        return self._pipeline.label(model, self._files, carried=self._customers.carried)
 
     def _join(self, guide: Guide | None, publication: Publication | None = None) -> Joined:
-        earlier, groups = guide.labels if guide else (), groups_for(self._customers.table.rows)
+        earlier = guide.labels if guide else ()
+        groups = groups_for(self._customers.table.rows)
         return join(self._files, earlier, self._customers.keys, groups, publication)
 
-    def _columns(self) -> dict[str, dict[str, str]]:
-        columns = self._roles.explained()
-        del columns[self._roles.ids.column or ""]
-        return columns | {self._customers.keys.name: {"role": "id", "reason": "given in the job"}}
+    def _columns(self) -> dict[str, Role]:
+        roles = self._pipeline.roles
+        columns = {
+            name: role for name, role in roles.explained().items() if name != roles.ids.column
+        }
+        return columns | {self._customers.keys.name: Role("id", "given in the job")}

@@ -1,9 +1,8 @@
 """Tonight's table of customers: the input as it is, or summed from its orders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
 from datetime import date
-from typing import Any
 
 import pandas as pd
 
@@ -11,7 +10,9 @@ from dclust.errors import NoRowsError
 from dclust.nightly import rfm
 from dclust.nightly.job import Job
 from dclust.nightly.orders import OrderReader
+from dclust.nightly.summary import OrderCounts
 from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.results.summaries import RowAccount
 from dclust.storage.location import Location
 from dclust.tables.keys import Keys
 from dclust.tables.opening import open_table
@@ -19,12 +20,27 @@ from dclust.tables.sources.base import Snapshot
 from dclust.tables.sources.formats import snapshot_of
 from dclust.tables.table import Table
 
-_UNUSABLE = ("later", "before_window", "without_date", "without_id", "without_amount")
-"""Why a row of orders is dropped, other than that its id has no order. Each has one reason."""
-_COUNTS = ("rows", *_UNUSABLE, "ids_without_orders")
+_DROPPED = (
+    "later",
+    "before_window",
+    "without_date",
+    "without_id",
+    "without_amount",
+    "of_ids_without_orders",
+)
+"""Why a row of orders is dropped. Each has one reason."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class OrderHistory:
+    """What became of the rows of orders, and the totals of each day."""
+
+    counts: OrderCounts
+    account: RowAccount
+    days: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
 class Customers:
     """`carried` columns are copied into the labels, and `floored` ones count as 0 where below."""
 
@@ -33,40 +49,49 @@ class Customers:
     recipe: Recipe
     reading: Reading
     keys: Keys
-    summary: dict[str, Any]
-    days: pd.DataFrame | None = None
+    newest: date
+    orders: OrderHistory | None = None
     carried: Sequence[str] = ()
-    floored: Sequence[str] = field(default=())
+    floored: Sequence[str] = ()
 
     @classmethod
     def of(cls, job: Job, snapshot: Snapshot, as_of: date, work: Location) -> "Customers":
         choice, recipe, reading = job.options()
         table = open_table(snapshot, reading)
         if not job.rfm:
-            newest = {"newest": str(_last_written(table, as_of))}
             return cls(
-                table, choice, recipe, reading, Keys.of(table, job.input.id, reading), newest
+                table=table,
+                choice=choice,
+                recipe=recipe,
+                reading=reading,
+                keys=Keys.of(table, job.input.id, reading),
+                newest=_last_written(table, as_of),
             )
+
         reader = OrderReader.of(table, job.input.id, job.rfm, reading, as_of)
         totals = rfm.aggregate(table, reader, job.rfm.window_days, work)
-        counts = {name: totals.counts[name] for name in _COUNTS}
-        if not totals.counts["customers"]:
-            found = ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items() if n)
-            raise NoRowsError(f"No customer has an order as of {as_of} ({found}).")
-        days = totals.days()
-        dropped = sum(totals.counts[reason] for reason in (*_UNUSABLE, "of_ids_without_orders"))
-        row_counts = table.counts.described(labelled=totals.counts["used"], dropped=dropped)
+        orders = _history(table, totals, as_of)
         return cls(
-            open_table(snapshot_of([work]), Reading()),
-            ColumnChoice(id=rfm.ID, columns=rfm.FEATURES),
-            replace(recipe, log=rfm.FEATURES[1:]),
-            Reading(),
-            replace(reader.ids, nulls=(), untyped=False),
-            {"orders": counts, **row_counts, "newest": str(days.index[-1])},
-            days,
-            rfm.FEATURES,
-            rfm.FEATURES[2:],
+            table=open_table(snapshot_of([work]), Reading()),
+            choice=ColumnChoice(id=rfm.ID, columns=rfm.FEATURES),
+            recipe=replace(recipe, log=("frequency", "monetary")),
+            reading=Reading(),
+            keys=replace(reader.ids, nulls=(), untyped=False),
+            newest=orders.days.index[-1],
+            orders=orders,
+            carried=rfm.FEATURES,
+            floored=("monetary",),
         )
+
+
+def _history(table: Table, totals: rfm.OrderTotals, as_of: date) -> OrderHistory:
+    counts = {each.name: totals.counts[each.name] for each in fields(OrderCounts)}
+    if not totals.counts["customers"]:
+        found = [f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count]
+        raise NoRowsError(f"No customer has an order as of {as_of} ({', '.join(found)}).")
+    dropped = sum(totals.counts[reason] for reason in _DROPPED)
+    account = RowAccount.of(table.counts, labelled=totals.counts["used"], dropped=dropped)
+    return OrderHistory(counts=OrderCounts(**counts), account=account, days=totals.days())
 
 
 def _last_written(table: Table, as_of: date) -> date:

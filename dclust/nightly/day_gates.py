@@ -8,14 +8,14 @@ import pandas as pd
 
 from dclust.nightly.job import Gates
 from dclust.nightly.orders import RECENT_DAYS
-
-Failure = tuple[str, str]
-"""The gate's key in the job file, and the reason."""
+from dclust.nightly.summary import Failure
+from dclust.wording import counted
 
 _TOTALS = ["rows", "amount"]
 _LEAST_HISTORY = 14
 _LEAST_ROWS = 30
 """A day's shares and averages mean little on fewer."""
+_LEAST_DUPLICATES = 5
 
 
 def old_days(
@@ -27,43 +27,38 @@ def old_days(
     changes = _changes(gates.day_change, days, published)
     changes = changes[(changes.index >= first) & (changes.index <= last)]
     changes = changes[(changes.index < published.index[-1]) | (changes["rows"] <= 0)]
-    if len(changes):
-        day = changes.index[0]
-        was, has = (
-            each[_TOTALS].reindex([day], fill_value=0).iloc[0] for each in (published, days)
-        )
-        text = f"{len(changes):,} published day{'s' * (len(changes) > 1)} changed. {day} had "
-        text += f"{was['rows']:,.0f} rows for {was['amount']:,.2f}, and now has "
-        yield "day_change", f"{text}{has['rows']:,.0f} for {has['amount']:,.2f}."
+    if not len(changes):
+        return
+    day = changes.index[0]
+    was = published[_TOTALS].reindex([day], fill_value=0).iloc[0]
+    has = days[_TOTALS].reindex([day], fill_value=0).iloc[0]
+    yield Failure(
+        "day_change",
+        f"{counted(len(changes), 'published day')} changed. {day} had {was['rows']:,.0f} rows for "
+        f"{was['amount']:,.2f}, and now has {has['rows']:,.0f} for {has['amount']:,.2f}.",
+    )
 
 
 def new_days(
     gates: Gates, days: pd.DataFrame, published: pd.DataFrame | None, as_of: date
 ) -> Iterator[Failure]:
     """Judges them by the days before. With nothing published, only the last day is new."""
-    new = days.index == days.index[-1]
+    is_new = days.index == days.index[-1]
     if published is not None:
-        grown = days.index.isin(_changes(gates.day_change or 0, days, published).index)
-        new = (days.index > published.index[-1]) | (grown & (days.index == published.index[-1]))
+        last_published = published.index[-1]
+        has_grown = days.index.isin(_changes(gates.day_change or 0, days, published).index)
+        is_new = (days.index > last_published) | (has_grown & (days.index == last_published))
+    complete_rows = (days["rows"] - days["incomplete"]).clip(lower=days["duplicates"] + 1)
     days = days.assign(
         average=days["amount"] / days["rows"],
         nulls=days["incomplete"] / days["rows"],
-        doubled=days["duplicates"]
-        / (days["rows"] - days["incomplete"]).clip(lower=days["duplicates"] + 1),
+        doubled=days["duplicates"] / complete_rows,
     )
-    history = days[~new]
-    usual = np.nan_to_num(
-        history["doubled"][history.index > as_of - timedelta(RECENT_DAYS)].median()
-    )
-    for day, line in days[new].iterrows():
-        share = gates.duplicates
-        if (
-            share is not False
-            and line["duplicates"] >= 5
-            and line["doubled"] > usual + share * (1 - usual)
-        ):
-            text = f"{line['doubled']:.0%} of the rows of {day} repeat another."
-            yield "duplicates", f"{text} Was it loaded twice?"
+    history = days[~is_new]
+    recent = history[history.index > as_of - timedelta(RECENT_DAYS)]
+    usually_doubled = np.nan_to_num(recent["doubled"].median())
+    for day, line in days[is_new].iterrows():
+        yield from _duplicates(gates, day, line, usually_doubled)
         if len(history) >= _LEAST_HISTORY:
             yield from _unlike(gates, day, line, history)
 
@@ -71,40 +66,46 @@ def new_days(
 def _changes(share: float, days: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
     """Of the days up to the last that had rows. Any after that are new, even if they come late."""
     both = published.index.union(days.index[days.index <= published.index[-1]])
-    was, has = (each[_TOTALS].reindex(both, fill_value=0) for each in (published, days))
+    was = published[_TOTALS].reindex(both, fill_value=0)
+    change = days[_TOTALS].reindex(both, fill_value=0) - was
     # Against half a usual day at least, so that one late row on a quiet Sunday is no alarm.
     scale = was.abs().clip(lower=published[_TOTALS].abs().median() / 2, axis=1)
-    return (has - was)[((has - was).abs() > share * scale).any(axis=1)]
+    return change[(change.abs() > share * scale).any(axis=1)]
+
+
+def _duplicates(gates: Gates, day: date, line: pd.Series, usual: float) -> Iterator[Failure]:
+    if gates.duplicates is False or line["duplicates"] < _LEAST_DUPLICATES:
+        return
+    if line["doubled"] > usual + gates.duplicates * (1 - usual):
+        reason = f"{line['doubled']:.0%} of the rows of {day} repeat another. Was it loaded twice?"
+        yield Failure("duplicates", reason)
 
 
 def _unlike(gates: Gates, day: date, line: pd.Series, history: pd.DataFrame) -> Iterator[Failure]:
     busy = history[history["rows"] >= _LEAST_ROWS]
-    judged = line["rows"] >= _LEAST_ROWS and len(busy) >= _LEAST_HISTORY
-    # Where guests may order, the share varies much from day to day, so the bar rises with it.
-    worst = busy["nulls"].max()
-    if (
-        gates.null_jump is not False
-        and judged
-        and line["nulls"] > min(2 * worst + gates.null_jump, (2 + worst) / 3)
-    ):
-        yield "null_jump", f"{line['nulls']:.0%} of the rows of {day} lack an id, order or amount."
-    if (factor := gates.day_factor) is False:
+    can_be_judged = line["rows"] >= _LEAST_ROWS and len(busy) >= _LEAST_HISTORY
+    if gates.null_jump is not False and can_be_judged:
+        # Where guests may order, the share varies much from day to day, so the bar rises with it.
+        worst = busy["nulls"].max()
+        if line["nulls"] > min(2 * worst + gates.null_jump, (2 + worst) / 3):
+            reason = f"{line['nulls']:.0%} of the rows of {day} lack an id, order or amount."
+            yield Failure("null_jump", reason)
+
+    factor = gates.day_factor
+    if factor is False:
         return
     for name, most in history[_TOTALS].abs().max().items():
         if abs(line[name]) > factor * most:
-            yield (
-                "day_factor",
-                f"{day} totals {line[name]:,.0f} in {name}; the most before was {most:,.0f}.",
-            )
-    if line["rows"] * factor**2 < (few := history["rows"].quantile(0.05)):
-        yield "day_factor", f"{day} has only {line['rows']:,.0f} rows; a quiet day has {few:,.0f}."
+            reason = f"{day} totals {line[name]:,.0f} in {name}; the most before was {most:,.0f}."
+            yield Failure("day_factor", reason)
+    quiet = history["rows"].quantile(0.05)
+    if line["rows"] * factor**2 < quiet:
+        reason = f"{day} has only {line['rows']:,.0f} rows; a quiet day has {quiet:,.0f}."
+        yield Failure("day_factor", reason)
+
     low, middle, high = busy["average"].abs().quantile([0.05, 0.5, 1])
+    is_usual_size = low / factor**2 <= abs(line["average"]) <= high * factor
     # Fees and returns can take a real day a little below zero, but not to minus a usual one.
-    usual = (
-        low / factor**2 <= abs(line["average"]) <= high * factor and line["average"] > -middle / 2
-    )
-    if judged and not usual:
-        yield (
-            "day_factor",
-            f"Rows of {day} average {line['average']:,.2f}, not the usual {middle:,.2f}.",
-        )
+    if can_be_judged and not (is_usual_size and line["average"] > -middle / 2):
+        reason = f"Rows of {day} average {line['average']:,.2f}, not the usual {middle:,.2f}."
+        yield Failure("day_factor", reason)

@@ -3,6 +3,7 @@
 import glob
 import os
 import tomllib
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -14,6 +15,7 @@ from dclust.methods.choosing_k.ranges import parse_k
 from dclust.nightly.job_tables import JobTable, Texts, in_words, with_options
 from dclust.options.spec import declared
 from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.results.records import plain
 from dclust.spelling import current_spelling, option, spelling
 from dclust.storage.location import Location, PathLike
 
@@ -98,6 +100,13 @@ class Job(JobTable):
                 "model": {"k", *(each.name for each in declared(Recipe))},
             }
         )
+
+
+def same_definition(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    """An option that a release did not yet have counts as its default."""
+    defaults = plain(Recipe())
+    filled = [{**each, "model": defaults | each["model"]} for each in (first, second)]
+    return filled[0] == filled[1]
 
 
 def job_spelling() -> AbstractContextManager[None]:

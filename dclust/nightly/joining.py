@@ -18,7 +18,7 @@ from dclust.engine import tasks
 from dclust.engine.groups import by_group
 from dclust.engine.shuffle import regrouped
 from dclust.kernels.totals import exact_total
-from dclust.results.folder import label_file
+from dclust.results.stored import label_file
 from dclust.storage.location import Location
 from dclust.storage.retry import retried
 from dclust.tables.arrays import workable

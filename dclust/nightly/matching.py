@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -12,6 +13,32 @@ _SAME = 1 / 3
 """Two are one segment only if they share this much of the smaller one."""
 _SPLIT, _MERGED = 0.2, 0.5
 """An old segment split if two new ones each have this much of it; two merged if one has."""
+
+
+# Not classes, since `from` is a keyword.
+Split = TypedDict("Split", {"from": int, "into": list[int]})
+Merger = TypedDict("Merger", {"from": list[int], "into": int})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lineage:
+    """Which segments are new or retired after a refit, and which split or merged."""
+
+    new: list[int]
+    retired: list[int]
+    splits: list[Split]
+    merges: list[Merger]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """Counts of customers. `moved_share` is of those who were there on both nights."""
+
+    stayed: int
+    moved: int
+    new: int
+    gone: int
+    moved_share: float
 
 
 def matches(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> dict[int, int]:
@@ -31,30 +58,36 @@ def matches(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -
     return {new[b]: old[a] for a, b in pairs if overlap[a, b]}
 
 
-def lineage_of(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> dict[str, Any]:
-    """Which segments are new or retired, and which split or merged."""
-    stayed = {(a, b): n for (a, b), n in flows.items() if a in old and b in new}
+def lineage_of(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> Lineage:
+    stayed = {(a, b): count for (a, b), count in flows.items() if a in old and b in new}
     sizes = Counter[Any]()
     for (before, _), customers in stayed.items():
         sizes[before] += customers
     heirs: dict[Any, list[Any]] = {cluster: [] for cluster in old}
     sources: dict[Any, list[Any]] = {cluster: [] for cluster in new}
     for (before, now), customers in sorted(stayed.items()):
-        heirs[before] += [now] * (customers >= _SPLIT * sizes[before])
-        sources[now] += [before] * (customers > _MERGED * sizes[before])
-    return {
-        "new": sorted(set(new) - set(old)),
-        "retired": sorted(set(old) - set(new)),
-        "splits": [{"from": a, "into": parts} for a, parts in heirs.items() if len(parts) > 1],
-        "merges": [{"from": parts, "into": b} for b, parts in sources.items() if len(parts) > 1],
-    }
+        if customers >= _SPLIT * sizes[before]:
+            heirs[before].append(now)
+        if customers > _MERGED * sizes[before]:
+            sources[now].append(before)
+    return Lineage(
+        new=sorted(set(new) - set(old)),
+        retired=sorted(set(old) - set(new)),
+        splits=[{"from": a, "into": parts} for a, parts in heirs.items() if len(parts) > 1],
+        merges=[{"from": parts, "into": b} for b, parts in sources.items() if len(parts) > 1],
+    )
 
 
-def changes_in(flows: Mapping[Flow, int]) -> dict[str, Any]:
-    """`moved_share` is of the customers who were there on both nights."""
-    counts = dict.fromkeys(("stayed", "moved", "new", "gone"), 0)
+def changes_in(flows: Mapping[Flow, int]) -> Changes:
+    stayed = moved = new = gone = 0
     for (before, now), customers in flows.items():
-        known = "stayed" if before == now else "moved"
-        counts["new" if before is None else "gone" if now is None else known] += customers
-    both = counts["stayed"] + counts["moved"]
-    return {**counts, "moved_share": counts["moved"] / both if both else 0.0}
+        if before is None:
+            new += customers
+        elif now is None:
+            gone += customers
+        elif before == now:
+            stayed += customers
+        else:
+            moved += customers
+    moved_share = moved / (stayed + moved) if moved else 0.0
+    return Changes(stayed=stayed, moved=moved, new=new, gone=gone, moved_share=moved_share)

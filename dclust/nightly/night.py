@@ -1,10 +1,10 @@
 """`dclust run`: make tonight's candidate, put it through the gates, and publish it."""
 
-import io
 import logging
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from importlib.metadata import version
 from typing import Any
@@ -15,24 +15,25 @@ import pandas as pd
 from dclust.engine import checkpoints
 from dclust.engine.cluster import require_shared
 from dclust.errors import GateError, InputChangedError, InputError, StorageError
-from dclust.nightly import gates, policy
+from dclust.nightly import gates
 from dclust.nightly.baselines import Baselines
 from dclust.nightly.candidate import Candidate, Guide, Segmenter
 from dclust.nightly.customers import Customers
 from dclust.nightly.drift import drift_of
 from dclust.nightly.job import Job, job_spelling, read_job
-from dclust.nightly.report import nightly_sections, notices
+from dclust.nightly.report import nightly_occasion, notices
+from dclust.nightly.run_folder import StoredRun, write_tables
 from dclust.nightly.store import Run, Store, writing_to
+from dclust.nightly.summary import NightFacts, NightSummary, Status, Unchanged
 from dclust.options.commands import RunOptions
 from dclust.options.keywords import takes
 from dclust.report.sections import report_page
-from dclust.results import folder
-from dclust.results.model_file import load, save
+from dclust.results.folder import finished, write_result
+from dclust.results.stored import SUMMARY_FILE
 from dclust.spelling import option, spelled
 from dclust.storage.checkpoint import remove_checkpoint, signature_of
 from dclust.tables.sources.base import Snapshot
 from dclust.tables.sources.formats import snapshot_of
-from dclust.version import __version__
 
 _LIBRARIES = ("dask", "numba", "numpy", "pandas", "pyarrow")
 
@@ -43,34 +44,19 @@ def run(options: RunOptions) -> dict[str, Any]:
 
     Its `status` is "published", "backfill" or "unchanged". A refusal raises `GateError`.
     """
+    return run_night(options).to_json()
+
+
+def run_night(options: RunOptions) -> NightSummary | Unchanged:
     with job_spelling():
-        return _run(options)
-
-
-def _run(options: RunOptions) -> dict[str, Any]:
-    settings, inputs, home = read_job(options.job)
-    day = _day(options.as_of, settings)
-    files = snapshot_of(inputs).outside(home)
-    if not files.versions:
-        raise InputError("The input lies inside the store. Give them folders of their own.")
-    with writing_to(home) as store:
-        _require_published(settings.names, store)
-        night = _NightlyRun(settings, files, store, day, options.refit, options.force)
-        if night.repeats("signature", night.signature):
-            remove_checkpoint(home)  # of a run that was killed just after it had published
-            return night.unchanged()
-        try:
-            with checkpoints.kept_in(home, night.fit_signature()):
-                return night.run()
-        except (FileNotFoundError, InputChangedError, InputError):
-            store.require_unchanged()  # the run that won has swept this one's files away
-            raise
-        finally:
-            # The entry may be there although its write seemed to fail, so the log decides.
-            with suppress(StorageError):  # the next run clears up
-                if night.name not in Store(home).history:
-                    store.run_folder(night.name).remove_tree()
-                    (home / "runs").remove_if_empty()
+        job, inputs, home = read_job(options.job)
+        day = _day(options.as_of, job)
+        snapshot = snapshot_of(inputs).outside(home)
+        if not snapshot.versions:
+            raise InputError("The input lies inside the store. Give them folders of their own.")
+        with writing_to(home) as store:
+            _require_published(job.names, store)
+            return _NightlyRun(job, snapshot, store, day, options).run()
 
 
 def _require_published(names: Iterable[str], store: Store) -> None:
@@ -100,154 +86,174 @@ def _day(as_of: date | str | None, job: Job) -> date:
 
 class _NightlyRun:
     def __init__(
-        self, job: Job, files: Snapshot, store: Store, as_of: date, refit: bool, force: bool
+        self, job: Job, snapshot: Snapshot, store: Store, as_of: date, options: RunOptions
     ) -> None:
-        self._job, self._files, self._store, self._as_of = job, files, store, as_of
-        self._refit, self._force, self._started = refit, force, time.perf_counter()
-        self.name = store.new_name(as_of)
+        self._started = time.perf_counter()
+        self._job = job
+        self._snapshot = snapshot
+        self._store = store
+        self._as_of = as_of
+        self._options = options
+        self._name = store.new_name(as_of)
+        self._folder = store.run_folder(self._name)
+        self._base = Baselines.of(store, as_of)
         self._settings = signature_of(
             job.model_dump(exclude={"input": {"path"}, "gates": True, "output": True})
         )
-        self.signature = signature_of(as_of, self._settings, files.versions)
-        self._base = Baselines.of(store, as_of)
+        self._signature = signature_of(as_of, self._settings, snapshot.versions)
 
-    def fit_signature(self) -> str:
-        """All that tonight's fit depends on. A frozen night takes its scaling from the guide."""
+    def run(self) -> NightSummary | Unchanged:
+        home = self._store.folder
+        done = self._done_already()
+        if done and done.signature == self._signature:
+            remove_checkpoint(home)  # of a run that was killed just after it had published
+            return self._unchanged(done)
+
+        # All that tonight's fit depends on. A frozen night takes its scaling from the guide.
         guide = self._base.guide
-        return signature_of(self.signature, self._refits(), guide and guide.run)
+        fit_signature = signature_of(self._signature, self._refits(), guide and guide.run)
+        try:
+            with checkpoints.kept_in(home, fit_signature):
+                return self._segment_and_publish()
+        except (FileNotFoundError, InputChangedError, InputError):
+            self._store.require_unchanged()  # the run that won has swept this one's files away
+            raise
+        finally:
+            # The entry may be there although its write seemed to fail, so the log decides.
+            with suppress(StorageError):  # the next run clears up
+                if self._name not in Store(home).history:
+                    self._folder.remove_tree()
+                    self._folder.parent.remove_if_empty()
 
     def _refits(self) -> bool:
         """A night that is done again must not lose the refit that it had."""
         replaced = self._base.replaces
-        return self._refit or bool(replaced and replaced.action == policy.REFIT)
+        return self._options.refit or bool(replaced and replaced.action == "refit")
 
-    def repeats(self, field: str, value: str) -> bool:
-        """Whether the latest run of this date already is what is asked for."""
+    def _done_already(self) -> Run | None:
+        """The latest run of this date, if it will do so long as nothing has changed since."""
         latest = self._base.latest
-        if (
-            not latest
-            or getattr(latest, field) != value
-            or (self._force and not self._base.replaces)
-        ):
-            return False
-        return not self._refit or latest.action == policy.REFIT
+        if latest is None:
+            return None
+        if self._options.force and not self._base.replaces:  # it was rolled back
+            return None
+        if self._options.refit and latest.action != "refit":
+            return None
+        return latest
 
-    def unchanged(self) -> dict[str, Any]:
-        assert self._base.latest is not None
+    def _unchanged(self, done: Run) -> Unchanged:
         if not self._base.replaces:
             logging.getLogger("dclust").warning(
                 "Run %s was rolled back, and stays so. %s publishes it anew.",
-                self._base.latest.run,
+                done.run,
                 spelled(option("force", True)),
             )
-        run_folder = self._store.run_folder(self._base.latest.run)
-        return self._store.summary(self._base.latest) | {
-            "status": "unchanged",
-            "path": str(run_folder),
-        }
+        folder = self._store.run_folder(done.run)
+        return Unchanged(done.run, str(folder), (folder / SUMMARY_FILE).read_json())
 
-    def run(self) -> dict[str, Any]:
-        store, run_folder = self._store, self._store.run_folder(self.name)
-        work = run_folder / "_work"
+    def _segment_and_publish(self) -> NightSummary | Unchanged:
+        customers, candidate = self._segment()
+        days = customers.orders.days if customers.orders else None
+        days_text = None if days is None else days.to_csv()
+        digest = signature_of(candidate.joined.digest, days_text, self._settings)
+        done = self._done_already()
+        if done and done.digest == digest:
+            return self._unchanged(done)
+
+        summary = self._gated(self._summary(candidate, customers), days)
+        summary = self._write(summary, candidate, days)
+        if summary.status == "refused":
+            kept = self._store.set_aside(self._name, self._as_of, summary.files)
+            raise GateError(replace(summary, path=str(kept)).to_json())
+
+        changes = summary.segmentation.changes
+        record = Run(
+            run=self._name,
+            as_of=summary.as_of,
+            previous=summary.previous,
+            signature=self._signature,
+            digest=digest,
+            sizes=summary.sizes_by_id,
+            moved_share=changes.moved_share if changes else None,
+            action=summary.segmentation.action,
+            backfill=self._base.backfill,
+            forced=bool(summary.gates),
+        )
+        self._store.publish(record, self._job.output.keep)
+        return replace(summary, path=str(self._folder))
+
+    def _segment(self) -> tuple[Customers, Candidate]:
+        work = self._folder / "_work"
         work.make_folder()
         require_shared(work)
-        customers = Customers.of(self._job, self._files, self._as_of, work / "customers")
+        customers = Customers.of(self._job, self._snapshot, self._as_of, work / "customers")
         guide = self._guide(self._base.guide)
-        segmenter = Segmenter(
-            self._job, customers, guide, self._refits(), run_folder, work / "labels"
-        )
+        segmenter = Segmenter(self._job, customers, guide, self._refits(), work / "labels")
+        sibling = self._guide(self._base.sibling)
         candidate = segmenter.candidate(
-            self._as_of, store.head.next_id, self._guide(self._base.sibling)
+            self._folder, self._as_of, self._store.head.next_id, sibling
         )
         work.remove_tree()
-        days = None if customers.days is None else customers.days.to_csv()
-        digest = signature_of(candidate.joined.digest, days, self._settings)
-        if self.repeats("digest", digest):
-            return self.unchanged()
-        summary = self._summary(candidate, customers)
-        # A run that was forced through is no standard for the one that mends it.
-        replaced = self._base.replaces
-        before, standard = (
-            self._night(self._base.before),
-            self._night(replaced if replaced and not replaced.forced else None),
-        )
-        failed = gates.failures(
-            self._job.gates, gates.Night(summary, customers.days), before, standard
-        )
-        summary["gates"] = [{"gate": gate, "reason": reason} for gate, reason in failed]
-        passed = "backfill" if self._base.backfill else "published"
-        summary["status"] = "refused" if failed and not self._force else passed
-        summary = self._write(summary, candidate, customers)
-        if summary["status"] == "refused":
-            summary["path"] = str(store.set_aside(self.name, self._as_of, summary["files"]))
-            raise GateError(summary)
-        sizes = dict(zip(map(str, summary["cluster_ids"]), summary["sizes"], strict=True))
-        record = Run(
-            self.name, str(self._as_of), summary["previous"], self.signature, digest, sizes,
-            (summary["changes"] or {}).get("moved_share"), summary["action"], self._base.backfill,
-            bool(failed),
-        )  # fmt: skip
-        store.publish(record, self._job.output.keep)
-        return summary | {"path": str(run_folder)}
+        return customers, candidate
+
+    def _stored(self, run: Run) -> StoredRun:
+        return StoredRun(self._store.run_folder(run.run))
 
     def _guide(self, run: Run | None) -> Guide | None:
-        if not run:
+        if run is None:
             return None
-        run_folder, summary = self._store.run_folder(run.run), self._store.summary(run)
-        labels = [run_folder / name for name in summary["files"] if name.startswith(folder.LABELS)]
-        return Guide(load(run_folder), summary, labels, run is self._base.before)
+        return self._stored(run).as_guide(is_night_before=run is self._base.before)
 
-    def _night(self, run: Run | None) -> gates.Night | None:
-        days = self._table(run, "days")
-        return (
-            gates.Night(self._store.summary(run), None if days is None else days.set_index("day"))
-            if run
-            else None
+    def _summary(self, candidate: Candidate, customers: Customers) -> NightSummary:
+        orders = customers.orders
+        return NightSummary(
+            clusters=candidate.clusters,
+            account=orders.account if orders else candidate.account,
+            labelling=candidate.labelling,
+            passes=candidate.passes,
+            fitting=candidate.fitting,
+            columns=candidate.columns,
+            run=self._name,
+            as_of=str(self._as_of),
+            previous=self._base.before.run if self._base.before else None,
+            segmentation=candidate.segmentation,
+            orders=orders.counts if orders else None,
+            newest=str(customers.newest),
+            job=self._job.model_dump(exclude={"input": {"path"}, "output": {"store"}}),
+            definition=self._job.definition(),
+            input_files=[each._asdict() for each in self._snapshot.versions],
+            versions={name: version(name) for name in _LIBRARIES},
         )
 
-    def _table(self, run: Run | None, name: str) -> pd.DataFrame | None:
-        if not run or not (file := self._store.run_folder(run.run) / f"{name}.parquet").exists():
-            return None
-        return pd.read_parquet(io.BytesIO(file.read_bytes()))
+    def _gated(self, summary: NightSummary, days: pd.DataFrame | None) -> NightSummary:
+        """With the gates' verdict."""
+        now = gates.Night(NightFacts.model_validate(summary.to_json()), days)
+        before = self._stored(self._base.before).as_night() if self._base.before else None
+        replaced = None
+        # A run that was forced through is no standard for the one that mends it.
+        if self._base.replaces and not self._base.replaces.forced:
+            replaced = self._stored(self._base.replaces).as_night()
+        failed = tuple(gates.failures(self._job.gates, now, before, replaced))
 
-    def _summary(self, candidate: Candidate, customers: Customers) -> dict[str, Any]:
-        job = self._job.model_dump(exclude={"input": {"path"}, "output": {"store"}})
-        return {
-            "run": self.name,
-            "as_of": str(self._as_of),
-            "previous": self._base.before.run if self._base.before else None,
-            **candidate.summary,
-            **customers.summary,
-            "job": job,
-            "definition": self._job.definition(),
-            "input_files": [each._asdict() for each in self._files.versions],
-            "versions": {name: version(name) for name in _LIBRARIES},
-        }
+        status: Status = "backfill" if self._base.backfill else "published"
+        if failed and not self._options.force:
+            status = "refused"
+        summary = replace(summary, gates=failed, status=status)
+        return replace(summary, warnings=notices(summary))
 
     def _write(
-        self, summary: dict[str, Any], candidate: Candidate, customers: Customers
-    ) -> dict[str, Any]:
-        run_folder, profile = self._store.run_folder(self.name), candidate.profile
-        flows = [(*flow, count) for flow, count in candidate.joined.flows.items()]
-        migration = pd.DataFrame(flows, columns=["previous_cluster", "cluster", "customers"])
-        migration = migration.astype("Int64").sort_values(["previous_cluster", "cluster"])
-        tables = {
-            "migration": migration,
-            "drift": drift_of(profile, self._table(self._base.before, "drift")),
-        }
-        if customers.days is not None:
-            tables["days"] = customers.days.reset_index()
-        for name, table in tables.items():
-            with (run_folder / f"{name}.parquet").writing() as stream:
-                table.to_parquet(stream, index=False)
-        summary["warnings"] = notices(summary)
-        past = self._store.lineage(summary["previous"])
-        extra = nightly_sections(summary, candidate, tables["drift"], past)
-        (run_folder / folder.REPORT_FILE).write_text(report_page(summary, profile, extra))
-        files = [*save(profile.model, run_folder), *map(folder.label_file, range(candidate.parts))]
-        files += [*(f"{name}.parquet" for name in tables), folder.REPORT_FILE]
-        summary |= {"seconds": round(time.perf_counter() - self._started, 3)}
-        summary |= {"dclust_version": __version__, "files": files}
-        (run_folder / folder.SUMMARY_FILE).write_json(summary)
-        run_folder.flush(files)
+        self, summary: NightSummary, candidate: Candidate, days: pd.DataFrame | None
+    ) -> NightSummary:
+        profile = candidate.profile
+        flows = candidate.joined.flows
+        before = self._base.before
+        drift = drift_of(profile, self._stored(before).table("drift") if before else None)
+        occasion = nightly_occasion(summary, flows, drift, self._store.lineage(summary.previous))
+        page = report_page(summary, profile, occasion)
+
+        *files, report = write_result(self._folder, profile.model, candidate.parts, page)
+        files += [*write_tables(self._folder, flows, drift, days), report]
+        summary = finished(summary, files, self._started)
+        (self._folder / SUMMARY_FILE).write_json(summary.to_json())
+        self._folder.flush(files)
         return summary

@@ -1,59 +1,63 @@
 """Tonight's centres: stepped from last night's, frozen, or fitted anew."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dclust.batch.fitting import describe_fit
-from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.methods.centroid.assign import cell_means, tally_at
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.plan import Plan
 from dclust.nightly.job import ModelTable
+from dclust.nightly.summary import Action, Challenger
 from dclust.results.model import TableModel
+from dclust.results.pipeline import Pipeline
+from dclust.results.summaries import Fitting
 from dclust.tables.features import Feature
 from dclust.tables.preparation.chain import Preparation
 
-STEP, FROZEN, REFIT = "step", "frozen", "refit"
+METHOD = "kmeans"
 
 
 @dataclass(frozen=True)
 class Centers:
-    """`action` is what was done; `summary` describes the fit and the challenger."""
+    """`action` is what was done. Unless that is a refit, `fitting` is mostly the challenger's."""
 
-    fitted: Centroids
-    action: str
-    summary: dict[str, Any]
-
-
-def refitted(points: Points, settings: ModelTable, k: int | str) -> Centers:
-    found = Plan.of("kmeans", k, {"effort": settings.effort}).run(points, settings.seed)
-    summary = describe_fit(found) | {"challenger": None}
-    return Centers(Centroids(found.model.centers), REFIT, summary)
+    clusters: Centroids
+    action: Action
+    fitting: Fitting
+    challenger: Challenger | None = None
 
 
-def continued(
-    points: Points, preparation: Preparation, last: TableModel, settings: ModelTable
-) -> Centers:
+def refitted(pipeline: Pipeline, settings: ModelTable, k: int | str) -> Centers:
+    outcome = pipeline.fit(Plan.of(METHOD, k, {"effort": settings.effort}), settings.seed)
+    return Centers(Centroids(outcome.model.centers), "refit", Fitting.of(outcome))
+
+
+def continued(pipeline: Pipeline, last: TableModel, settings: ModelTable) -> Centers:
     """One Lloyd step from `last`, or none if it is frozen, unless a challenger takes over."""
-    centers, action = last.clusters.centers, settings.policy
-    if action == STEP:
-        centers = _carried(last, preparation)
+    points = pipeline.points
+    centers = last.clusters.centers
+    steps = 0
+    if settings.policy == "step":
+        centers = _carried(last, pipeline.preparation)
         means, mass, _ = cell_means(points, centers)
         centers = np.where(mass[:, None] > 0, means, centers)  # an empty segment keeps its meaning
-    fresh = refitted(points, settings, min(len(centers), points.survey.rows))
-    own, best = (tally_at(points, each).sse for each in (centers, fresh.fitted.centers))
-    excess = own / best - 1 if best else float(own > 0)
+        steps = 1
+
+    fresh = refitted(pipeline, settings, min(len(centers), points.survey.rows))
+    own_sse = tally_at(points, centers).sse
+    best_sse = tally_at(points, fresh.clusters.centers).sse
+    excess = own_sse / best_sse - 1 if best_sse else float(own_sse > 0)
     better = excess > settings.challenger_margin
-    adopted = better and settings.adopt_challenger
-    verdict = {"challenger": {"sse": best, "excess": excess, "better": better, "adopted": adopted}}
-    if adopted:
-        return Centers(fresh.fitted, REFIT, fresh.summary | verdict)
-    steps = {"iterations": int(action == STEP), "history": []}
-    return Centers(Centroids(centers), action, fresh.summary | steps | verdict)
+    challenger = Challenger(
+        sse=best_sse, excess=excess, better=better, adopted=better and settings.adopt_challenger
+    )
+    if challenger.adopted:
+        return replace(fresh, challenger=challenger)
+    fitting = replace(fresh.fitting, iterations=steps, history=())
+    return Centers(Centroids(centers), settings.policy, fitting, challenger)
 
 
 def same_features(model: TableModel, preparation: Preparation) -> bool:

@@ -1,6 +1,8 @@
 """What a nightly run adds to the report."""
 
+import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
@@ -8,96 +10,134 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dclust.nightly.candidate import Candidate
+from dclust.nightly.joining import Flow
+from dclust.nightly.matching import Changes, Lineage
 from dclust.nightly.store import Run
+from dclust.nightly.summary import NightSummary
 from dclust.report.charts import Chart
 from dclust.report.page import Cell, Grid, Section, Text, clipped, colour, share
+from dclust.report.sections import Occasion
 from dclust.spelling import option, spelled
 from dclust.wording import figure
 
-Summary = Mapping[str, Any]
-_MOST_SEGMENTS, _MOST_LINES, _MOST_NIGHTS, _MOST_FEATURES = 30, 8, 120, 30
+_MOST_SEGMENTS = 30
+_MOST_LINES = 8
+_MOST_NIGHTS = 120
+_MOST_FEATURES = 30
+_MOST_FAILURES = 10
 
 
-def notices(summary: Summary) -> list[str]:
+def notices(summary: NightSummary) -> tuple[str, ...]:
     """What a reader should know first."""
-    verdict = "Refused" if summary["status"] == "refused" else "Published by force"
-    found = [f"{verdict}: {failure['reason']}" for failure in summary["gates"][:10]]
-    if (challenger := summary["challenger"]) and challenger["better"]:
-        outcome = spelled(f"{option('refit', True)} adopts it.")
-        if challenger["adopted"]:
-            outcome = "It was adopted."
-        found.append(
-            f"The segments cost {challenger['excess']:.1%} more than a fresh fit. {outcome}"
-        )
-    for cluster in sorted(set(summary["job"]["names"]) - set(map(str, summary["cluster_ids"]))):
+    verdict = "Refused" if summary.status == "refused" else "Published by force"
+    found = [f"{verdict}: {failure.reason}" for failure in summary.gates[:_MOST_FAILURES]]
+
+    challenger = summary.segmentation.challenger
+    if challenger and challenger.better:
+        outcome = "It was adopted." if challenger.adopted else f"{option('refit', True)} adopts it."
+        cost = f"The segments cost {challenger.excess:.1%} more than a fresh fit."
+        found.append(spelled(f"{cost} {outcome}"))
+
+    ids = {str(cluster) for cluster in summary.clusters.cluster_ids}
+    for cluster in sorted(set(summary.job["names"]) - ids):
         found.append(f"The job names segment {cluster}, but there is none with that id.")
-    if lineage := summary["lineage"]:
-        events = [f"{s['from']} split into {_listed(s['into'])}" for s in lineage["splits"]]
-        events += [f"{_listed(m['from'])} merged into {m['into']}" for m in lineage["merges"]]
-        events += [
-            f"{_listed(lineage[kind])} {'are' if len(lineage[kind]) > 1 else 'is'} {kind}"
-            for kind in ("new", "retired")
-            if lineage[kind]
-        ]
-        found += [f"The segments were refitted: {'; '.join(events)}."] * bool(events)
-    return found
+
+    lineage = summary.segmentation.lineage
+    if lineage and (events := _events(lineage)):
+        found.append(f"The segments were refitted: {'; '.join(events)}.")
+    return tuple(found)
 
 
-def nightly_sections(
-    summary: Summary, candidate: Candidate, drift: pd.DataFrame, past: Sequence[Run]
-) -> list[Section]:
+def _events(lineage: Lineage) -> list[str]:
+    events = [f"{each['from']} split into {_listed(each['into'])}" for each in lineage.splits]
+    events += [f"{_listed(each['from'])} merged into {each['into']}" for each in lineage.merges]
+    for ids, what in ((lineage.new, "new"), (lineage.retired, "retired")):
+        if ids:
+            events.append(f"{_listed(ids)} {'are' if len(ids) > 1 else 'is'} {what}")
+    return events
+
+
+def nightly_occasion(
+    summary: NightSummary, flows: Counter[Flow], drift: pd.DataFrame, past: Sequence[Run]
+) -> Occasion:
     """`past` is the night before, the one before that, and so on."""
-    largest = np.argsort(summary["sizes"], kind="stable")[::-1][:_MOST_SEGMENTS].tolist()
-    titles = {
-        (cluster := summary["cluster_ids"][c]): Cell(
-            f"{cluster} · {clipped(summary['names'][c])}", swatch=colour(cluster)
-        )
-        for c in largest
-    }
-    sections = [*_revenue(summary, largest, titles)]
-    if past:
+    clusters = summary.clusters
+    largest = np.argsort(clusters.sizes, kind="stable")[::-1][:_MOST_SEGMENTS].tolist()
+    titles = {}
+    for index in largest:
+        cluster = clusters.cluster_ids[index]
+        text = f"{cluster} · {clipped(summary.labelling.names[index])}"
+        titles[cluster] = Cell(text, swatch=colour(cluster))
+
+    sections = list(_revenue(summary, largest, titles))
+    if changes := summary.segmentation.changes:
         sections += [
-            _flows(summary, candidate, past[0], titles),
-            _sizes(summary, past[:_MOST_NIGHTS], list(titles.items())[:_MOST_LINES]),
+            _flows(changes, flows, past[0], titles),
+            _sizes(summary, past[:_MOST_NIGHTS], list(titles)[:_MOST_LINES]),
             _drift(drift),
         ]
-    return sections
+    return Occasion(
+        unit="customers",
+        title_end=f", as of {summary.as_of}",
+        sections=sections,
+        repeat=[Text("The job's settings:"), Text(_job_text(summary.job), "code")],
+        settings={"run": summary.run},
+    )
 
 
-def _revenue(summary: Summary, shown: list[int], titles: Mapping[int, Cell]) -> Iterator[Section]:
-    if (total := sum(revenue := summary.get("revenue", []))) <= 0:
+def _job_text(job: Mapping[str, Any]) -> str:
+    lines = []
+    for table, keys in job.items():
+        for key, value in (keys or {}).items():
+            if value not in (None, []):
+                lines.append(f"{table}.{key} = {json.dumps(value, ensure_ascii=False)}")
+    return clipped("\n".join(lines), 20_000)
+
+
+def _revenue(
+    summary: NightSummary, shown: list[int], titles: Mapping[int, Cell]
+) -> Iterator[Section]:
+    revenue = summary.segmentation.revenue or []
+    total = sum(revenue)
+    orders = summary.orders
+    if total <= 0 or not orders:
         return
+    clusters = summary.clusters
     lines: list[list[str | Cell]] = [
         [
-            titles[summary["cluster_ids"][c]],
-            f"{revenue[c]:,.0f}",
-            Cell(share(revenue[c] / total), bar=min(1, max(0, revenue[c] / total))),
-            share(summary["sizes"][c] / summary["rows"]),
+            titles[clusters.cluster_ids[index]],
+            f"{revenue[index]:,.0f}",
+            Cell(share(revenue[index] / total), bar=min(1, max(0, revenue[index] / total))),
+            share(clusters.sizes[index] / clusters.rows),
         ]
-        for c in sorted(shown, key=lambda c: -revenue[c])
+        for index in sorted(shown, key=lambda index: -revenue[index])
     ]
-    orders = summary["orders"]
     note = (
-        f"Net of returns, from {orders['rows']:,} rows. Left out: {orders['without_id']:,} rows "
-        f"with no id, {orders['without_date'] + orders['without_amount']:,} with no date or "
-        f"amount, and {orders['ids_without_orders']:,} ids with no order above zero."
+        f"Net of returns, from {orders.rows:,} rows. Left out: {orders.without_id:,} rows "
+        f"with no id, {orders.without_date + orders.without_amount:,} with no date or "
+        f"amount, and {orders.ids_without_orders:,} ids with no order above zero."
     )
     headings = ["Segment", "Revenue", "Share of revenue", "Share of customers"]
     yield Section("Revenue", [Grid(headings, lines), Text(note, "note")])
 
 
 def _flows(
-    summary: Summary, candidate: Candidate, before: Run, titles: Mapping[int, Cell]
+    changes: Changes, flows: Counter[Flow], before: Run, titles: Mapping[int, Cell]
 ) -> Section:
-    flows, changes, now = candidate.joined.flows, summary["changes"], sorted(titles)
-    old = sorted(map(int, sorted(before.sizes, key=lambda c: -before.sizes[c])[:_MOST_SEGMENTS]))
+    now = sorted(titles)
+    largest_before = sorted(before.sizes, key=lambda cluster: -before.sizes[cluster])
+    old = sorted(int(cluster) for cluster in largest_before[:_MOST_SEGMENTS])
 
     def cell(source: int | None, target: int | None) -> Cell:
         count = flows[source, target]
-        size = changes["new"] if source is None else before.sizes[str(source)]
-        shade = -1 if source == target else min(5, math.ceil(5 * (count / max(1, size)) ** 0.5))
-        return Cell(f"{count:,}", shade if source is not None else None) if count else Cell("")
+        if not count:
+            return Cell("")
+        if source is None:
+            return Cell(f"{count:,}")
+        if source == target:
+            return Cell(f"{count:,}", shade=-1)
+        part = count / max(1, before.sizes[str(source)])
+        return Cell(f"{count:,}", shade=min(5, math.ceil(5 * part**0.5)))
 
     lines: list[list[str | Cell]] = [
         [titles.get(source, Cell(str(source))), *(cell(source, target) for target in (*now, None))]
@@ -105,29 +145,27 @@ def _flows(
     ]
     lines.append(["New customers", *(cell(None, target) for target in now), ""])
     text = (
-        f"Since {before.as_of}, {changes['moved']:,} customers ({share(changes['moved_share'])}) "
-        f"changed segment. New: {changes['new']:,}. Gone: {changes['gone']:,}."
+        f"Since {before.as_of}, {changes.moved:,} customers ({share(changes.moved_share)}) "
+        f"changed segment. New: {changes.new:,}. Gone: {changes.gone:,}."
     )
-    return Section("Flows", [Text(text), Grid(["From", *(f"To {c}" for c in now), "Gone"], lines)])
+    headings = ["From", *(f"To {cluster}" for cluster in now), "Gone"]
+    return Section("Flows", [Text(text), Grid(headings, lines)])
 
 
-def _sizes(summary: Summary, past: Sequence[Run], titles: list[tuple[int, Cell]]) -> Section:
-    tonight = dict(zip(map(str, summary["cluster_ids"]), summary["sizes"], strict=True))
-    nights = [(run.as_of, run.sizes) for run in reversed(past)] + [(summary["as_of"], tonight)]
+def _sizes(summary: NightSummary, past: Sequence[Run], shown: Sequence[int]) -> Section:
+    nights = [(run.as_of, run.sizes) for run in reversed(past)]
+    nights.append((summary.as_of, summary.sizes_by_id))
     days = [date.fromisoformat(day).toordinal() for day, _ in nights]
     ticks = sorted({round(day) for day in np.linspace(days[0], days[-1], 5)})
-    top = max(sizes.get(str(cluster), 0) for _, sizes in nights for cluster, _ in titles)
-    chart = Chart("Customers in each segment", "", "", days, [0, top], 880, 320)
+    top = max(sizes.get(str(cluster), 0) for _, sizes in nights for cluster in shown)
+    chart = Chart("Customers in each segment", "", "", days, [0, top], width=880, height=320)
     chart.axes((day, str(date.fromordinal(day))) for day in ticks)
-    for cluster, _ in titles:
-        known = [
-            (day, n[str(cluster)])
-            for day, (_, n) in zip(days, nights, strict=True)
-            if str(cluster) in n
-        ]
-        xs, ys = zip(*known, strict=True)
+    for cluster in shown:
+        key = str(cluster)
+        pairs = zip(days, nights, strict=True)
+        xs, ys = zip(*[(day, sizes[key]) for day, (_, sizes) in pairs if key in sizes], strict=True)
         chart.line(xs, ys, colour(cluster))
-        chart.tag(xs[-1], ys[-1], str(cluster))
+        chart.tag(xs[-1], ys[-1], key)
     return Section("Sizes over time", [chart])
 
 

@@ -7,17 +7,15 @@ what the newest entry says, for readers; whoever opens the store next mends it i
 
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
-from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from dclust.errors import InputError, StoreConflictError
-from dclust.options.commands import RunsOptions
-from dclust.options.keywords import takes
-from dclust.results.folder import SUMMARY_FILE
-from dclust.results.model_file import require_format
+from dclust.results.stored import SUMMARY_FILE, require_format
 from dclust.storage.commit import created
 from dclust.storage.location import Location, at_once
 from dclust.storage.lock import locked
@@ -49,11 +47,23 @@ class Run:
 class LogEntry:
     """One event, and the state after it. `next_id` is the first segment id never used."""
 
-    current: str | None = None
-    next_id: int = 0
-    published: Run | None = None
-    removed: list[str] = field(default_factory=list)
+    current: str | None
+    next_id: int
+    published: Run | None
+    removed: list[str]
     time: str = ""
+
+
+_EMPTY = LogEntry(current=None, next_id=0, published=None, removed=[])
+_LOG_ENTRY = TypeAdapter(LogEntry)
+
+
+def damaged(file: Location, error: Exception) -> InputError:
+    cause = repr(error)
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    return InputError(f"{file} is damaged ({cause}).")
 
 
 class Store:
@@ -75,7 +85,7 @@ class Store:
 
     @property
     def head(self) -> LogEntry:
-        return self._entries[-1] if self._entries else LogEntry()
+        return self._entries[-1] if self._entries else _EMPTY
 
     @property
     def history(self) -> dict[str, Run]:
@@ -99,9 +109,6 @@ class Store:
     def run_folder(self, name: str) -> Location:
         return self.folder / "runs" / name
 
-    def summary(self, run: Run) -> dict[str, Any]:
-        return dict((self.run_folder(run.run) / SUMMARY_FILE).read_json())
-
     def new_name(self, as_of: date) -> str:
         """It holds the number of the one entry that could publish it."""
         return f"{as_of}-{len(self._entries) + 1:06d}-{uuid.uuid4().hex[:6]}"
@@ -114,15 +121,15 @@ class Store:
         latest_first = sorted(known.values(), key=lambda run: run.run, reverse=True)
         removed = [r.run for r in latest_first[keep:] if r.run not in needed] if keep else []
         next_id = max(self.head.next_id, 1 + max(map(int, run.sizes)))
-        self._append(LogEntry(current, next_id, run, removed))
+        self._append(LogEntry(current, next_id, published=run, removed=removed))
 
     def roll_back(self, wanted: str) -> None:
         """To a run's name, or to a date, which stands for its latest run."""
         if not (found := [r for r in self.runs.values() if wanted in (r.run, r.as_of)]):
             raise InputError(f"{self.folder} has no run {wanted!r}. `dclust runs` lists them.")
-        self._append(LogEntry(found[-1].run, self.head.next_id))
+        self._append(LogEntry(found[-1].run, self.head.next_id, published=None, removed=[]))
 
-    def set_aside(self, name: str, as_of: date, files: list[str]) -> Location:
+    def set_aside(self, name: str, as_of: date, files: Sequence[str]) -> Location:
         """Keep a refused candidate, in place of any earlier one of that date."""
         target = self.folder / "refused" / str(as_of)
         target.remove_tree()
@@ -192,14 +199,11 @@ class Store:
         try:
             content = file.read_json()
             require_format(content, FORMAT_VERSION, self.folder)
-            del content["format_version"]
-            return LogEntry(
-                **content | {"published": content["published"] and Run(**content["published"])}
-            )
+            return _LOG_ENTRY.validate_python(content)
         except InputError:
             raise
         except (ValueError, TypeError, KeyError) as error:
-            raise InputError(f"{file} is damaged ({error!r}).") from None
+            raise damaged(file, error) from None
 
     def _conflict(self) -> StoreConflictError:
         return StoreConflictError(f"Another run changed {self.folder} first, so this one did not.")
@@ -213,21 +217,3 @@ def writing_to(folder: Location) -> Iterator[Store]:
             location.remove_drafts()
         store.tidy()
         yield store
-
-
-@takes(RunsOptions)
-def runs(options: RunsOptions) -> dict[str, Any]:
-    """Do what `dclust runs` does: give the `current` run and all `runs`, oldest first."""
-    opened = Store(Location.of(options.store))
-    if not opened.history:
-        raise InputError(f"{opened.folder} has no published run. Give the store of a nightly job.")
-    if options.rollback is not None:
-        with writing_to(opened.folder) as opened:
-            opened.roll_back(options.rollback)
-    listed = [
-        {"run": run.run, "as_of": run.as_of, "previous": run.previous, "path": f"runs/{run.run}"}
-        | {"rows": sum(run.sizes.values()), "k": len(run.sizes), "moved_share": run.moved_share}
-        | {"action": run.action, "backfill": run.backfill, "forced": run.forced}
-        for run in opened.runs.values()
-    ]
-    return {"current": opened.head.current, "runs": listed}

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from dclust.bounds import check_bounds, native, split_annotation
 from dclust.spelling import option
 
-Part = TypeVar("Part", bound="Options")
+Group = TypeVar("Group", bound="Options")
 
 
 class Form(Enum):
@@ -88,7 +88,7 @@ class Options:
         vars(self).update(state)
         check_bounds(self, option)
 
-    def part(self, group: type[Part]) -> Part:
+    def part(self, group: type[Group]) -> Group:
         """One of the groups by itself."""
         return group(**{each.name: getattr(self, each.name) for each in fields(group)})
 

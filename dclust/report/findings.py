@@ -1,13 +1,13 @@
 """The findings of a method that can be drawn: curves and dendrograms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from dclust.methods.findings import Curve, Dendrogram, Finding
 from dclust.report.charts import Chart, curve
 from dclust.report.page import GREY, Section, Text, colour
 
 
-def method_sections(findings: Sequence[Finding]) -> Iterator[Section]:
+def method_sections(findings: Iterable[Finding]) -> Iterator[Section]:
     for finding in findings:
         if isinstance(finding, Curve):
             yield Section(finding.heading, [Text(finding.explanation), _curve(finding)])

@@ -22,10 +22,14 @@ from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
 from dclust.tables.labels import Ids, write_labels
+from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
 
-_SAMPLE_VALUES, _MOST_SAMPLED = 2**19, 50_000
+_SAMPLE_VALUES = 2**19
+_LEAST_SAMPLED = 2000
+_MOST_SAMPLED = 50_000
 _TYPICAL_ROWS = 3
+_LONGEST_ID = 200
 _STAGE = "Writing labels"
 
 
@@ -44,93 +48,105 @@ class Labelled(Totals):
     typical: Strata
 
 
-def label_pieces(
-    model: TableModel, pieces: Sequence[FeaturePiece], ids: Ids, files: Sequence[Location],
-    held: DaskPoints | None = None, *, has_missing: bool = True, sampled: bool = True,
-    carried: Sequence[str] = (), spread: Spread | None = None,
-) -> Labelled:  # fmt: skip
-    """`held` are the pieces as fitted. Unless it `has_missing`, that spares a read of the files.
+@dataclass(frozen=True)
+class Sampling:
+    """How many random rows of each cluster to keep."""
 
-    The `carried` columns of the input are copied into the labels. The `spread` of these very rows
-    makes their sample quicker to draw.
-    """
-    rows, k = sum(piece.span.rows for piece in pieces), len(model.cluster_ids)
-    budget = min(_MOST_SAMPLED, max(2000, _SAMPLE_VALUES // model.preparation.width))
-    least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
-    quota = (rows if rows <= budget else max(least, budget // k)) if sampled else 1
-    bars = None
-    if spread:  # a key above its cluster's bar is all but sure not to be among the lowest
-        bars = (quota + 8 * quota**0.5 + 30) / np.roll(spread.counts, -1).clip(1)
-    writers = [
-        _Writer(model, p, ids, file, quota, bars, carried)
-        for p, file in zip(pieces, files, strict=True)
-    ]
-    if not held:
-        return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)
-    reread = has_missing or not model.preparation.can_be_undone
-    labelled = held.each([partial(writer.from_block, reread) for writer in writers], _STAGE)
-    if emptied := [writers[n].from_files for n in sorted({*range(len(pieces))} - {*held.filled})]:
-        labelled = labelled.merge(tasks.merge_calls("label", emptied, _STAGE))
-    return labelled
+    quota: int = 1
+    bars: Array | None = None
+    """A random key above its cluster's bar is all but sure not to be among the lowest."""
+
+    @classmethod
+    def for_profile(cls, model: TableModel, rows: int, spread: Spread | None) -> "Sampling":
+        """The `spread` of these very rows makes their sample quicker to draw."""
+        k = len(model.cluster_ids)
+        budget = min(_MOST_SAMPLED, max(_LEAST_SAMPLED, _SAMPLE_VALUES // model.preparation.width))
+        least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
+        quota = rows if rows <= budget else max(least, budget // k)
+        if spread is None:
+            return cls(quota)
+        sizes_with_noise_last = np.roll(spread.counts, -1)
+        return cls(quota, (quota + 8 * quota**0.5 + 30) / sizes_with_noise_last.clip(1))
 
 
 @dataclass(frozen=True)
-class _Writer:
+class LabelWriter:
+    """The `carried` columns of the input are copied into the labels."""
+
     model: TableModel
     piece: FeaturePiece
     ids: Ids
     file: Location
-    quota: int
-    bars: Array | None
+    sampling: Sampling
     carried: Sequence[str]
 
     def from_block(self, reread: bool, block: Block) -> Labelled:
         rows = self.piece.read_rows() if reread else Rows(block.rows, block.weights)
-        return self._write(rows, self.model.clusters.measure_block(block))
+        return self._label(rows, self.model.clusters.measure_block(block))
 
     def from_files(self) -> Labelled:
         rows = self.piece.read_rows()
-        return self._write(rows, self.model.clusters.measure(rows.values))
+        return self._label(rows, self.model.clusters.measure(rows.values))
 
-    def _write(self, rows: Rows, measured: Measured) -> Labelled:
-        span, model, k = self.piece.span, self.model, len(self.model.cluster_ids)
-        ids, distances = self.ids.read(span), measured.distances
+    def _label(self, rows: Rows, measured: Measured) -> Labelled:
+        ids = self.ids.read(self.piece.span)
+        columns = self._columns(rows, measured)
+        write_labels(self.file, {output_name(self.ids.name, columns): ids, **columns})
+
+        missing = np.zeros(len(self.piece.features), int)
+        if rows.missing is not None:
+            missing = rows.missing.sum(axis=0)
+        sample, typical = self._samples(rows, measured, ids)
+        return Labelled(
+            tally=measured.tally(measured.squared, rows.weights, self.model.clusters.k),
+            noise=0 if measured.noise is None else int(measured.noise.sum()),
+            missing=missing,
+            sample=sample,
+            typical=typical,
+        )
+
+    def _columns(self, rows: Rows, measured: Measured) -> dict[str, Any]:
+        """All but the id, with an entry for every row of the span."""
+        span = self.piece.span
+        model = self.model
+        distances = measured.distances
         labels = _for_all(measured.labels, rows.kept, NOISE)
         with np.errstate(over="ignore"):
             scores = (distances / model.radii.take(measured.nearest)).astype(np.float32)
-        by_row, by_feature = np.zeros(span.rows, np.int32), np.zeros(len(self.piece.features), int)
-        if rows.missing is not None:
-            by_row, by_feature = rows.missing.sum(axis=1, dtype=np.int32), rows.missing.sum(axis=0)
-        columns: dict[str, Any] = {self.ids.name: ids, "cluster": model.ids_of(labels)}
+
+        columns: dict[str, Any] = {"cluster": model.ids_of(labels)}
         if model.names:
-            columns["segment"] = pa.array([*model.names, None]).take(arrow(labels % (k + 1)))
+            names_with_noise_last = pa.array([*model.names, None])
+            columns["segment"] = names_with_noise_last.take(arrow(labels % (len(model.names) + 1)))
         columns["distance"] = _for_all(distances, rows.kept, np.nan)
         columns["outlier_score"] = _for_all(scores, rows.kept, np.nan)
-        columns["missing"] = by_row
+        if rows.missing is None:
+            columns["missing"] = np.zeros(span.rows, np.int32)
+        else:
+            columns["missing"] = rows.missing.sum(axis=1, dtype=np.int32)
         for name, values in model.clusters.described(measured.details).items():
+            if name in columns:
+                raise TypeError(f"A model's detail cannot be called {name!r}, as a label's is.")
             columns[name] = _for_all(values, rows.kept, None)
         for name in self.carried:
             columns[name] = pa.chunked_array([batch.columns[0] for batch in span.batches([name])])
-        write_labels(self.file, columns)
-        noise = 0 if measured.noise is None else int(measured.noise.sum())
-        tally = measured.tally(measured.squared, rows.weights, k)
-        return Labelled(tally, noise, by_feature, *self._samples(rows, measured, ids))
+        return columns
 
     def _samples(
         self, rows: Rows, measured: Measured, ids: pa.ChunkedArray
     ) -> tuple[Strata, Strata]:
-        span, k = self.piece.span, len(self.model.cluster_ids)
-        places, keys = (
-            np.arange(span.rows),
-            RandomStream(0).of("profile").uniform(span.rows, span.start),
-        )
+        span = self.piece.span
+        k = self.model.clusters.k
+        offsets = np.arange(span.rows)
+        keys = RandomStream(0).of("profile").uniform(span.rows, span.start)
         if rows.kept is not None:
-            places, keys = places[rows.kept], keys[rows.kept]
-        strata = (
-            measured.nearest
-            if measured.noise is None
-            else np.where(measured.noise, k, measured.nearest)
-        )
+            offsets = offsets[rows.kept]
+            keys = keys[rows.kept]
+        strata = measured.nearest
+        if measured.noise is not None:
+            strata = np.where(measured.noise, k, strata)
+        if self.sampling.bars is not None:
+            keys[keys > self.sampling.bars.take(strata)] = np.inf
 
         def raw(chosen: Array) -> Array:
             if rows.raw is None:
@@ -142,17 +158,27 @@ class _Writer:
             return {"raw": raw(chosen), "rows": rows.values[chosen], "weights": weights}
 
         def typical(chosen: Array) -> dict[str, Array]:
-            cells = as_text(ids.take(places[chosen]).combine_chunks()).to_pylist()
-            names = [str(cell)[:200] for cell in cells]
+            cells = as_text(ids.take(offsets[chosen]).combine_chunks()).to_pylist()
+            names = [str(cell)[:_LONGEST_ID] for cell in cells]
             return {"raw": raw(chosen), "ids": np.array(names, object)}
 
-        positions = span.start + places
-        if self.bars is not None:
-            keys[keys > self.bars.take(strata)] = np.inf
+        positions = span.start + offsets
         return (
-            Strata.of(keys, positions, strata, k + 1, self.quota, sample),
-            Strata.of(measured.squared, positions, strata, k + 1, _TYPICAL_ROWS, typical),
+            Strata.of(keys, positions, strata, k + 1, self.sampling.quota, sample),
+            Strata.of(measured.costs, positions, strata, k + 1, _TYPICAL_ROWS, typical),
         )
+
+
+def label_from_files(writers: Sequence[LabelWriter]) -> Labelled:
+    return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)
+
+
+def label_held(writers: Sequence[LabelWriter], held: DaskPoints, reread: bool) -> Labelled:
+    """`held` are the writers' pieces. Unless they must be `reread`, only their ids are read."""
+    labelled = held.each([partial(writer.from_block, reread) for writer in writers], _STAGE)
+    filled = set(held.filled)
+    emptied = [writer for index, writer in enumerate(writers) if index not in filled]
+    return labelled.merge(label_from_files(emptied)) if emptied else labelled
 
 
 def _for_all(values: Array, kept: Array | None, otherwise: float | None) -> Any:

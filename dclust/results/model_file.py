@@ -10,13 +10,13 @@ from dclust.errors import InputError, StorageError
 from dclust.results.array_store import ArrayStore
 from dclust.results.model import TableModel
 from dclust.results.model_state import decode_model, encode_model
+from dclust.results.stored import MODEL_FILE, require_format
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
 from dclust.tables.feature_kinds import feature_from_json, feature_to_json
 from dclust.tables.preparation.chain import Preparation
 
 FORMAT_VERSION = 1
-MODEL_FILE = "model.json"
 
 
 def save(model: TableModel, folder: Location) -> list[str]:
@@ -65,14 +65,6 @@ def reading(folder: Location) -> Iterator[Any]:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, OSError) as error:
         raise InputError(f"{file} is damaged, or is not a dclust model ({error!r}).") from None
-
-
-def require_format(document: Any, newest: int, folder: Location) -> None:
-    if document["format_version"] > newest:
-        raise InputError(
-            f"{folder} has format {document['format_version']}, and this dclust reads up to "
-            f"{newest}. Upgrade dclust."
-        )
 
 
 def from_document(document: Any, folder: Location) -> TableModel:

@@ -10,7 +10,7 @@ from dclust.methods.models import KINDS, CenteredModel, Model
 from dclust.methods.registry import METHODS, method_named
 from dclust.results.array_store import ArrayStore
 
-Kind = TypeVar("Kind", bound=Model)
+_Kind = TypeVar("_Kind", bound=Model)
 
 _CENTERS = "centers"
 _VERSION = "state_version"
@@ -53,7 +53,7 @@ def _encode(model: Model, arrays: ArrayStore, prefix: str) -> dict[str, Any]:
     return {"kind": model.kind_name, "fitted": state}
 
 
-def _decode(kind: type[Kind], stored: Mapping[str, Any], arrays: ArrayStore) -> Kind:
+def _decode(kind: type[_Kind], stored: Mapping[str, Any], arrays: ArrayStore) -> _Kind:
     version = stored.get(_VERSION, 1)
     if version > kind.state_version:
         raise InputError(

@@ -12,13 +12,11 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.online import OnlineMethod
-from dclust.methods.models import spread_of
 from dclust.metrics.spread import Spread, radii
 from dclust.options.table import ColumnChoice, Reading, Recipe
-from dclust.results.labelling import label_pieces
-from dclust.results.model import TableModel
+from dclust.results.pipeline import Pipeline
 from dclust.storage.location import Location
-from dclust.stream.state import StreamMemory
+from dclust.stream.memory import StreamMemory
 from dclust.tables.features import Feature, starts
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
@@ -51,27 +49,39 @@ class Learner:
             preparation = last.model.preparation
             roles = self._roles(table, preparation.features, last.model.id_column)
             ids = roles.ids.continuing(last.id_type, last.rows)
+            # The labels of every file call the id as those of the first did.
+            roles = replace(roles, ids=replace(ids, column=last.model.id_column))
         else:
             roles, preparation = self._prepare(table, later)
-            ids = roles.ids
-        pieces = feature_pieces(table, roles, preparation.missing, preparation)
-        points = DaskPoints(pieces)
-        online = self.method.update(last.online if last else None, points, RandomStream(self.seed))
+        pipeline = Pipeline(table, roles, preparation)
 
-        id_column = last.model.id_column if last else ids.column
-        fitted = Centroids(online.centers)
-        sizes, widths = _so_far(last, online.ids, spread_of(points, fitted))
-        weight = self.choice.weight
-        model = TableModel("minibatch", preparation, fitted, online.ids, id_column, weight, widths)
-        names = tuple(f"part-{online.batches:08d}-{n:04d}.parquet" for n in range(len(pieces)))
+        earlier = last.online if last else None
+        online = self.method.update(earlier, pipeline.points, RandomStream(self.seed))
+        clusters = Centroids(online.centers)
+        sizes, widths = _so_far(last, online.ids, pipeline.spread(clusters))
+        model = replace(
+            pipeline.model("minibatch", clusters),
+            cluster_ids=online.ids,
+            weight_column=self.choice.weight,
+            radii=widths,
+        )
+
+        parts = range(len(pipeline.pieces))
+        names = tuple(f"part-{online.batches:08d}-{part:04d}.parquet" for part in parts)
         pending.make_folder()
-        files, ids = [pending / name for name in names], replace(ids, column=id_column)
-        tally = label_pieces(model, pieces, ids, files, sampled=False).tally
-        rows, sse = ids.first_row + table.rows, tally.sse + (last.sse if last else 0)
-        dropped = table.rows - points.survey.rows + (last.dropped if last else 0)
-        return StreamMemory(
-            model, online, ids.type, rows, sizes, sse, points.passes + 1, dropped
-        ), names
+        labelled = pipeline.label(model, [pending / name for name in names], sampled=False)
+        dropped = table.rows - pipeline.points.survey.rows
+        memory = StreamMemory(
+            model=model,
+            online=online,
+            id_type=roles.ids.type,
+            rows=roles.ids.first_row + table.rows,
+            dropped=dropped + (last.dropped if last else 0),
+            sizes=sizes,
+            sse=labelled.tally.sse + (last.sse if last else 0),
+            passes=pipeline.passes,
+        )
+        return memory, names
 
     def _roles(self, table: Table, features: Sequence[Feature], id_column: str | None) -> Roles:
         return Roles.of_model(table, features, id_column, self.choice.weight, Reading())

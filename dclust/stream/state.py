@@ -6,45 +6,26 @@ file's labels wait in a hidden folder until their commit, and are moved out afte
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from dclust.errors import InputError
-from dclust.methods.centroid.online import Online
-from dclust.methods.centroid.sketch import Sketch
-from dclust.methods.models import NOISE
+from dclust.options.table import ColumnChoice, Recipe
 from dclust.results import model_file
 from dclust.results.array_store import ArrayStore
-from dclust.results.folder import LABELS, SUMMARY_FILE, describe
-from dclust.results.model import TableModel
-from dclust.results.model_file import MODEL_FILE
+from dclust.results.records import plain
+from dclust.results.stored import LABELS, MODEL_FILE, SUMMARY_FILE, require_format
+from dclust.results.summaries import Clusters, RowAccount
 from dclust.spelling import option
 from dclust.storage.location import Location
 from dclust.stream import ledger
 from dclust.stream.ledger import Ledger, LedgerEntry
+from dclust.stream.memory import StreamMemory
+from dclust.stream.summary import NoClusters, StreamSummary, Unconsumed
 from dclust.tables.row_counts import RowCounts
-from dclust.version import __version__
 
 FORMAT_VERSION = 1
 _ARRAY_FILE = re.compile(r"model-(\d+)-[\w-]+\.parquet")
-
-
-@dataclass(frozen=True)
-class StreamMemory:
-    """`sizes` and `sse` add up each file's labels as they were given; `passes` is the last's."""
-
-    model: TableModel
-    online: Online
-    id_type: pa.DataType
-    rows: int
-    sizes: tuple[int, ...]
-    sse: float
-    passes: int
-    dropped: int
-    """Those of `rows` that lacked a value, and were left out for it."""
 
 
 class StreamState:
@@ -54,17 +35,20 @@ class StreamState:
     """
 
     def __init__(self, folder: Location, settings: dict[str, Any]) -> None:
-        self._folder, self._settings, self.pending = folder, settings, folder / ".pending"
+        self._folder = folder
+        self._settings = settings
+        self.pending = folder / ".pending"
         self.learned: StreamMemory | None = None
         self.known: dict[str, LedgerEntry] = {}
         """What became of each file, by its present name."""
-        self._ledger, self._consumed = Ledger(), 0
+        self._ledger = Ledger()
+        self._consumed = 0
         self._summarised: object = None
         if (folder / MODEL_FILE).exists():
             self._load()
             self._follow_commit()
-        for name in () if self.learned else (SUMMARY_FILE, LABELS):
-            if (folder / name).exists():
+        for name in (SUMMARY_FILE, LABELS):
+            if not self.learned and (folder / name).exists():
                 raise InputError(
                     f"{folder / name} is in the way. Choose another {option('state')}."
                 )
@@ -73,7 +57,8 @@ class StreamState:
             location.remove_drafts()
 
     def commit(self, entries: Sequence[LedgerEntry], learned: StreamMemory | None) -> None:
-        self._ledger, self.learned = self._ledger.extended(entries), learned
+        self._ledger = self._ledger.extended(entries)
+        self.learned = learned
         for entry in entries:
             self._note(entry)
         if learned:
@@ -81,23 +66,35 @@ class StreamState:
             (self._folder / MODEL_FILE).write_json(self._document(learned))
             self._follow_commit()
 
-    def summarise(self, news: Mapping[str, Any], seconds: float) -> dict[str, Any]:
+    def summarise(self, unconsumed: Unconsumed, seconds: float) -> StreamSummary:
         """End a look, and write the summary if it has anything new."""
         self.pending.remove_tree()
-        summary: dict[str, Any] = {"rows": 0, "k": 0, "sse": 0, "iterations": 0, "passes": 0}
-        summary |= {name: [] for name in ("cluster_ids", "features", "sizes", "centers")}
-        if learned := self.learned:
-            summary |= describe(learned.model, learned.sizes, learned.sse)
-            summary |= {"id": learned.model.id_column, "weight": learned.model.weight_column}
-            summary |= {"rows": learned.rows, "passes": learned.passes}
-            summary["iterations"] = learned.online.batches
-        dropped = learned.dropped if learned else 0
-        summary |= RowCounts(summary["rows"]).described(summary["rows"] - dropped, dropped)
-        summary |= {"settings": self._settings, "consumed": self._consumed, **news}
-        summary |= {"seconds": round(seconds, 3), "dclust_version": __version__}
-        if learned and (self._ledger, news) != self._summarised:
-            (self._folder / SUMMARY_FILE).write_json(summary)
-            self._summarised = self._ledger, news
+        summary = StreamSummary(
+            clusters=NoClusters(),
+            account=RowAccount.of(RowCounts(0), labelled=0, dropped=0),
+            iterations=0,
+            passes=0,
+            settings=self._settings,
+            consumed=self._consumed,
+            unconsumed=unconsumed,
+            seconds=round(seconds, 3),
+        )
+        learned = self.learned
+        if not learned:
+            return summary
+        labelled = learned.rows - learned.dropped
+        summary = replace(
+            summary,
+            clusters=Clusters.of(learned.model, learned.rows, learned.sizes, learned.sse),
+            account=RowAccount.of(
+                RowCounts(learned.rows), labelled=labelled, dropped=learned.dropped
+            ),
+            iterations=learned.online.batches,
+            passes=learned.passes,
+        )
+        if (self._ledger, unconsumed) != self._summarised:
+            (self._folder / SUMMARY_FILE).write_json(summary.to_json())
+            self._summarised = self._ledger, unconsumed
         return summary
 
     def _note(self, entry: LedgerEntry) -> None:
@@ -105,7 +102,8 @@ class StreamState:
         if source and source.digest == entry.digest:  # else another file has moved in since
             del self.known[source.name]
         self.known[entry.name] = entry
-        self._consumed += not (entry.problem or entry.moved_from)
+        if not entry.problem and not entry.moved_from:
+            self._consumed += 1
 
     def _follow_commit(self) -> None:
         assert self.learned is not None
@@ -120,67 +118,39 @@ class StreamState:
                 (self._folder / match[0]).remove()
 
     def _document(self, learned: StreamMemory) -> dict[str, Any]:
-        online = learned.online
-        arrays = ArrayStore(self._folder, f"model-{online.batches}")
+        arrays = ArrayStore(self._folder, f"model-{learned.online.batches}")
         document = model_file.to_document(learned.model, arrays)
         document["stream"] = {
             "format_version": FORMAT_VERSION,
             "settings": self._settings,
-            "id_schema": pa.schema([("id", learned.id_type)]).serialize().to_pybytes().hex(),
-            "rows": learned.rows,
-            "dropped": learned.dropped,
-            "sizes": learned.sizes,
-            "sse": learned.sse,
-            "passes": learned.passes,
-            "batches": online.batches,
-            "next_id": online.next_id,
-            "counts": arrays.encode("counts", online.counts),
-            "sketch": arrays.encode("sketch", online.sketch.points),
-            "sketch_weights": arrays.encode("sketch-weights", online.sketch.weights),
-            "scatter": online.sketch.scatter,
+            **learned.to_json(arrays),
             "ledger": asdict(self._ledger),
         }
         return document
 
     def _load(self) -> None:
-        folder, decode = self._folder, ArrayStore(self._folder).decode
+        folder = self._folder
         with model_file.reading(folder) as document:
             if "stream" not in document:
                 raise InputError(
                     f"{folder} holds the result of a fit. Choose another {option('state')}."
                 )
-            model, saved = model_file.from_document(document, folder), document["stream"]
-            model_file.require_format(saved, FORMAT_VERSION, folder)
-            for name, stored in saved["settings"].items():
-                if self._settings[name] != stored:
-                    raise InputError(
-                        f"The stream in {folder} was started with another "
-                        f"{option(name)}: {stored!r}, not {self._settings[name]!r}. "
-                        f"Repeat its options, or choose another {option('state')}."
-                    )
-            sketch = Sketch(
-                decode(saved["sketch"]), decode(saved["sketch_weights"]), saved["scatter"]
-            )
-            online = Online(
-                model.clusters.centers, decode(saved["counts"]), model.cluster_ids,
-                saved["next_id"], sketch, saved["batches"],
-            )  # fmt: skip
-            id_type = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(saved["id_schema"]))).types[0]
-            totals = saved["rows"], tuple(saved["sizes"]), saved["sse"], saved["passes"]
-            dropped = saved["dropped"] if "dropped" in saved else self._count_dropped(model)
-            self.learned = StreamMemory(model, online, id_type, *totals, dropped)
+            model = model_file.from_document(document, folder)
+            saved = document["stream"]
+            require_format(saved, FORMAT_VERSION, folder)
+            self._require_same(saved["settings"])
+            self.learned = StreamMemory.from_json(saved, model, folder)
             self._ledger = Ledger.of(saved["ledger"])
             for entry in self._ledger.entries(folder):
                 self._note(entry)
 
-    def _count_dropped(self, model: TableModel) -> int:
-        """From the labels that are still there, since release 0.1.0 did not store the count."""
-        if model.preparation.missing != "drop":
-            return 0
-        dropped, labels = 0, self._folder / LABELS
-        for name in labels.names():
-            if name.endswith(".parquet"):
-                with (labels / name).open() as stream:
-                    clusters = pq.ParquetFile(stream).read(["cluster"])["cluster"].to_numpy()
-                dropped += int((clusters == NOISE).sum())
-        return dropped
+    def _require_same(self, stored: Mapping[str, Any]) -> None:
+        """An option that did not yet exist when the stream started had its default."""
+        started_with = plain(ColumnChoice()) | plain(Recipe()) | dict(stored)
+        for name, value in started_with.items():
+            if self._settings[name] != value:
+                raise InputError(
+                    f"The stream in {self._folder} was started with another {option(name)}: "
+                    f"{value!r}, not {self._settings[name]!r}. Repeat its options, "
+                    f"or choose another {option('state')}."
+                )

@@ -1,13 +1,11 @@
 """Take the files that arrive in a folder, each exactly once."""
 
-import json
 import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import asdict
 from itertools import islice
-from typing import Any, Self
+from typing import Self
 
 from dclust.bounds import Positive
 from dclust.engine import progress
@@ -15,8 +13,8 @@ from dclust.engine.cluster import require_shared
 from dclust.errors import AccessError, InputChangedError, InputError, StorageError
 from dclust.methods.centroid.online import OnlineMethod
 from dclust.options.commands import StreamOptions
-from dclust.options.keywords import method_takes
 from dclust.options.table import ColumnChoice, Recipe
+from dclust.results.records import plain
 from dclust.spelling import option, spelled
 from dclust.storage.commit import created
 from dclust.storage.location import Location
@@ -25,25 +23,32 @@ from dclust.storage.retry import with_retries
 from dclust.stream.arrivals import Arrivals, digest, look, not_ready
 from dclust.stream.learning import ROWS_TO_SCALE, Learner, TooFewRowsError
 from dclust.stream.ledger import LedgerEntry
-from dclust.stream.state import StreamMemory, StreamState
+from dclust.stream.memory import StreamMemory
+from dclust.stream.state import StreamState
+from dclust.stream.summary import StreamSummary, Unconsumed
 from dclust.tables.sources.listing import InputFile
 from dclust.tables.sources.parquet import ParquetFragment
 from dclust.tables.table import Table
 from dclust.tables.view import FragmentView
 
 
-class Stream:
-    """What `dclust stream` does. Use it in a `with` block, which holds the state folder's lock."""
+class Watcher:
+    """Use it in a `with` block, which holds the state folder's lock."""
 
-    @method_takes(StreamOptions)
     def __init__(self, options: StreamOptions) -> None:
-        """Check the options. Nothing is read or written yet."""
-        k, half_life, seed = options.k, options.half_life, options.seed
-        choice, recipe = options.part(ColumnChoice), options.part(Recipe)
-        self._learner = Learner(OnlineMethod(k, half_life=half_life), choice, recipe, seed)
-        self._folder, self._home = Location.of(options.folder), Location.of(options.state)
-        settings = {"k": k, "half_life": half_life and float(half_life), "seed": seed}
-        self._settings = json.loads(json.dumps(settings | asdict(choice) | asdict(recipe)))
+        choice = options.part(ColumnChoice)
+        recipe = options.part(Recipe)
+        method = OnlineMethod(options.k, half_life=options.half_life)
+        self._learner = Learner(method, choice, recipe, options.seed)
+        self._folder = Location.of(options.folder)
+        self._home = Location.of(options.state)
+        self._settings = {
+            "k": options.k,
+            "half_life": options.half_life and float(options.half_life),
+            "seed": options.seed,
+            **plain(choice),
+            **plain(recipe),
+        }
         if not self._folder.is_folder():
             raise InputError(f"{self._folder} is not a folder.")
         if self._home.contains(self._folder):
@@ -66,16 +71,17 @@ class Stream:
         if held:
             held.close()
 
-    def drain(self) -> dict[str, Any]:
+    def drain(self) -> StreamSummary:
         """Consume every file that is ready, and return the summary."""
         summary = self._consume(self._look())
-        if not summary["rows"] and summary["set_aside"] and not summary["waiting"]:
+        unconsumed = summary.unconsumed
+        if not summary.clusters.rows and unconsumed.set_aside and not unconsumed.waiting:
             # The options are as likely to be wrong as every file is.
-            raise InputError(next(iter(summary["set_aside"].values())))
+            raise InputError(next(iter(unconsumed.set_aside.values())))
         self._tell_problems(summary)
         return summary
 
-    def watch(self, interval: float = 5) -> Iterator[dict[str, Any]]:
+    def watch(self, interval: float) -> Iterator[StreamSummary]:
         """Drain every `interval` seconds, for ever. Yields the summary whenever it has new rows."""
         Positive().check(option("interval"), interval)
         rows = 0
@@ -87,8 +93,8 @@ class Stream:
             else:
                 summary = self._consume(arrivals)
                 self._tell_problems(summary)
-                if summary["rows"] > rows:
-                    rows = summary["rows"]
+                if summary.clusters.rows > rows:
+                    rows = summary.clusters.rows
                     yield summary
             time.sleep(interval)
 
@@ -97,7 +103,7 @@ class Stream:
             raise InputError("Open the stream first: with dclust.Stream(...) as stream: ...")
         return look(self._folder, self._home, self._state.known)
 
-    def _consume(self, arrivals: Arrivals) -> dict[str, Any]:
+    def _consume(self, arrivals: Arrivals) -> StreamSummary:
         started, state = time.perf_counter(), self._state
         waiting = list(arrivals.unreadable)
         set_aside, files = dict(arrivals.set_aside), list(arrivals.new.values())
@@ -120,8 +126,8 @@ class Stream:
         for entry in arrivals.moved:
             if entry.name != entry.moved_from:
                 self._tell(f"{entry.name} was consumed as {entry.moved_from}, so not again.")
-        news = {"set_aside": set_aside, "changed": arrivals.changed, "waiting": waiting}
-        return state.summarise(news, time.perf_counter() - started)
+        unconsumed = Unconsumed(set_aside=set_aside, changed=arrivals.changed, waiting=waiting)
+        return state.summarise(unconsumed, time.perf_counter() - started)
 
     def _take(
         self, name: str, file: InputFile, later: Iterable[InputFile]
@@ -156,10 +162,10 @@ class Stream:
             ), self._state.learned
         return LedgerEntry(name, file.fingerprint, content, rows, labels), learned
 
-    def _tell_problems(self, summary: dict[str, Any]) -> None:
-        for name, problem in summary["set_aside"].items():
+    def _tell_problems(self, summary: StreamSummary) -> None:
+        for name, problem in summary.unconsumed.set_aside.items():
             self._tell(f"{name} is set aside: {problem}")
-        for name in summary["changed"]:
+        for name in summary.unconsumed.changed:
             self._tell(f"{name} changed after it was consumed; the change is not learned from.")
 
     def _tell(self, message: str) -> None:

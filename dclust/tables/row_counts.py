@@ -1,7 +1,6 @@
 """What became of the rows of an input, and where each stands in its file."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -20,22 +19,6 @@ class RowCounts:
     """Those of `filtered_out` that failed only for lack of a value."""
     files_not_opened: int = 0
     """Files whose folders fail a filter. They are not opened, so their rows are not in `read`."""
-
-    def described(self, labelled: int, dropped: int) -> dict[str, Any]:
-        """For a summary. The first of the `row_counts` is the sum of the others."""
-        return {
-            "row_counts": {
-                "read": self.read,
-                "filtered_out": self.filtered_out,
-                "skipped": self.skipped,
-                "dropped": dropped,
-                "labelled": labelled,
-            },
-            "filtered": {
-                "rows_without_value": self.rows_without_value,
-                "files_not_opened": self.files_not_opened,
-            },
-        }
 
 
 @dataclass(frozen=True, eq=False)

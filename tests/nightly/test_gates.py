@@ -8,6 +8,7 @@ import pytest
 import dclust
 from dclust.nightly import gates
 from dclust.nightly.job import Gates, read_job
+from dclust.nightly.summary import NightFacts
 from tests.command import dclust as command
 from tests.nights import RETAIL, current, customer_file, shop_orders, write_job
 from tests.samples import blobs, frame, snapshot, write
@@ -77,7 +78,7 @@ def test_every_clean_day_passes_the_gates_on_days(retail, here, monkeypatch):
         so_far = days[days.index <= day]
         before, night = (
             night,
-            gates.Night(summary | {"as_of": str(day), "newest": str(so_far.index[-1])}, so_far),
+            gates.Night(NightFacts(**summary | {"as_of": day, "newest": so_far.index[-1]}), so_far),
         )
         assert gates.failures(Gates(), night, before) == []
 

@@ -84,6 +84,15 @@ class Choice:
     trials: Sequence[Mapping[str, Any]]
     sample_rows: int
 
+    @property
+    def criteria(self) -> dict[str, str]:
+        """The scores that some trial has, and how to read each."""
+        return {
+            name: reading
+            for name, reading in CRITERIA.items()
+            if any(trial.get(name) is not None for trial in self.trials)
+        }
+
 
 def try_range(
     wanted: KRange, rows: int, trial: Callable[[int], Any], improving: Callable[[list[Any]], bool]

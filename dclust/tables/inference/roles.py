@@ -28,6 +28,14 @@ _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|index|level_0|__null_dask_index__|__ind
 
 
 @dataclass(frozen=True)
+class Role:
+    """What a column is for, and why."""
+
+    role: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Roles:
     """`named` features were asked for by name; `left_out` says why a column has no role."""
 
@@ -114,13 +122,13 @@ class Roles:
         features = tuple(feature for feature in self.features if feature.name not in reasons)
         return replace(self, features=features, left_out={**self.left_out, **reasons})
 
-    def explained(self) -> dict[str, dict[str, str]]:
-        """Each column's role, and why."""
-        roles = {f.name: ("feature", f.explanation) for f in self.features}
-        roles |= {self.ids.column: ("id", self.id_reason)} if self.ids.column else {}
-        roles |= {self.weight.name: ("weight", _given_by("weight"))} if self.weight else {}
-        roles |= {name: ("left out", why) for name, why in self.left_out.items()}
-        return {name: {"role": role, "reason": why} for name, (role, why) in roles.items()}
+    def explained(self) -> dict[str, Role]:
+        roles = {feature.name: Role("feature", feature.explanation) for feature in self.features}
+        if self.ids.column:
+            roles[self.ids.column] = Role("id", self.id_reason)
+        if self.weight:
+            roles[self.weight.name] = Role("weight", _given_by("weight"))
+        return roles | {name: Role("left out", why) for name, why in self.left_out.items()}
 
 
 def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:

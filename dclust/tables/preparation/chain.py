@@ -23,7 +23,7 @@ STEPS: tuple[type[Step], ...] = (
 
 _CACHED_VALUES = 2**16
 
-Kind = TypeVar("Kind", bound=Step)
+_Kind = TypeVar("_Kind", bound=Step)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Preparation:
     def mixes_columns(self) -> bool:
         return any(step.mixes_columns for step in self.steps)
 
-    def step(self, kind: type[Kind]) -> Kind | None:
+    def step(self, kind: type[_Kind]) -> _Kind | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
 
     def apply(self, rows: Array, has_missing: bool) -> Array:

@@ -1,0 +1,126 @@
+"""Tables for a terminal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from dclust.cli.messages import printable
+from dclust.methods.choosing_k.ranges import Choice
+from dclust.results.summaries import Clusters
+
+_MOST_CLUSTERS = 40
+_MOST_TRIALS = 11
+_WIDEST_HEADING = 12
+_NAME = " name"
+
+
+def grid(headings: Sequence[str], lines: Iterable[Sequence[str]], caption: str = "") -> Padding:
+    table = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=0,
+        caption=caption or None,
+        caption_justify="left",
+    )
+    for heading in headings:
+        justify: Literal["left", "right"] = "left" if heading == _NAME else "right"
+        table.add_column(Text(heading), justify=justify, overflow="fold")
+    for cells in lines:
+        table.add_row(*map(Text, cells))
+    return Padding(table, (1, 0, 0, 1), expand=False)
+
+
+def show_grids(*grids: Padding) -> None:
+    Console(highlight=False).print(*grids)
+
+
+def largest_clusters(sizes: Sequence[int]) -> list[int]:
+    """The indices of as many as are shown."""
+    return sorted(range(len(sizes)), key=lambda index: -sizes[index])[:_MOST_CLUSTERS]
+
+
+def trials_grid(choice: Choice) -> Padding:
+    """The scores of the chosen k, and of those nearest to it."""
+    near = sorted(choice.trials, key=lambda trial: abs(trial["k"] - choice.k))[:_MOST_TRIALS]
+    names = list(replace(choice, trials=near).criteria)
+    lines = []
+    for trial in sorted(near, key=lambda trial: trial["k"]):
+        scores = ["" if trial[name] is None else f"{trial[name]:.4g}" for name in names]
+        lines.append([str(trial["k"]), *scores])
+    caption = ""
+    if len(choice.trials) > len(near):
+        caption = f"Tried up to {choice.trials[-1]['k']}; summary.json has all."
+    return grid(["k", *names], lines, caption)
+
+
+def segments_grid(clusters: Clusters, names: Sequence[str]) -> Padding:
+    lines = []
+    for index in largest_clusters(clusters.sizes):
+        size = clusters.sizes[index]
+        line = [
+            str(clusters.cluster_ids[index]),
+            f"{size:,}",
+            f"{size / max(1, clusters.rows):.1%}",
+        ]
+        if names:
+            line.append(f" {printable(names[index])}")
+        lines.append(line)
+    headings = ["cluster", "rows", "share"]
+    return grid([*headings, _NAME] if names else headings, lines)
+
+
+def centers_grid(clusters: Clusters) -> Padding:
+    """As many of the centres' features as fit the terminal, and one at least."""
+    largest = largest_clusters(clusters.sizes)
+    room = Console().width
+    columns = [("centre", [str(clusters.cluster_ids[index]) for index in largest])]
+    for feature, name in enumerate(clusters.features):
+        values = [clusters.centers[index][feature] for index in largest]
+        wider = [*columns, (_folded(printable(name)), _figures(values))]
+        if feature and sum(_width(*column) for column in wider) >= room:
+            break
+        columns = wider
+
+    shown = len(columns) - 1
+    notes = []
+    if len(largest) < clusters.k:
+        notes.append(f"the {len(largest)} largest clusters")
+    if shown < len(clusters.features):
+        notes.append(f"{shown} of {len(clusters.features):,} features")
+    caption = f"Showing {' and '.join(notes)}; summary.json has all." if notes else ""
+    headings, cells = zip(*columns, strict=True)
+    return grid(headings, zip(*cells, strict=True), caption)
+
+
+def _figures(values: Sequence[Any]) -> list[str]:
+    """One format for a column, with about four digits for its largest value."""
+    if isinstance(values[0], str):
+        return [printable(value)[:_WIDEST_HEADING] for value in values]
+    if isinstance(values[0], list):
+        return [f"[{value[0]:.2g}, ...]" for value in values]
+    top = max(map(abs, values))
+    if top >= 1e12 or 0 < top < 1e-3:
+        return [f"{value:.3g}" for value in values]
+    decimals = max(0, min(5, 3 - int(f"{top:e}".partition("e")[2]) - (top < 1)))
+    return [f"{value:z,.{decimals}f}" for value in values]
+
+
+def _folded(heading: str) -> str:
+    words = heading.replace("_", "_\0").replace(" ", " \0").split("\0")
+    lines = [""]
+    for word in words:
+        if lines[-1] and cell_len(lines[-1] + word) > _WIDEST_HEADING:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(lines)
+
+
+def _width(heading: str, cells: list[str]) -> int:
+    return 1 + max(map(cell_len, [*heading.split("\n"), *cells]))

@@ -1,0 +1,143 @@
+"""The one way from a table to its labels: prepare, fit, label. Every command takes it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+from dclust.engine.dask_points import DaskPoints
+from dclust.methods.models import CenteredModel, spread_of
+from dclust.methods.plan import Outcome, Plan
+from dclust.metrics.spread import Spread, radii
+from dclust.options.table import Reading, Recipe
+from dclust.results.labelling import Labelled, LabelWriter, Sampling, label_from_files, label_held
+from dclust.results.model import TableModel
+from dclust.results.summaries import Clusters, Labelling, RowAccount
+from dclust.stats.column_ranges import ColumnRanges
+from dclust.storage.location import Location
+from dclust.tables.inference.roles import Roles
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.preparation.chain import Preparation
+from dclust.tables.preparation.learning import learn
+from dclust.tables.table import Table
+
+
+class Pipeline:
+    """A table with its roles and its preparation.
+
+    The prepared rows are loaded when `points` is first asked for. Until then, labelling reads
+    straight from the files, and holds nothing.
+    """
+
+    def __init__(self, table: Table, roles: Roles, preparation: Preparation) -> None:
+        """With a preparation that is known already, such as a stored model's."""
+        self.table = table
+        self.roles = roles
+        self.preparation = preparation
+        self.pieces = feature_pieces(table, roles, preparation.missing, preparation)
+        self._points: DaskPoints | None = None
+        self._may_lack_values = True
+        self._other_passes = 0
+        self._measured: tuple[CenteredModel, Spread] | None = None
+
+    @classmethod
+    def learning(
+        cls, table: Table, roles: Roles, recipe: Recipe, floored: Sequence[str] = ()
+    ) -> tuple[Self, ColumnRanges]:
+        """With a preparation learned from this table; and the ranges of its raw features."""
+        learned = learn(table, roles, recipe, floored=floored)
+        pipeline = cls(table, learned.roles, learned.preparation)
+        pipeline._points = learned.points
+        pipeline._may_lack_values = learned.has_missing
+        pipeline._other_passes = learned.passes
+        return pipeline, learned.ranges
+
+    @classmethod
+    def applying(
+        cls, model: TableModel, table: Table, reading: Reading, id: str | None = None
+    ) -> Self:
+        """For a stored model. The table need not have its id or its weight."""
+        names = table.schema.names
+        id_column = id or (model.id_column and names.find(model.id_column))
+        weight = model.weight_column and names.find(model.weight_column)
+        roles = Roles.of_model(table, model.preparation.features, id_column, weight, reading)
+        return cls(table, roles, model.preparation)
+
+    @property
+    def points(self) -> DaskPoints:
+        if self._points is None:
+            self._points = DaskPoints(self.pieces)
+        return self._points
+
+    @property
+    def passes(self) -> int:
+        """Reads of all rows so far."""
+        return self._other_passes + (self._points.passes if self._points else 0)
+
+    def fit(self, plan: Plan, seed: int) -> Outcome[DaskPoints]:
+        outcome = plan.run(self.points, seed)
+        self._points = outcome.points
+        return outcome
+
+    def spread(self, clusters: CenteredModel) -> Spread:
+        """Each cluster's rows, weight and SSE. It takes one pass, however often it is asked for."""
+        if self._measured is None or self._measured[0] is not clusters:
+            self._measured = clusters, spread_of(self.points, clusters)
+        return self._measured[1]
+
+    def model(self, method: str, clusters: CenteredModel) -> TableModel:
+        """With ids from 0, and the radii that the clusters have in this table."""
+        spread = self.spread(clusters)
+        return TableModel(
+            method=method,
+            preparation=self.preparation,
+            clusters=clusters,
+            cluster_ids=tuple(range(clusters.k)),
+            id_column=self.roles.ids.column,
+            weight_column=self.roles.weight.name if self.roles.weight else None,
+            radii=radii(spread.sums(), spread.mass()),
+        )
+
+    def label(
+        self,
+        model: TableModel,
+        files: Sequence[Location],
+        *,
+        carried: Sequence[str] = (),
+        sampled: bool = True,
+    ) -> Labelled:
+        """Write one of `files` for each piece, with the `carried` columns of the input.
+
+        Unless it is `sampled`, the outcome will not do for a profile.
+        """
+        spread = None
+        if self._measured and self._measured[0] is model.clusters:
+            spread = self._measured[1]
+        sampling = Sampling.for_profile(model, self.table.rows, spread) if sampled else Sampling()
+        writers = [
+            LabelWriter(model, piece, self.roles.ids, file, sampling, carried)
+            for piece, file in zip(self.pieces, files, strict=True)
+        ]
+        if self._points is None:
+            self._other_passes += 1
+            return label_from_files(writers)
+        reread = self._may_lack_values or not self.preparation.can_be_undone
+        return label_held(writers, self._points, reread)
+
+    def described(
+        self, model: TableModel, labelled: Labelled, names: Sequence[str], repeated_ids: int
+    ) -> tuple[Clusters, RowAccount, Labelling]:
+        """The parts of a summary that every labelled table has."""
+        rows = int(labelled.tally.sizes.sum()) + labelled.noise
+        dropped = self.table.rows - rows
+        missing = zip(model.features, labelled.missing.tolist(), strict=True)
+        clusters = Clusters.of(model, rows, labelled.tally.sizes, labelled.tally.sse)
+        account = RowAccount.of(self.table.counts, labelled=rows, dropped=dropped)
+        labelling = Labelling(
+            names=list(names),
+            noise=labelled.noise,
+            missing={name: count for name, count in missing if count},
+            dropped=dropped,
+            repeated_ids=repeated_ids,
+        )
+        weight = self.roles.weight.name if self.roles.weight else None
+        return replace(clusters, id=self.roles.ids.column, weight=weight), account, labelling
