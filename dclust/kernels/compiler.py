@@ -10,7 +10,7 @@ import numpy as np
 from numba.core import codegen, config
 from numba.core.compiler_lock import global_compiler_lock
 
-from dclust.kernels.cache import KernelCache
+from dclust.kernels.cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,7 +34,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
     compiled = numba.njit(**_OPTIONS, **options)(function)
-    compiled._cache = KernelCache(function.__name__)
+    keep_on_disk(compiled)
     compiled.compile = partial(_compile_apart, compiled.compile)
     return cast(Function, compiled)
 

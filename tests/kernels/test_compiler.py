@@ -48,3 +48,18 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
     assert python("-c", DRAW, env=env).stdout == python("-c", DRAW).stdout
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del compiler.CompileResult._rebuild",
+        "compiler.CompileResult._rebuild = classmethod(lambda cls, one: None)",
+        "caching.NullCache.load_overload = lambda self, signature, context, more=None: None",
+    ],
+)
+def test_kernels_run_without_the_cache_if_numba_has_changed_its_private_parts(change):
+    expected = python("-c", DRAW).stdout
+    changed = python("-c", f"from numba.core import caching, compiler; {change}\n{DRAW}")
+    assert changed.stdout == expected
+    assert changed.stderr.count("cannot be kept with Numba") == 1
