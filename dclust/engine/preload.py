@@ -15,12 +15,14 @@ _MODULES = (
     "pyarrow.pandas_compat",
     "pyarrow.vendored.version",
     # The encodings and archives of CSV files.
+    "encodings.ascii",
     "encodings.cp1252",
     "encodings.cp437",
     "encodings.latin_1",
     "encodings.utf_16",
     "encodings.utf_16_be",
     "encodings.utf_16_le",
+    "encodings.utf_32",
     "encodings.utf_8_sig",
 )
 

@@ -77,6 +77,24 @@ def test_a_compressed_file_reads_as_a_plain_one(here, suffix, pack):
     assert fit(pack(CLEAN.encode()), f"t.csv.{suffix}") == fit(CLEAN)
 
 
+def test_a_file_whose_first_accent_comes_late_is_utf_8(here):
+    text = "name,x\n" + "plain,1\n" * 40_000 + "Liège,2\n"
+    assert fit(text, id="name")[2]["name"][-1] == "Liège"
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("name\tx\nc|e|b\t1\nb\t2\na|d\t4\n", ["c|e|b", "b", "a|d"]),
+        ("Report, 2026\n\nname;x\na;1,5\nb;2,25\nc;7,5\n", ["a", "b", "c"]),
+        ('name,x\n"a \\"b\\", c",1\nd,2\ne,4\n', ['a "b", c', "d", "e"]),
+        ("name,x\nC:\\a\\,1\nC:\\b\\,2\nC:\\,4\n", ["C:\\a\\", "C:\\b\\", "C:\\"]),
+    ],
+)
+def test_marks_inside_cells_and_titles_do_not_mislead_the_sniffer(here, text, names):
+    assert fit(text, id="name")[2]["name"] == names
+
+
 def test_a_zip_of_one_file_reads_too(here):
     with zipfile.ZipFile("t.zip", "w") as archive:
         archive.writestr("t.csv", CLEAN)

@@ -27,8 +27,8 @@ def open_csv(files: Sequence[InputFile], reading: Reading) -> list[CsvFragment]:
         return []
     from dclust.tables.sources import csv_sniffing
 
-    sniffed = map_in_shares("sniff", partial(csv_sniffing.inspect, options=reading), own)
-    fragments = _counted(sniffed)
+    inspect = partial(csv_sniffing.inspect, options=reading, sniffed={})
+    fragments = _counted(map_in_shares("sniff", inspect, own))
     _check_headers(fragments)
     refuse_totals(fragments, reading.nulls)
     return fragments

@@ -6,14 +6,14 @@ Its libraries are slow to import, so this module is loaded only once CSV has bee
 import csv
 import io
 import statistics
-import tempfile
+from collections.abc import Hashable, Sequence
 from itertools import islice
-from pathlib import Path
+from typing import NamedTuple
 
-import duckdb
+import chardet
+import clevercsv
 import numpy as np
 import pyarrow as pa
-from bs4 import UnicodeDammit
 
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -28,26 +28,74 @@ from dclust.tables.sources.listing import InputFile
 
 _HEAD_BYTES = 2**18
 _HEAD_LINES = 200
+_DELIMITERS = ",;\t|"
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
 
-_sniffed: dict[tuple[str, bool], tuple[str, str]] = {}
-"""The files of a folder start alike, and a sniff takes longer than reading a small one."""
+
+Sniffed = dict[Hashable, clevercsv.dialect.SimpleDialect | None]
+"""For one input. Its files are alike, and a sniff takes longer than reading a small one."""
 
 
-def inspect(file: InputFile, options: Reading) -> CsvFragment:
+def inspect(file: InputFile, options: Reading, sniffed: Sniffed) -> CsvFragment:
     """The file, with its dialect and its number of chunks. Its rows are not yet counted."""
     with opened(file) as stream:
         head = stream.read(_HEAD_BYTES)
         if head.count(b"\n") < 20:
             head += stream.read(LONGEST_LINE)
         whole = not stream.read(1)
-    dialect = _dialect(head, whole, options, str(file))
+    dialect = _dialect(head, whole, options, str(file), sniffed)
     plain = b"\n" in head and b"\0" not in head and not compression_of(file)
     size = file.location.fs.size(file.location.path) if plain and not whole else 0
     return CsvFragment.uncounted(file, dialect, chunks_in(size))
 
 
-def _dialect(head: bytes, whole: bool, options: Reading, file: str) -> CsvDialect:
+def _dialect(head: bytes, whole: bool, options: Reading, file: str, sniffed: Sniffed) -> CsvDialect:
     """From the first bytes of a file, which are the `whole` of a small one."""
+    encoding, lines = _first_lines(head, whole, options, file)
+    delimiter, escape = _sniff(lines[:_HEAD_LINES], options.delimiter, file, sniffed)
+    # A sniffed ' is as likely to be an apostrophe, and would swallow the rows up to the next.
+    quote = None if options.quote == "none" else options.quote or '"'
+
+    csv.field_size_limit(LONGEST_LINE)
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, escapechar=escape)
+    rows = [
+        _Row([cell.strip() for cell in cells], reader.line_num)
+        for cells in islice(reader, _HEAD_LINES)
+    ]
+    rows = [row for row in rows if any(row.cells)] or rows
+    table = [row.cells for row in rows]
+    top = _below_title(table) if options.skip_lines is None else 0
+    has_header = options.header
+    if has_header is None:
+        has_header = _is_header(table[top], table[top + 1 :], options, file)
+
+    skip = options.skip_lines or 0
+    if has_header:
+        names = [name or f"Unnamed: {index}" for index, name in enumerate(table[top])]
+        skip += rows[top].last_line
+    else:
+        names = [f"column_{index + 1}" for index in range(len(table[0]))]
+    if len(names) > MOST_COLUMNS:
+        raise InputError(f"{file} has {len(names):,} columns; the limit is {MOST_COLUMNS:,}.")
+    return CsvDialect(
+        encoding=encoding,
+        delimiter=delimiter,
+        quote=quote,
+        quote_given=bool(options.quote),
+        escape=escape,
+        skip=skip,
+        names=tuple(names),
+        has_header=has_header,
+    )
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    last_line: int
+
+
+def _first_lines(head: bytes, whole: bool, options: Reading, file: str) -> tuple[str, list[str]]:
+    """The encoding, and the lines below any that the user said to skip."""
     if whole and not head:
         raise InputError(f"{file} is empty.")
     if not whole and b"\0" not in head:
@@ -61,78 +109,50 @@ def _dialect(head: bytes, whole: bool, options: Reading, file: str) -> CsvDialec
     lines = list(islice(io.StringIO(text, newline=""), options.skip_lines or 0, None))
     if not any(line.strip() for line in lines):
         raise InputError(f"{file} is empty.") if whole else too_long(file)
-
-    delimiter, escape = _sniff(lines[:_HEAD_LINES], options.delimiter, file)
-    # A sniffed ' is as likely to be an apostrophe, and would swallow the rows up to the next.
-    quote = None if options.quote == "none" else options.quote or '"'
-    csv.field_size_limit(LONGEST_LINE)
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, escapechar=escape)
-    rows = [
-        ([cell.strip() for cell in row], reader.line_num) for row in islice(reader, _HEAD_LINES)
-    ]
-    rows = [(row, end) for row, end in rows if any(row)] or rows
-    table = [row for row, _ in rows]
-    top = _below_title(table) if options.skip_lines is None else 0
-    has_header = (
-        _is_header(table[top], table[top + 1 :], options, file)
-        if options.header is None
-        else options.header
-    )
-    first, end = rows[top if has_header else 0]
-    if len(first) > MOST_COLUMNS:
-        raise InputError(f"{file} has {len(first):,} columns; the limit is {MOST_COLUMNS:,}.")
-    names = [
-        (name or f"Unnamed: {index}") if has_header else f"column_{index + 1}"
-        for index, name in enumerate(first)
-    ]
-    skip = (options.skip_lines or 0) + (end if has_header else 0)
-    return CsvDialect(
-        encoding, delimiter, quote, bool(options.quote), escape, skip, tuple(names), has_header
-    )
+    return encoding, lines
 
 
 def _encoding(head: bytes) -> str:
-    # It tries the encodings in order, where other libraries guess by statistics.
-    return UnicodeDammit(head, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    found = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=LONGEST_LINE)["encoding"]
+    # A file that starts as plain ASCII may go on as UTF-8. None is for bytes that are not text.
+    return "utf-8" if found in (None, "ascii") else str(found).lower()
 
 
-def _sniff(lines: list[str], given: str | None, file: str) -> tuple[str, str | None]:
-    # A title misleads the sniffer, so it starts at a line as full as the middle one.
-    def marks(line: str) -> int:
-        return max(line.count(mark) for mark in ",;\t|")
+def _sniff(
+    lines: Sequence[str], given: str | None, file: str, sniffed: Sniffed
+) -> tuple[str, str | None]:
+    """The delimiter, and the backslash if that escapes quotes."""
+    has_escapes = any('\\"' in line for line in lines)
+    if given and not has_escapes:
+        return given, None
+    # The first line may be a title, so the marks that the other lines have count too.
+    marks = {frozenset(mark for mark in _DELIMITERS if mark in line) for line in lines}
+    likeness = lines[0], has_escapes, frozenset(marks)
+    if likeness not in sniffed:
+        detector = clevercsv.Detector()
+        sniffed[likeness] = detector.detect("".join(lines), delimiters=given or _DELIMITERS)
+    found = sniffed[likeness]
+    escape = "\\" if has_escapes and found and found.escapechar == "\\" else None
+    if given:
+        return given, escape
+    if found is None:
+        raise InputError(f"Cannot tell how {file} is delimited. Give {option('delimiter')}.")
+    delimiter = found.delimiter or ","  # it has none if there is one column
+    _require_no_rival(delimiter, [line for line in lines if delimiter in line], file)
+    return delimiter, escape
 
-    lines = [line.rstrip("\r\n") for line in lines if line.strip()]
-    usual = marks(lines[len(lines) // 2])
-    lines = lines[
-        next(at for at, line in enumerate(lines) if 2 * marks(line) > usual or not usual) :
-    ]
-    key = lines[0], any('\\"' in line for line in lines)
-    if (found := _sniffed.get(key)) is None:
-        with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-            sample = Path(folder, "head.csv")
-            sample.write_text("\n".join(lines), "utf-8")
-            query = (
-                "SELECT Delimiter, Escape FROM sniff_csv(?, all_varchar=true, "
-                f"ignore_errors=true, max_line_size={LONGEST_LINE})"
-            )
-            try:
-                found = database.execute(query, [str(sample)]).fetchall()[0]
-            except duckdb.Error:
-                if not given:
-                    raise InputError(
-                        f"Cannot tell how {file} is delimited. Give {option('delimiter')}."
-                    ) from None
-                found = (given, '"')
-        if len(_sniffed) > 100:
-            _sniffed.clear()
-        _sniffed[key] = found
-    delimiter, escape = found
-    for rival in () if given or delimiter != "," else ";\t":
-        if rival in lines[0] and len({line.count(rival) for line in lines}) == 1:
+
+def _require_no_rival(delimiter: str, lines: Sequence[str], file: str) -> None:
+    """`1,5;2,5` may be two numbers with decimal commas, or three cells."""
+    for rival in ";\t":
+        counts = {(line.count(","), line.count(rival)) for line in lines}
+        if len(counts) > 1 or not lines:
+            continue
+        commas, rivals = counts.pop()
+        if rivals and (delimiter == "," or (delimiter == rival and commas >= rivals)):
             raise InputError(
                 f"Both ',' and {rival!r} could delimit {file}. Give {option('delimiter')}."
             )
-    return given or delimiter, "\\" if escape == "\\" else None
 
 
 def _below_title(rows: list[list[str]]) -> int:
