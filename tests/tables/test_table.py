@@ -8,6 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import dclust
+from dclust.options.table import ColumnChoice, Reading
+from dclust.tables.inference.roles import Roles
+from dclust.tables.opening import open_table
+from dclust.tables.pieces import feature_pieces
+from dclust.tables.sources.formats import snapshot_of
 from dclust.tables.sources.listing import list_files
 from dclust.tables.sources.parquet import ParquetFragment
 from tests.samples import labels_in, pieces_of, roles_in, same_grouping, values, write
@@ -180,3 +185,15 @@ def test_filtered_rows_keep_their_ids_on_any_cut(here):
 def test_a_filter_that_cannot_work_says_why(hive, condition, message):
     with pytest.raises(dclust.InputError, match=message):
         values("data", filters=[condition])
+
+
+def test_a_frame_in_memory_reads_as_its_file_does(here):
+    table = pd.DataFrame({"id": [7, 8, 9], "x": [1.5, None, 4.0], "city": ["a", "b", "a"]})
+    reading = Reading(filters="id>7")
+    found = []
+    for source in (table, write("t.parquet", table)):
+        opened = open_table(snapshot_of([source]), reading)
+        roles = Roles.assign(opened, ColumnChoice(columns=["x", "city"]), reading)
+        (piece,) = feature_pieces(opened, roles, "median")
+        found.append(piece.read()[0])
+    np.testing.assert_array_equal(found, [[[np.nan, 0, 1], [4, 1, 0]]] * 2)
