@@ -25,12 +25,70 @@ _DRIFT = 0.01
 
 @dataclass(repr=False, eq=False)
 class DBSCAN(ClusterEstimator):
-    """Exact DBSCAN, by Euclidean distance. A border row goes to its nearest core row.
+    """DBSCAN: clusters of any shape, where rows lie close together. The other rows are noise.
 
-    `min_samples` is 5 by default, or if `eps` is not given either, grows with the rows.
-    Without `eps`, it is read from the k-distance curve, and is `eps_`. `kinds_` has 2 for a core
-    row, 1 for a border row and 0 for noise, and is lazy for Dask input; input in memory also gives
-    `core_sample_indices_`. `predict` gives the cluster of the nearest stored core row within reach.
+    A row is a core row if the rows within `eps` of it, itself included, weigh `min_samples` or
+    more. Core rows within `eps` of each other share a cluster. Any other row within `eps` of a core
+    row is a border row, and joins the nearest. Distances are Euclidean, and the fit is exact.
+
+    `predict` gives a row the cluster of the nearest core row that the model stores, or -1 if that
+    is out of reach. The reach is `eps_`, or more for a cluster with too many core rows to store.
+
+    Parameters
+    ----------
+    eps : float, optional
+        The distance within which rows are neighbours, above 0. By default it is just past the knee
+        of the k-distance curve, `k_distances_`.
+    min_samples : float, optional
+        The weight that makes a core row; without weights, a row weighs 1. By default 5; or, without
+        `eps`, half the cube root of the row count (at least 5) times the mean weight.
+    random_state : int, RandomState or None, default 0
+        The seed for the estimate of `eps`, and for which core rows are stored. With None, each fit
+        draws a new one.
+
+    Attributes
+    ----------
+    labels_ : int array of shape (n_rows,)
+        Each row's cluster, from 0, or -1 for noise. Lazy for Dask input.
+    kinds_ : int array of shape (n_rows,)
+        2 for a core row, 1 for a border row and 0 for noise. Lazy for Dask input.
+    core_sample_indices_ : int array of shape (core_rows_,)
+        The positions of the core rows in X. Only for input in memory, not Dask input.
+    core_rows_ : int
+        The number of core rows.
+    eps_, min_samples_ : float
+        The values used, whether given or estimated.
+    neighbours_ : int
+        The k of the k-distance curve. Only if `eps` was estimated.
+    k_distances_ : list of 101 floats
+        The percentiles, 0 to 100, of the distance within which a sampled row has `neighbours_`
+        rows, itself included. Only if `eps` was estimated.
+    note_ : str
+        Says how many core rows the model stores. Only if they were too many to store them all: over
+        200,000, or fewer above 20 columns.
+    cluster_centers_ : float64 array of shape (n_clusters, n_features)
+        The mean of each cluster. It is read-only, and plays no part in `predict`.
+    inertia_ : float
+        The SSE: the weighted sum of squared distances from each row to its cluster's mean, with
+        noise left out.
+    n_iter_ : int
+        Always 1.
+    history_ : tuple
+        Always empty.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : array of shape (n_features,)
+        The names of the columns. Only if X is a frame whose column names are all strings.
+
+    Examples
+    --------
+    >>> from dclust import DBSCAN
+    >>> X = [[0], [1], [2], [10], [11], [12], [50]]
+    >>> model = DBSCAN(eps=1.5, min_samples=3).fit(X)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1, 1, -1]
+    >>> model.kinds_.tolist()
+    [1, 2, 1, 1, 2, 1, 0]
     """
 
     _method_class = DbscanMethod
@@ -51,17 +109,22 @@ class DBSCAN(ClusterEstimator):
 
     def _adopt(self, result: FitResult[Model], X: Any, points: Points) -> Tally:
         tally = super()._adopt(result, X, points)
-        if not is_lazy(X):
+        if is_lazy(X):
+            self._adopt_lazily(result, X, cast(DaskPoints, points))
+        else:
             self.kinds_ = np.concatenate(points.collect(_kinds))
             self.core_sample_indices_ = np.flatnonzero(self.kinds_ == CORE_ROW)
-            return tally
+        return tally
+
+    def _adopt_lazily(self, result: FitResult[Model], X: Any, points: DaskPoints) -> None:
+        """Give the rows of X, lazily, what the fit knows of them and the model does not."""
         model = cast(Cores, result.model)
         drift = _DRIFT * result.found("eps")
-        recall = partial(recall_rows, X, cast(DaskPoints, points), drift=drift)
+        recall = partial(recall_rows, X, points, drift=drift)
         self.kinds_ = recall(_kinds, partial(_likely_kinds, model), "kind")
-        if len(model.sites) < result.found("core_rows"):  # then `predict` errs at the edges
+        stores_every_core_row = len(model.sites) == result.found("core_rows")
+        if not stores_every_core_row:  # then `predict` errs at the edges
             self.labels_ = recall(known_labels, partial(_likely_labels, model), "cluster")
-        return tally
 
 
 def _kinds(block: Block) -> Array:

@@ -18,37 +18,64 @@ from dclust.metrics.tally import Tally
 
 
 class MiniBatchKMeans(CentroidEstimator):
-    """Mini-batch k-means: quicker than `KMeans` and a little costlier, or fed batch by batch.
+    """Mini-batch k-means: k-means that learns from a small batch of rows at a time.
 
-    `fit` draws every batch from across the whole table, so the order of the rows does no
-    harm. `partial_fit` learns from one batch, and goes on from `fit` if that came first.
+    It is quicker than `KMeans`, and its SSE is a little higher. `fit` draws every batch from across
+    the whole table, so the order of the rows does no harm. `partial_fit` learns from one batch that
+    you give it, and goes on from `fit` if that came first.
 
     Parameters
     ----------
     n_clusters : int, optional
-        By default as many as `init` gives, and 8 with "k-means||".
-    init : "k-means||" or array of shape (n_clusters, n_features)
-    batch_size : int
-        Rows in each of `fit`'s batches.
-    max_iter : int
-        The most rounds of `fit`. A round is one pass that draws many batches.
-    tol : float
+        The number of clusters, up to 100,000. By default as many as `init` gives, or 8 with
+        "k-means||".
+    init : "k-means||" or array of shape (n_clusters, n_features), default "k-means||"
+        The first centres. By default they come from k-means on a sample, or on the first batch
+        given to `partial_fit`.
+    batch_size : int, default 4096
+        The rows in each batch that `fit` draws.
+    max_iter : int, default 20
+        The most rounds of `fit`. A round is one pass over the data that draws many batches.
+    tol : float, default 1e-3
         `fit` stops after a round that saves less than this share of the SSE.
     half_life : float, optional
-        For `partial_fit`: after this many further rows, a row counts half.
-    random_state : int, RandomState or None
+        For `partial_fit`: after this many further rows, a row counts half as much, so the centres
+        follow data that drifts. By default nothing is forgotten.
+    random_state : int, RandomState or None, default 0
+        The seed of every random choice. With None, each fit draws a new one.
 
     Attributes
     ----------
     cluster_centers_ : float64 array of shape (n_clusters, n_features)
-    cluster_ids_ : array of shape (n_clusters,)
+        The centres. There are fewer while the model has seen too few distinct rows.
+    cluster_ids_ : int array of shape (n_clusters,)
         A lasting id for each centre. One that `partial_fit` restarts gets a new id, so
-        `cluster_ids_[labels]` can be compared from batch to batch.
-    labels_ : array of shape (n_samples,), lazy for Dask input
+        `cluster_ids_[labels]` can be compared from batch to batch. Read-only.
+    labels_ : int array of shape (n_rows,)
+        The cluster, from 0, of each row of the last `fit` or `partial_fit`. Lazy for Dask input.
     inertia_ : float
-        Both are for the rows of the last call.
+        The SSE of those rows: the weighted sum of their squared distances to the nearest centre.
     n_iter_ : int
-        Rounds of `fit`, or calls of `partial_fit`.
+        The rounds of `fit`; or, after `partial_fit`, the calls of that since any `fit`.
+    history_ : tuple
+        A record of each round of `fit`, as for `KMeans`. Its `sse` is estimated from a sample.
+        `partial_fit` removes this attribute.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : array of shape (n_features,)
+        The names of the columns. Only if X is a frame whose column names are all strings.
+
+    Examples
+    --------
+    Each centre is here the mean of its rows in both batches:
+
+    >>> from dclust import MiniBatchKMeans
+    >>> model = MiniBatchKMeans(2).partial_fit([[0], [2], [100], [102]])
+    >>> sorted(model.cluster_centers_.tolist())
+    [[1.0], [101.0]]
+    >>> model = model.partial_fit([[1], [3], [101], [103]])
+    >>> sorted(model.cluster_centers_.tolist())
+    [[1.5], [101.5]]
     """
 
     _method_class = MiniBatchMethod
@@ -75,18 +102,22 @@ class MiniBatchKMeans(CentroidEstimator):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one batch: a NumPy array, a pandas frame, or a Dask array or frame."""
         method = OnlineMethod(self.n_clusters, self.init, self.half_life)
-        state = self._state() if self.__sklearn_is_fitted__() else None
-        X = self._validated(X, reset=state is None)
+        is_first = not self.__sklearn_is_fitted__()
+        state = None if is_first else self._state()
+        X = self._validated(X, reset=is_first)
         points = as_points(X, sample_weight)
         self._online = method.update(state, points, self._random())
-        self.cluster_centers_, self.n_iter_ = self._online.centers.copy(), self._online.batches
+        self.cluster_centers_ = self._online.centers.copy()
+        self.n_iter_ = self._online.batches
         self._fitted = Centroids(self._online.centers)
-        self.__dict__.pop("history_", None)  # it was that of `fit`
+        if hasattr(self, "history_"):  # it was that of `fit`
+            del self.history_
         self._label(X, points)
         return self
 
     @property
     def cluster_ids_(self) -> Any:
+        """A lasting id for each centre, in the order of `cluster_centers_`."""
         check_is_fitted(self)
         ids = np.array(self._state().ids)
         ids.flags.writeable = False
@@ -103,8 +134,9 @@ class MiniBatchKMeans(CentroidEstimator):
     def _adopt(self, result: FitResult[Model], X: Any, points: Points) -> Tally:
         tally = super()._adopt(result, X, points)
         centers = self._fitted.centers
-        counts = tally.sizes.astype(np.float64)
         if points.survey.weights:
             counts = Cover(centers).weighed(points).mass
+        else:
+            counts = tally.sizes.astype(np.float64)
         self._online = Online.at(centers, counts, tally.sse)
         return tally
