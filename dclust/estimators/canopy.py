@@ -1,5 +1,6 @@
 """`dclust.Canopy`."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, ClassVar, cast
 
@@ -13,6 +14,7 @@ from dclust.methods.canopy.canopy_kmeans import CanopySeeder
 from dclust.methods.models import HasOverlaps
 
 
+@dataclass(repr=False, eq=False)
 class Canopy(CentroidEstimator):
     """Canopy clustering: overlapping groups, or canopies, around rows that lie well apart.
 
@@ -81,25 +83,14 @@ class Canopy(CentroidEstimator):
 
     _method_class = CanopyMethod
     _editable: ClassVar = {**CentroidEstimator._editable, "t1_": "t1"}
-    t1_: float
-    t2_: float
 
-    def __init__(
-        self,
-        t1: float | None = None,
-        t2: float | None = None,
-        *,
-        max_canopies: int = 10_000,
-        metric: str = "euclidean",
-        p: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.t1 = t1
-        self.t2 = t2
-        self.max_canopies = max_canopies
-        self.metric = metric
-        self.p = p
-        self.random_state = random_state
+    t1: float | None = None
+    t2: float | None = None
+    _: KW_ONLY
+    max_canopies: int = 10_000
+    metric: str = "euclidean"
+    p: float | None = None
+    random_state: Any = 0
 
     def memberships(self, X: Any) -> Any:
         """The canopies that each row of X is in: all those whose centre is within `t1_`.

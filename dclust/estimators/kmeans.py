@@ -1,11 +1,13 @@
 """`dclust.KMeans`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
 from dclust.methods.centroid.kmeans import KMeansMethod
 
 
+@dataclass(repr=False, eq=False)
 class KMeans(CentroidEstimator):
     """k-means: each row goes to the nearest centre, and each centre is the mean of its rows.
 
@@ -87,31 +89,16 @@ class KMeans(CentroidEstimator):
 
     _method_class = KMeansMethod
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        init: Any = "k-means||",
-        effort: float | None = None,
-        n_init: int = 1,
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        init_rounds: int | None = None,
-        oversampling: float = 2.0,
-        outliers: float = 0.0,
-        metric: str = "euclidean",
-        empty: str = "restart",
-        random_state: Any = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.effort = effort
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.init_rounds = init_rounds
-        self.oversampling = oversampling
-        self.outliers = outliers
-        self.metric = metric
-        self.empty = empty
-        self.random_state = random_state
+    n_clusters: int | None = None
+    _: KW_ONLY
+    init: Any = "k-means||"
+    effort: float | None = None
+    n_init: int = 1
+    max_iter: int = 300
+    tol: float = 1e-4
+    init_rounds: int | None = None
+    oversampling: float = 2.0
+    outliers: float = 0.0
+    metric: str = "euclidean"
+    empty: str = "restart"
+    random_state: Any = 0

@@ -1,5 +1,6 @@
 """`dclust.MiniBatchKMeans`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from dclust.methods.seeding.cover import Cover
 from dclust.metrics.tally import Tally
 
 
+@dataclass(repr=False, eq=False)
 class MiniBatchKMeans(CentroidEstimator):
     """Mini-batch k-means: k-means that learns from a small batch of rows at a time.
 
@@ -80,24 +82,14 @@ class MiniBatchKMeans(CentroidEstimator):
 
     _method_class = MiniBatchMethod
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        init: Any = "k-means||",
-        batch_size: int = 4096,
-        max_iter: int = 20,
-        tol: float = 1e-3,
-        half_life: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.tol = tol
-        self.half_life = half_life
-        self.random_state = random_state
+    n_clusters: int | None = None
+    _: KW_ONLY
+    init: Any = "k-means||"
+    batch_size: int = 4096
+    max_iter: int = 20
+    tol: float = 1e-3
+    half_life: float | None = None
+    random_state: Any = 0
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one batch: a NumPy array, a pandas frame, or a Dask array or frame."""
