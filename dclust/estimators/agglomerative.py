@@ -1,13 +1,14 @@
 """`dclust.AgglomerativeClustering`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.hierarchical.agglomerative import AgglomerativeMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class AgglomerativeClustering(ClusterEstimator):
     """Agglomerative clustering: each row starts alone, and the closest two clusters merge in turn.
 

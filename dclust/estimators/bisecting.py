@@ -1,13 +1,14 @@
 """`dclust.BisectingKMeans`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.hierarchical.bisecting import BisectingMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class BisectingKMeans(CentroidEstimator):
     """Bisecting k-means: start with one cluster, and split one in two until there are enough.
 

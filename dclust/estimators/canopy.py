@@ -1,6 +1,6 @@
 """`dclust.Canopy`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, ClassVar, cast
 
@@ -9,12 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 from dclust.engine.inputs import float_type
 from dclust.engine.outputs import map_to_pairs, on_floats
 from dclust.estimators.base import CentroidEstimator, checked
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.canopy.canopy import CanopyMethod
 from dclust.methods.canopy.canopy_kmeans import CanopySeeder
 from dclust.methods.models import HasOverlaps
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class Canopy(CentroidEstimator):
     """Canopy clustering: overlapping groups, or canopies, around rows that lie well apart.
 

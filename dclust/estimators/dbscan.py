@@ -1,6 +1,6 @@
 """`dclust.DBSCAN`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, Self, cast
 
@@ -12,6 +12,7 @@ from dclust.engine.dask_points import DaskPoints
 from dclust.engine.outputs import recall_rows
 from dclust.engine.points import Points
 from dclust.estimators.base import ClusterEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.kernels.buffers import Array
 from dclust.methods.density.dbscan import CORE_ROW, NOISE_ROW, Cores, DbscanMethod
 from dclust.methods.means import known_labels
@@ -23,7 +24,7 @@ _DRIFT = 0.01
 """How far a row may move when Dask computes it again, as a share of eps."""
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class DBSCAN(ClusterEstimator):
     """DBSCAN: clusters of any shape, where rows lie close together. The other rows are noise.
 

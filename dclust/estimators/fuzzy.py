@@ -1,13 +1,14 @@
 """`dclust.FuzzyCMeans`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.soft.fuzzy import FuzzyMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class FuzzyCMeans(CentroidEstimator):
     """Fuzzy c-means: like k-means, but every row belongs to every cluster, to a degree.
 

@@ -1,13 +1,14 @@
 """`dclust.GridClustering`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.grid.grid import GridMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class GridClustering(ClusterEstimator):
     """Grid clustering: space is cut into cubic cells, and dense cells that touch are a cluster.
 

@@ -1,13 +1,14 @@
 """`dclust.Isodata`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.centroid.isodata import IsodataMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class Isodata(CentroidEstimator):
     """ISODATA: k-means that drops small clusters, splits wide ones and merges close ones.
 

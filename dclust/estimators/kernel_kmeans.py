@@ -1,13 +1,14 @@
 """`dclust.KernelKMeans`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.graph.kernel_kmeans import KernelMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class KernelKMeans(ClusterEstimator):
     """Kernel k-means: k-means on features made by a kernel, so that borders may be curved.
 

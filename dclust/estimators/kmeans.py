@@ -1,13 +1,14 @@
 """`dclust.KMeans`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.centroid.kmeans import KMeansMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class KMeans(CentroidEstimator):
     """k-means: each row goes to the nearest centre, and each centre is the mean of its rows.
 

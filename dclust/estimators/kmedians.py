@@ -1,13 +1,14 @@
 """`dclust.KMedians`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.centroid.kmedians import KMediansMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class KMedians(CentroidEstimator):
     """k-medians: like k-means, but a few wild values hardly move the centres.
 

@@ -1,13 +1,14 @@
 """`dclust.KMedoids`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.centroid.kmedoids import KMedoidsMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class KMedoids(CentroidEstimator):
     """k-medoids: like k-means, but every centre is a row of the data, and any metric will do.
 

@@ -1,13 +1,14 @@
 """`dclust.MaxMin`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.centroid.maxmin import MaxMinMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class MaxMin(CentroidEstimator):
     """Max-min distance clustering: the row farthest from all centres so far becomes the next.
 

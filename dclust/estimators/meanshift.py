@@ -1,13 +1,14 @@
 """`dclust.MeanShift`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.density.meanshift import MeanShiftMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class MeanShift(ClusterEstimator):
     """Mean shift: the centres are the peaks, or modes, of the density of the rows.
 

@@ -1,6 +1,6 @@
 """`dclust.MiniBatchKMeans`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from dclust.engine.inputs import as_points
 from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.minibatch import MiniBatchMethod
 from dclust.methods.centroid.online import Online, OnlineMethod
@@ -18,7 +19,7 @@ from dclust.methods.seeding.cover import Cover
 from dclust.metrics.tally import Tally
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class MiniBatchKMeans(CentroidEstimator):
     """Mini-batch k-means: k-means that learns from a small batch of rows at a time.
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, ClassVar, cast
 
@@ -16,6 +16,7 @@ from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.estimators.base import ClusterEstimator, checked
+from dclust.estimators.parameters import with_parameters
 from dclust.kernels.buffers import Array
 from dclust.methods.models import Model
 from dclust.methods.result import FitResult
@@ -24,7 +25,7 @@ from dclust.metrics.tally import Tally
 from dclust.stats.moments import Moments
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class GaussianMixture(ClusterEstimator):
     """A Gaussian mixture: each cluster, or component, is a normal distribution.
 

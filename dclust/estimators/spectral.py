@@ -1,13 +1,14 @@
 """`dclust.SpectralClustering`."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 from dclust.estimators.base import ClusterEstimator
+from dclust.estimators.parameters import with_parameters
 from dclust.methods.graph.spectral import SpectralMethod
 
 
-@dataclass(repr=False, eq=False)
+@with_parameters
 class SpectralClustering(ClusterEstimator):
     """Spectral clustering: link near neighbours in a graph, and cut it where the links are weak.
 
