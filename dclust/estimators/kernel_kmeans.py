@@ -65,11 +65,11 @@ class KernelKMeans(ClusterEstimator):
     It parts a core from the ring around it, which no straight border could:
 
     >>> from dclust import KernelKMeans
-    >>> core = [[0, 0], [0, 1], [1, 0], [0, -1], [-1, 0]]
+    >>> core = [[0, 0], [0, 1], [1, 0], [0, -1], [-1, 0]] * 3
     >>> ring = [[10, 0], [7, 7], [0, 10], [-7, 7], [-10, 0], [-7, -7], [0, -10], [7, -7]]
-    >>> labels = KernelKMeans(2, gamma=0.05).fit(core + ring).labels_
-    >>> (labels == labels[0]).astype(int).tolist()
-    [1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]
+    >>> labels = KernelKMeans(2).fit(core + ring).labels_
+    >>> len(set(labels[:15])), len(set(labels[15:])), len(set(labels))
+    (1, 1, 2)
     """
 
     _method_class = KernelMethod
