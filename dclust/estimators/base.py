@@ -39,7 +39,7 @@ from dclust.stats.column_ranges import require_wide_enough
 
 
 class ClusterEstimator(ClusterMixin, BaseEstimator):
-    """A subclass is a dataclass that names its method, and has those settings as its fields."""
+    """A subclass names its method, and declares the same settings `with_parameters`."""
 
     _method_class: ClassVar[type[Method]]
     _inertia_of_distances: ClassVar[bool] = False

@@ -4,6 +4,7 @@ import json
 from dataclasses import fields
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pytest
@@ -85,6 +86,16 @@ def test_a_sample_on_the_driver_gives_the_clusters_that_dask_does(name, starts):
     )
     assert_same(name, local.centers, on_dask.centers)
     np.testing.assert_array_equal(local.assign(ROWS).values, on_dask.assign(ROWS).values)
+
+
+@every
+def test_dask_tells_two_fits_with_the_same_parameters_apart(name):
+    first, second = (clone(ESTIMATORS[name]).fit(rows) for rows in (ROWS, -ROWS))
+    lazy = [
+        in_parts(ROWS, 2).map_blocks(model.predict, drop_axis=1, meta=np.empty(0, np.int32))
+        for model in (first, second)
+    ]
+    np.testing.assert_array_equal(dask.compute(*lazy), [first.predict(ROWS), second.predict(ROWS)])
 
 
 @every
