@@ -1,7 +1,9 @@
 """An option is declared once, and each front end has it and names it in its own way."""
 
+import ast
 import inspect
 import pickle
+import re
 import typing
 from pathlib import Path
 
@@ -92,6 +94,18 @@ def test_every_table_option_is_a_typed_keyword_a_flag_and_a_key_of_the_job_file(
         assert each.name in dclust.fit.__doc__
         assert each.flag in flags
         assert each.name in keys
+
+
+def test_no_message_below_the_command_line_names_a_flag():
+    package = Path(dclust.__file__).parent
+    for file in package.rglob("*.py"):
+        if file.relative_to(package).parts[0] in ("cli", "options"):
+            continue
+        calls = [
+            node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.Call)
+        ]
+        for call in calls:
+            assert not re.search(r"['\" ]--[a-z]", ast.unparse(call)), file
 
 
 @pytest.mark.slow
