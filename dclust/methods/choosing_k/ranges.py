@@ -31,13 +31,14 @@ CRITERIA = {
 
 @dataclass(frozen=True)
 class KRange:
-    """With `widens`, the top of the range starts lower and doubles, up to `most`."""
+    """The k to choose among. With `widens`, the top starts lower and doubles, up to `most`."""
 
     least: int = 2
     most: int = AUTO_CAP
     widens: bool = True
 
     def tops(self, rows: int) -> list[int]:
+        """The tops of the range as it widens, for a table of this many rows."""
         if not self.widens:
             checks.enough_rows(rows, self.least)
             return [min(self.most, rows)]
@@ -45,12 +46,13 @@ class KRange:
         return sorted({min(most, FIRST_TOP << n) for n in range(self.most.bit_length())})
 
     def after(self, k: int) -> int:
-        """Every k of a short range is tried; in a long one, steps grow to 3%."""
-        return max(self.least, k + (1 if self.most - self.least <= 64 else max(1, k // 32)))
+        """The next k to try: every one of a short range, but in a long one, steps grow to 3%."""
+        step = 1 if self.most - self.least <= 64 else max(1, k // 32)
+        return max(self.least, k + step)
 
 
 def parse_k(given: Any) -> int | KRange | None:
-    """From a number, "auto", "A..B" or a `range`."""
+    """A k or a range of them, from a number, "auto", "A..B" or a `range`."""
     if isinstance(given, range) and given.step == 1:
         given = f"{given.start}..{given.stop - 1}"
     if not isinstance(given, str):
@@ -59,7 +61,8 @@ def parse_k(given: Any) -> int | KRange | None:
         return given
     if given.strip().lower() == "auto":
         return KRange()
-    if not (match := re.fullmatch(r"\s*(-?\d{1,18})(?:\s*\.\.\s*(\d{1,18}))?\s*", given)):
+    match = re.fullmatch(r"\s*(-?\d{1,18})(?:\s*\.\.\s*(\d{1,18}))?\s*", given)
+    if not match:
         raise InputError(
             f"{option('k')} must be a number, auto, or a range such as 2..12; got {given!r}."
         )
@@ -75,7 +78,10 @@ def parse_k(given: Any) -> int | KRange | None:
 
 @dataclass(frozen=True)
 class Choice:
-    """`trials` has the scores of each k, and `best` the k that each criterion favours."""
+    """The k that was chosen, and why.
+
+    `trials` has the scores of each k, and `best` the k that each criterion favours.
+    """
 
     k: int
     reason: str
@@ -83,6 +89,13 @@ class Choice:
     best: Mapping[str, int]
     trials: Sequence[Mapping[str, Any]]
     sample_rows: int
+
+    @classmethod
+    def untried(cls, k: int, reason: str, sample_rows: int, clustered: bool = False) -> "Choice":
+        """A choice that no trials led to."""
+        return cls(
+            k=k, reason=reason, clustered=clustered, best={}, trials=[], sample_rows=sample_rows
+        )
 
     @property
     def criteria(self) -> dict[str, str]:
@@ -98,12 +111,14 @@ def try_range(
     wanted: KRange, rows: int, trial: Callable[[int], Any], improving: Callable[[list[Any]], bool]
 ) -> list[Any]:
     """The trials of k = 1, for comparison, and of the range. They end with the first None."""
-    trials, k = [trial(1)], 1
+    k = 1
+    trials = [trial(k)]
     for top in wanted.tops(rows):
         while k < top:
             k = min(top, wanted.after(k))
             progress.report("Choosing k", k, top, f"k = {k}")
-            if (found := trial(k)) is None:
+            found = trial(k)
+            if found is None:
                 return trials
             trials.append(found)
         if not improving(trials):
