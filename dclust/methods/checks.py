@@ -16,7 +16,7 @@ PARALLEL = "k-means||"
 
 @dataclass(frozen=True)
 class NameOrCenters(Bound):
-    """For `init`. Centres are checked once the rows are known."""
+    """The bound of `init`: one of `names`, or centres, which are checked once rows are known."""
 
     names: Sequence[str]
 
@@ -26,7 +26,7 @@ class NameOrCenters(Bound):
 
 
 def array(name: str, values: Any, shape: tuple[int, ...]) -> Array:
-    """A 0 in `shape` allows any length."""
+    """A setting as a float64 array of this shape. A first 0 in `shape` allows any length."""
     try:
         found = np.array(values, np.float64)
     except (TypeError, ValueError):

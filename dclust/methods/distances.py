@@ -32,7 +32,7 @@ class Distance:
     has_mean = False
 
     def embed(self, rows: Array) -> Array:
-        """Refuses rows outside the distance's domain."""
+        """The rows in the form that is measured. It refuses any outside the distance's domain."""
         return rows
 
     def between(self, rows: Array, targets: Array) -> Array:
@@ -44,12 +44,15 @@ class Distance:
 
     def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
         """Labels and costs. A tie goes to the lowest label."""
-        labels, least = np.empty(len(rows), np.uint32), np.empty(len(rows))
+        labels = np.empty(len(rows), np.uint32)
+        least = np.empty(len(rows))
         step = max(64, 2**17 // len(centers))
-        for at in range(0, len(rows), step):
-            apart = self.between(rows[at : at + step], centers)
-            labels[at : at + step] = found = apart.argmin(axis=1)
-            least[at : at + step] = apart[np.arange(len(found)), found]
+        for start in range(0, len(rows), step):
+            batch = slice(start, start + step)
+            apart = self.between(rows[batch], centers)
+            found = apart.argmin(axis=1)
+            labels[batch] = found
+            least[batch] = apart[np.arange(len(found)), found]
         return labels, least
 
     def lengths(self, costs: Array) -> Array:
@@ -89,10 +92,12 @@ class Chebyshev(Distance):
 
 class Minkowski(Distance):
     def between(self, rows: Array, targets: Array) -> Array:
-        largest, p = fold(rows, targets, measures.LARGEST), self.p or 2  # so no power overflows
-        return largest * fold(rows, targets, measures.POWERS, p, largest + (largest == 0)) ** (
-            1 / p
-        )
+        p = self.p or 2
+        # Differences are divided by the largest, or by 1 if that is 0, so that no power overflows.
+        largest = fold(rows, targets, measures.LARGEST)
+        powers = fold(rows, targets, measures.POWERS, p, largest + (largest == 0))
+        powers **= 1 / p
+        return largest * powers
 
 
 class Cosine(Distance):
@@ -108,10 +113,11 @@ class Cosine(Distance):
         return units.astype(rows.dtype, copy=False)
 
     def centred(self, means: Array) -> Array:
-        """NaN for a mean that has no direction."""
+        """Unit vectors, or NaN for a mean that has no direction."""
         with np.errstate(invalid="ignore"):
             scaled = np.divide(means, np.abs(means).max(axis=1, keepdims=True), dtype=np.float64)
-        origin, first = np.zeros((1, means.shape[1])), np.zeros(len(means), np.uint32)
+        origin = np.zeros((1, means.shape[1]))
+        first = np.zeros(len(means), np.uint32)
         return scaled / np.sqrt(to_own_center(scaled, origin, first))[:, None]
 
     def between(self, rows: Array, targets: Array) -> Array:
@@ -132,8 +138,11 @@ class Pearson(Cosine):
 
 class Jaccard(Distance):
     def embed(self, rows: Array) -> Array:
-        for value in rows[(rows != 0) & (rows != 1)][:1]:
-            raise InputError(f"The Jaccard distance takes only 0 and 1, not {value:g}.{_RESCALE}")
+        others = rows[(rows != 0) & (rows != 1)]
+        if len(others):
+            raise InputError(
+                f"The Jaccard distance takes only 0 and 1, not {others[0]:g}.{_RESCALE}"
+            )
         return rows
 
     def between(self, rows: Array, targets: Array) -> Array:
@@ -143,7 +152,7 @@ class Jaccard(Distance):
 
 
 class KullbackLeibler(Distance):
-    """Of a row from a centre, each scaled to sum to 1. A centre's 0 counts as 1e-300."""
+    """A row's divergence from a centre, each scaled to sum to 1. A centre's 0 counts as 1e-300."""
 
     has_mean = True
 

@@ -50,8 +50,10 @@ class AssignAndSum:
 def cell_means(points: Points, centers: Array) -> tuple[Array, Array, float]:
     """The mean and weight of the rows nearest to each centre, and their SSE."""
     limbs = points.survey.limbs
-    totals = points.reduce(AssignAndSum(pack(centers, points.survey.dtype), limbs, True))
-    return *totals.sums.means(limbs), float(totals.cost)
+    panel = pack(centers, points.survey.dtype)
+    totals = points.reduce(AssignAndSum(panel, limbs, with_cost=True))
+    means, mass = totals.sums.means(limbs)
+    return means, mass, float(totals.cost)
 
 
 def label(block: Block, centers: Array) -> tuple[Array, Array]:
@@ -65,7 +67,8 @@ def label(block: Block, centers: Array) -> tuple[Array, Array]:
 
 
 def _tally(centers: Array, block: Block) -> Tally:
-    return Tally.of(*label(block, centers), block.weights, len(centers))
+    labels, squared = label(block, centers)
+    return Tally.of(labels, squared, block.weights, len(centers))
 
 
 def tally_at(points: Points, centers: Array) -> Tally:

@@ -15,7 +15,7 @@ from dclust.sql import terms
 
 @dataclass(frozen=True)
 class Centroids(CenteredModel, kind="centroids"):
-    """`metric` and `p` name the distance."""
+    """A row goes to the nearest centre. `metric` and `p` name the distance."""
 
     metric: str = field(default=EUCLIDEAN, kw_only=True)
     p: float | None = field(default=None, kw_only=True)

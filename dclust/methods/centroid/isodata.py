@@ -32,7 +32,8 @@ from dclust.methods.seeding.named import Init
 from dclust.stats.by_label import limbs_up_to
 
 _SETTLE = StopRule(20, 1e-3, refill=False)
-_WIDER, _CLOSER = 1.25, 0.75
+_WIDER = 1.25
+_CLOSER = 0.75
 
 _Threshold = Annotated[float | None, Positive(or_zero=True)]
 
@@ -54,24 +55,27 @@ class IsodataMethod(StartsFromCenters):
         desired = int(self.n_clusters or seeds.k)
         least, most = math.ceil(desired / 2), 2 * desired
         widest, closest = self._thresholds(points, desired, random)
-        now, history, quiet = _Clusters.of(points, seeds.centers), list[Iteration](), 0
+        now = _Clusters.of(points, seeds.centers)
         smallest = float(now.mass.sum() / desired / 50 if self.min_size is None else self.min_size)
-        while quiet < 2 and (len(history) < self.max_iter or not least <= len(now.centers) <= most):
+        history: list[Iteration] = []
+        quiet = 0
+        while quiet < 2:
+            before = len(now.centers)
+            if len(history) >= self.max_iter and least <= before <= most:
+                break
             number = len(history) + 1
-            progress.report("ISODATA", number, note=f"{len(now.centers)} clusters")
+            progress.report("ISODATA", number, note=f"{before} clusters")
             # Splits and merges take turns, as each would undo the other before Lloyd had a say.
             centers = now.without_small(smallest, least)
-            if len(centers) == len(now.centers):
-                splitting = len(centers) < least or (number % 2 and len(centers) < most)
-                centers = (
-                    now.split(widest, smallest, least, most)
-                    if splitting
-                    else now.merged(closest, least, most)
-                )
-            before = len(now.centers)
-            now = now if len(centers) == before else _Clusters.of(points, centers)
+            if len(centers) == before:
+                if before < least or (number % 2 == 1 and before < most):
+                    centers = now.split(widest, smallest, least, most)
+                else:
+                    centers = now.merged(closest, least, most)
+            if len(centers) != before:
+                now = _Clusters.of(points, centers)
             quiet = quiet + 1 if len(now.centers) == before else 0
-            history.append(Iteration(number, now.sse, None, 0))
+            history.append(Iteration(number, sse=now.sse, shift=None, restarted=0))
         findings = [
             Estimate("min_size", smallest),
             Estimate("max_std", widest, shown=True),
@@ -87,24 +91,24 @@ class IsodataMethod(StartsFromCenters):
     def _thresholds(
         self, points: Points, desired: int, random: RandomStream
     ) -> tuple[float, float]:
-        """Those not given are set by the best k-means of a sample, within the allowed range."""
+        """max_std and min_distance. Those not given are set by the best k-means of a sample."""
         if self.max_std is not None and self.min_distance is not None:
             return float(self.max_std), float(self.min_distance)
         Whole(1, MOST_K_TRIED // 2).check("Without max_std and min_distance, n_clusters", desired)
         sample = sample_of(points, max(10_000, 40 * desired), desired, random.of("pilot"))
-        choice = choose_k(sample, KRange(math.ceil(desired / 2), 2 * desired, False), random)
+        allowed = KRange(math.ceil(desired / 2), 2 * desired, widens=False)
+        choice = choose_k(sample, allowed, random)
         k = min(choice.k if choice.clustered else desired, len(sample.rows))
         pilot = _Clusters.of(sample, KMeansMethod(k).start(sample, random).centers)
         widest = _WIDER * pilot.deviations.max() if self.max_std is None else self.max_std
         separations = pilot.separations()[1] if len(pilot.centers) > 1 else np.zeros(1)
-        return float(widest), float(
-            _CLOSER * separations.min() if self.min_distance is None else self.min_distance
-        )
+        closest = _CLOSER * separations.min() if self.min_distance is None else self.min_distance
+        return float(widest), float(closest)
 
 
 @dataclass(frozen=True)
 class _Clusters:
-    """`deviations` has each cluster's standard deviation in each column."""
+    """Clusters that Lloyd has settled. `deviations` are standard ones, clusters by columns."""
 
     centers: Array
     mass: Array
@@ -118,10 +122,12 @@ class _Clusters:
         limbs = limbs_up_to(sse or 1, points.survey.rows)
         sums = points.reduce(partial(_squares, centers, limbs))
         filled = mass > 0
-        variances = (sums.means(limbs)[0] * sums.counts[:, None])[filled] / mass[filled, None]
-        return cls(centers[filled], mass[filled], np.sqrt(variances), sse)
+        squares = sums.means(limbs)[0] * sums.counts[:, None]
+        deviations = np.sqrt(squares[filled] / mass[filled, None])
+        return cls(centers=centers[filled], mass=mass[filled], deviations=deviations, sse=sse)
 
     def separations(self) -> tuple[Array, Array]:
+        """Each centre's nearest other, and how far that is."""
         partners = nearest_others(self.centers, 1)[:, 0]
         return partners, np.sqrt(row_by_row(self.centers, self.centers[partners]))
 
@@ -131,14 +137,13 @@ class _Clusters:
 
     def split(self, widest: float, smallest: float, least: int, most: int) -> Array:
         """Widest first, along the widest column. With too few clusters, any that can be is."""
-        widths, columns, k = (
-            self.deviations.max(axis=1),
-            self.deviations.argmax(axis=1),
-            len(self.mass),
-        )
+        k = len(self.mass)
+        widths = self.deviations.max(axis=1)
+        columns = self.deviations.argmax(axis=1)
         order = np.argsort(-widths, kind="stable")
         wide = (widths[order] > widest) & (self.mass[order] >= 2 * smallest)
-        chosen = order[wide | ((np.arange(k) < least - k) & (widths[order] > 0))][: most - k]
+        needed = (np.arange(k) < least - k) & (widths[order] > 0)
+        chosen = order[wide | needed][: most - k]
         steps = np.zeros(self.centers.shape)
         steps[chosen, columns[chosen]] = widths[chosen] / 2
         return np.vstack([self.centers - steps, (self.centers + steps)[chosen]])
@@ -147,14 +152,17 @@ class _Clusters:
         """Closest pairs first, each cluster in one at most. With too many, any pair will do."""
         if len(self.mass) <= least:
             return self.centers
-        (partners, separations), centers = self.separations(), self.centers.copy()
-        touched, kept = np.zeros(len(separations), bool), np.ones(len(separations), bool)
+        partners, separations = self.separations()
+        centers = self.centers.copy()
+        touched = np.zeros(len(centers), bool)
+        kept = np.ones(len(centers), bool)
         for one in np.argsort(separations, kind="stable"):
             pair = [one, partners[one]]
             wanted = (separations[one] < closest and kept.sum() > least) or kept.sum() > most
             if wanted and not touched[pair].any():
                 centers[one] = np.average(centers[pair], axis=0, weights=self.mass[pair])
-                touched[pair], kept[pair[1]] = True, False
+                touched[pair] = True
+                kept[partners[one]] = False
         return centers[kept]
 
 

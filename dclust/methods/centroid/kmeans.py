@@ -60,7 +60,8 @@ class _Progress:
             return None
         findings = [Estimate(**each) for each in state["findings"]]
         seeds = Seeds(state["centers"], findings=findings, k=state["k"])
-        return cls(seeds, state["centers"], tuple(Iteration(*line) for line in state["history"]))
+        history = tuple(Iteration(*line) for line in state["history"])
+        return cls(seeds, state["centers"], history)
 
     def keep(self, key: str) -> None:
         state = {
@@ -120,16 +121,19 @@ class KMeansMethod(StartsFromCenters):
     def start(self, points: Points, random: RandomStream) -> Seeds:
         """The seeds, and then the search. `k` is what was asked for, or what `init` gave."""
         by_default = isinstance(self.init, str) and self.init == checks.PARALLEL
-        effort = float(by_default) if self.effort is None else self.effort
+        effort = self.effort
+        if effort is None:
+            effort = 1.0 if by_default else 0.0
         k = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else 0))
         checks.enough_rows(points.survey.rows, k)
         if self.outliers and by_default:
             return Seeds(trimmed_start(points, k, self.outliers, effort, random), k=k)
         seeds = self._seed(points, k, effort, random)
-        centers, k = seeds.centers, k or len(seeds.centers)
+        centers = seeds.centers
+        k = k or len(centers)
         if effort and self.outliers:
             centers = trimmed_start(points, k, self.outliers, effort, random, centers)
-        elif effort and 1 < len(centers) == k:
+        elif effort and k > 1 and len(centers) == k:
             cells = seeds.cells or Cover(centers).weighed(points)
             sample = stand_in(points, cells, k, random.of("sample"))
             centers = search(sample, centers, effort, random.of("search"))
@@ -177,28 +181,29 @@ class KMeansMethod(StartsFromCenters):
             return Seeds(distance_named(self.metric).embed(centers))
         if self.init in SEEDINGS:
             progress.report("Seeding", 0)
-            points = without_outliers(points, self.outliers, random) if self.outliers else points
-            return Seeds(topped_up(points, SEEDINGS[self.init](points, k, random.of(self.init)), k))
+            if self.outliers:
+                points = without_outliers(points, self.outliers, random)
+            centers = SEEDINGS[self.init](points, k, random.of(self.init))
+            return Seeds(topped_up(points, centers, k))
         rounds = self.init_rounds or (2 if effort else 5)
         cells = oversample(points, k, math.ceil(self.oversampling * k), rounds, random.of("draw"))
         return Seeds(recluster(cells, k, random.of("recluster")), cells)
 
     def _embedded(self, points: Points) -> Points:
-        return (
-            points if self.metric == EUCLIDEAN else points.mapped(distance_named(self.metric).embed)
-        )
+        if self.metric == EUCLIDEAN:
+            return points
+        return points.mapped(distance_named(self.metric).embed)
 
     def _on_the_surface(self, centers: Array, points: Points) -> Array:
-        """Seeding is Euclidean, so its centres may not be unit vectors, or sum to 1."""
+        """The centres as unit vectors, or summing to 1, where the metric needs that of seeds."""
         if self.metric == "kl":
             return distance_named(self.metric).embed(centers)
         units = distance_named(self.metric).centred(centers)
         vacant = np.isnan(units[:, 0])
-        return (
-            draw(points, 1, RandomStream(0)).distinct_rows()
-            if vacant.all()
-            else units[restart(points, units, vacant)]
-        )
+        if vacant.all():
+            return draw(points, 1, RandomStream(0)).distinct_rows()
+        filled = restart(points, units, vacant)
+        return units[filled]
 
     def _rule(self) -> Rule:
         if self.outliers:

@@ -39,7 +39,8 @@ class Medians:
         spread = cover.spread(points)
 
         def moved() -> Array:
-            view, digits = partial(_grouped, cover), points.survey.values.digits
+            view = partial(_grouped, cover)
+            digits = points.survey.values.digits
             low, high = weighted_quantile(points, view, centers.shape, Fraction(1, 2), digits)
             return (low + high) / 2
 
@@ -63,15 +64,16 @@ class KMediansMethod(StartsFromCenters):
         return as_borrowed(self._seeding().choose_k(points, wanted, random))
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
-        seeds, stop = self._seeding().start(points, random), StopRule(self.max_iter, self.tol)
+        seeds = self._seeding().start(points, random)
+        stop = StopRule(self.max_iter, self.tol)
         centers = seeds.centers
         if isinstance(self.init, str):
-            sample = plain_sample(
-                points, max(_SAMPLE_ROWS, 100 * seeds.k), seeds.k, random.of("medians")
-            )
+            size = max(_SAMPLE_ROWS, 100 * seeds.k)
+            sample = plain_sample(points, size, seeds.k, random.of("medians"))
             starts = [centers]
             if self.init_trim:
-                starts.append(replace(self._seeding(), outliers=0).start(points, random).centers)
+                untrimmed = replace(self._seeding(), outliers=0)
+                starts.append(untrimmed.start(points, random).centers)
             settled = [converge(sample, start, stop, Medians()).centers for start in starts]
             centers = topped_up(points, _sturdiest(sample, settled), seeds.k, Medians())
         centers, history = iterate(points, centers, stop, Medians())
@@ -85,7 +87,7 @@ class KMediansMethod(StartsFromCenters):
         )
 
     def _seeding(self) -> KMeansMethod:
-        """Trimmed, since seeding by squared distance would give wild rows centres of their own."""
+        """The k-means that seeds it: trimmed, or wild rows would get centres of their own."""
         return KMeansMethod(
             self.n_clusters,
             self.init,
@@ -102,7 +104,8 @@ def _sturdiest(sample: LocalPoints, solutions: list[Array]) -> Array:
     """
     costs = [Manhattan().nearest(sample.rows, centers)[1] for centers in solutions]
     cap = _WILD * np.quantile(costs[0], 0.5, weights=sample.masses, method="inverted_cdf")
-    return solutions[int(np.argmin([(each.clip(0, cap) * sample.masses).sum() for each in costs]))]
+    capped = [(each.clip(0, cap) * sample.masses).sum() for each in costs]
+    return solutions[int(np.argmin(capped))]
 
 
 def _grouped(cover: Cover, block: Block) -> tuple[Array, Array]:

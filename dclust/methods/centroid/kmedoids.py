@@ -58,28 +58,32 @@ class KMedoidsMethod(Method):
         return super().choose_k(embedded, wanted, random)
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
-        k, distance = int(self.n_clusters or DEFAULT_K), distance_named(self.metric, self.p)
+        k = int(self.n_clusters or DEFAULT_K)
+        distance = distance_named(self.metric, self.p)
         checks.enough_rows(points.survey.rows, k)
         # A sweep takes time in the square of the sample, and in the columns.
-        size = self.sample_size or max(
-            5 * k, min(10_000, math.isqrt(2**32 // points.survey.columns))
-        )
-        best, cost, history = np.empty((0, points.survey.columns)), math.inf, []
+        affordable = min(10_000, math.isqrt(2**32 // points.survey.columns))
+        size = self.sample_size or max(5 * k, affordable)
+        best = np.empty((0, points.survey.columns))
+        least_cost = math.inf
+        history = []
         for number in range(self.n_samples if points.survey.rows > size else 1):
             progress.report("Samples", number, self.n_samples)
             sample = plain_sample(points, size, k, random.of("sample", number))
             order = np.argsort(random.of("order", number).uniform(len(sample.rows)))
             order = order[sample.masses[order] > 0]
             rows = np.vstack([best, sample.rows[order]])
-            swaps = _Swaps(distance, rows, np.append(np.zeros(len(best)), sample.masses[order]))
+            weights = np.append(np.zeros(len(best)), sample.masses[order])
+            swaps = _Swaps(distance, rows, weights)
             found = rows[swaps.search(list(range(len(best))), k, self.max_iter, random)]
             # The sample may lack rare rows that the last medoids need.
-            found = np.array(
-                [row for row, _ in islice(farthest_first(points, random, distance, found), k)]
-            )
-            if (own := float(Cover(found, distance).spread(points).sums().sum())) < cost:
-                best, cost = found, own
-            history.append(Iteration(number + 1, cost, None, 0))
+            topped_up = islice(farthest_first(points, random, distance, found), k)
+            found = np.array([row for row, _ in topped_up])
+            cost = float(Cover(found, distance).spread(points).sums().sum())
+            if cost < least_cost:
+                best = found
+                least_cost = cost
+            history.append(Iteration(number + 1, sse=least_cost, shift=None, restarted=0))
         model = Centroids(best, metric=self.metric, p=self.p)
         return FitResult(
             model,
@@ -91,17 +95,23 @@ class KMedoidsMethod(Method):
 
 
 class _Swaps:
+    """The search among weighted rows in memory. A medoid is the index of its row."""
+
     def __init__(self, distance: Distance, rows: Array, weights: Array) -> None:
-        self._distance, self._rows, self._weights = distance, distance.embed(rows), weights
+        self._distance = distance
+        self._rows = distance.embed(rows)
+        self._weights = weights
 
     def search(self, medoids: list[int], k: int, sweeps: int, random: RandomStream) -> list[int]:
-        """It ends once every row has been tried since the last swap."""
-        medoids, rows = self._filled(medoids or self._near_means(k, random), k), len(self._rows)
+        """Swap medoids for other rows, until every row has been tried since the last swap."""
+        medoids = self._filled(medoids or self._near_means(k, random), k)
         table = self._to(self._rows[medoids])
         labels, first, second = _two_nearest(table)
-        batches, quiet = range(0, rows, _CANDIDATES), 0
+        batches = range(0, len(self._rows), _CANDIDATES)
+        quiet = 0
         for start in [*batches] * sweeps:
-            if (quiet := quiet + 1) > len(batches):
+            quiet += 1
+            if quiet > len(batches):
                 break
             apart = self._to(self._rows[start : start + _CANDIDATES])
             while True:
@@ -112,13 +122,16 @@ class _Swaps:
                 if row < 0:
                     break
                 touched = np.minimum(table[medoid], apart[row]) <= second
-                medoids[medoid], table[medoid], quiet = start + row, apart[row], 0
+                medoids[medoid] = start + row
+                table[medoid] = apart[row]
                 labels[touched], first[touched], second[touched] = _two_nearest(table[:, touched])
-                start, apart = start + row + 1, apart[row + 1 :]
+                quiet = 0
+                start += row + 1
+                apart = apart[row + 1 :]
         return medoids
 
     def _near_means(self, k: int, random: RandomStream) -> list[int]:
-        """A start that has k-means' search behind it saves most swaps, and ends lower."""
+        """The rows nearest to k-means' centres: a start that saves most swaps, and ends lower."""
         sample = LocalPoints(self._rows, self._weights, k)
         with progress.listening(None):
             means = KMeansMethod(min(k, len(self._rows))).fit(sample, random).model.centers
@@ -126,7 +139,8 @@ class _Swaps:
 
     def _filled(self, proposed: list[int], k: int) -> list[int]:
         """k medoids that lie apart, or as many as there can be."""
-        medoids, least = list[int](), np.full(len(self._rows), np.inf)
+        medoids: list[int] = []
+        least = np.full(len(self._rows), np.inf)
         while len(medoids) < k and least.any():
             row = proposed.pop(0) if proposed else int(least.argmax())
             if least[row]:
@@ -135,10 +149,12 @@ class _Swaps:
         return medoids
 
     def _to(self, candidates: Array) -> Array:
+        """Distances, candidates by rows."""
         return np.ascontiguousarray(self._distance.between(self._rows, candidates).T)
 
 
 def _two_nearest(table: Array) -> tuple[Array, Array, Array]:
+    """Each row's nearest medoid, and its distances to that and to the next."""
     padded = np.vstack([table, np.full(table.shape[1], np.inf)])
     first, second = np.partition(padded, 1, axis=0)[:2]
     return table.argmin(axis=0), first, second

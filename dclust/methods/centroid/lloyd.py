@@ -70,7 +70,8 @@ class Means:
     def assign(self, points: Points, centers: Array) -> Assigned:
         if self._grouping is None or len(self._grouping.order) != len(centers):
             self._grouping = Grouping.by_nearness(centers)
-        panel, limbs = pack(centers, points.survey.dtype, self._grouping), points.survey.limbs
+        panel = pack(centers, points.survey.dtype, self._grouping)
+        limbs = points.survey.limbs
         totals = points.reduce(AssignAndSum(panel, limbs, self._measured))
         cost = totals.cost if self._measured else None
         return Assigned(cost, totals.sums.occupied(), lambda: totals.sums.means(limbs)[0])
@@ -82,22 +83,29 @@ class Means:
 def lloyd(
     points: Points, centers: Array, stop: StopRule, rule: Rule | None = None, done: int = 0
 ) -> Iterator[LloydStep]:
-    """`done` counts the iterations that led to `centers`, in a run that was interrupted."""
+    """The steps from `centers`. `done` counts those that led there, in an interrupted run."""
     rule = rule or Means(measured=stop.tol > 0)
     now = rule.assign(points, centers)
     for iteration in range(done + 1, stop.max_iter + 1):
-        moved, empty, before = now.moved(), ~now.occupied, now
+        before = now
+        moved = now.moved()
+        empty = ~now.occupied
         if empty.any():
             kept = restart(points, moved, empty, rule) if stop.refill else ~empty
             moved, centers, empty = moved[kept], centers[kept], empty[kept]
         shift = float(np.sqrt(row_by_row(moved, centers).max()))
-        settled, centers = shift == 0 and len(moved) == len(now.occupied), moved
+        settled = shift == 0 and len(moved) == len(now.occupied)
+        centers = moved
         if not settled:
             now = rule.assign(points, centers)
         sse = None if now.cost is None else float(now.cost)
-        slowed = sse is not None and stop.tol and float(before.cost or 0) - sse <= stop.tol * sse
-        last = settled or bool(slowed and now.occupied.all()) or iteration == stop.max_iter
-        yield LloydStep(centers, Iteration(iteration, sse, shift, int(empty.sum())), last)
+        slowed = False
+        if sse is not None and stop.tol:
+            gain = float(before.cost or 0) - sse
+            slowed = bool(gain <= stop.tol * sse and now.occupied.all())
+        last = settled or slowed or iteration == stop.max_iter
+        record = Iteration(iteration, sse=sse, shift=shift, restarted=int(empty.sum()))
+        yield LloydStep(centers, record, last)
         if last:
             return
 
@@ -120,9 +128,11 @@ def converge(points: Points, centers: Array, stop: StopRule, rule: Rule | None =
 
 def restart(points: Points, centers: Array, empty: Array, rule: Rule | None = None) -> Array:
     """Put the `empty` centres on the worst-served rows. Returns which centres have a row."""
+    rule = rule or Means()
     filled = ~empty
     while not filled.all():
-        vacant, errors = np.flatnonzero(~filled), (rule or Means()).errors(points, centers[filled])
+        vacant = np.flatnonzero(~filled)
+        errors = rule.errors(points, centers[filled])
         worst = points.reduce(partial(_worst_served, errors, len(vacant))).distinct_rows()
         if not len(worst):
             break
@@ -134,7 +144,8 @@ def restart(points: Points, centers: Array, empty: Array, rule: Rule | None = No
 def topped_up(points: Points, centers: Array, k: int, rule: Rule | None = None) -> Array:
     """With more centres, up to k, on the worst-served rows: a sample may have lacked rare ones."""
     padded = np.vstack([centers, np.zeros((k - len(centers), centers.shape[1]))])
-    return padded[restart(points, padded, np.arange(k) >= len(centers), rule)]
+    filled = restart(points, padded, np.arange(k) >= len(centers), rule)
+    return padded[filled]
 
 
 def _squared(centers: Array, block: Block) -> Array:

@@ -70,8 +70,12 @@ def farthest_first(
     """`start` or a random row; then each row that is farthest from all before, and how far."""
     first = draw(points, 1, random.of("first")).distinct_rows() if start is None else start
     cover = Cover(first, distance or Euclidean())
-    yield from ((row, math.inf) for row in first)
-    while len((found := points.reduce(partial(_farthest, cover))).rows):
+    for row in first:
+        yield row, math.inf
+    while True:
+        found = points.reduce(partial(_farthest, cover))
+        if not len(found.rows):
+            return
         cover = cover.extended(found.distinct_rows())
         yield cover.centers[-1], float(cover.distance.lengths(-found.keys[0]))
 

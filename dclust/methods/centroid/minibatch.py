@@ -33,12 +33,14 @@ from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
 from dclust.stats.row_sample import draw, rows_that_fit
 
 _SEEDING_EFFORT = 0.25
-_LEAST_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTER = 20_000, 60
+_LEAST_SEEDING_ROWS = 20_000
+_SEEDING_ROWS_PER_CENTER = 60
 
 
 def moved_towards(centers: Array, counts: Array, means: Array, mass: Array) -> Array:
     """Sculley's update for a whole batch: a centre's rate is the batch's share of its rows."""
-    fed, moved = mass > 0, centers.copy()
+    fed = mass > 0
+    moved = centers.copy()
     rates = (mass[fed] / (counts[fed] + mass[fed]))[:, None]
     moved[fed] = np.where(rates < 1, centers[fed] + rates * (means[fed] - centers[fed]), means[fed])
     return moved
@@ -56,7 +58,8 @@ class MiniBatchMethod(StartsFromCenters):
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         k, cells, centers = self._seed(points, random)
-        size, history = _seeding_rows(k), []
+        size = _seeding_rows(k)
+        history = []
         # Seeds count as much as the first round. Every round weighs as much as the table, so
         # with twice the rows each, earlier rows fade: their labels came from worse centres.
         counts = np.zeros(len(centers))
@@ -65,7 +68,8 @@ class MiniBatchMethod(StartsFromCenters):
             size = min(2 * size, max(size, rows_that_fit(points.survey.columns)))
             sample = _sample(points, cells, size, k, random.of("round", done))
             before = Cover(centers).weighed(sample)
-            counts = counts / 4 if done or not isinstance(self.init, str) else before.mass / 2
+            just_seeded = done == 0 and isinstance(self.init, str)
+            counts = before.mass / 2 if just_seeded else counts / 4
             moved, counts, sse = self._run_batches(sample, centers, counts)
 
             after = tally_at(sample, moved)
@@ -74,8 +78,10 @@ class MiniBatchMethod(StartsFromCenters):
             starved = after.sizes == 0
             kept = restart(points, moved, starved) if starved.any() else ~starved
             shift = float(np.sqrt(row_by_row(moved, centers).max()))
-            centers, counts = moved[kept], np.where(starved, 0, counts)[kept]
-            history.append(Iteration(done + 1, sse, shift, int((starved & kept).sum())))
+            centers = moved[kept]
+            counts = np.where(starved, 0, counts)[kept]
+            restarted = int((starved & kept).sum())
+            history.append(Iteration(done + 1, sse=sse, shift=shift, restarted=restarted))
             if before.sse - sse <= self.tol * sse and not starved.any():
                 break
         return FitResult(
@@ -101,7 +107,8 @@ class MiniBatchMethod(StartsFromCenters):
             with progress.listening(None):
                 found = seeding.fit(sample, random).model.centers
             # Where a few far rows made most of the cost, the sample saw little else. Draw again.
-            before, cells = cells, Cover(found).weighed(points)
+            before = cells
+            cells = Cover(found).weighed(points)
             if not 0 < cells.sse < before.sse / 3 or len(sample.rows) == points.survey.rows:
                 break
         return k, cells, topped_up(points, found, k)
@@ -111,14 +118,16 @@ class MiniBatchMethod(StartsFromCenters):
     ) -> tuple[Array, Array, float]:
         """The new centres and counts, and the cost of each batch before it was learned from."""
         assert sample.weights is not None
-        limbs, cost = sample.survey.limbs, Fraction(0)
+        limbs = sample.survey.limbs
+        cost = Fraction(0)
         for start in range(0, len(sample.rows), self.batch_size):
             batch = slice(start, start + self.batch_size)
             rows, weights = sample.rows[batch], sample.weights[batch]
             labels, squared = Centroids(centers).nearest(rows)
             cost += exact_total(squared, weights)
             means, mass = Sums.of(rows, weights, labels, len(centers), limbs).means(limbs)
-            centers, counts = moved_towards(centers, counts, means, mass), counts + mass
+            centers = moved_towards(centers, counts, means, mass)
+            counts = counts + mass
         return centers, counts, float(cost)
 
 

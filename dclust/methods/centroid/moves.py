@@ -68,7 +68,8 @@ def least_useful(points: Points, now: Solution, count: int) -> list[int]:
 
 def _errors(now: Solution, rows: int, random: RandomStream, block: Block) -> _Errors:
     labels, squared = label(block, now.centers)
-    errors, k = block.weighted(squared), len(now.centers)
+    errors = block.weighted(squared)
+    k = len(now.centers)
     return _Errors(
         LabelTotals.of(errors, labels, k, limbs_up_to(now.sse, rows)),
         Strata.of_block(block, priorities(block, random, errors), labels, k, quota=1),

@@ -5,7 +5,7 @@ that appears far away. So a sketch of the past is kept too, and when moving the 
 useful centre would clearly pay on it, that centre is restarted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -41,7 +41,10 @@ _GRACE_BATCHES_PER_CENTER = 5
 
 @dataclass(frozen=True)
 class Online:
-    """`counts` is the faded weight that each centre has seen; `next_id` was never used."""
+    """The state of a stream's clusters between batches.
+
+    `counts` is the faded weight that each centre has seen; `next_id` was never used.
+    """
 
     centers: Array
     counts: Array
@@ -53,12 +56,13 @@ class Online:
     @classmethod
     def at(cls, centers: Array, counts: Array, sse: float) -> "Online":
         k = len(centers)
-        return cls(centers, counts, tuple(range(k)), k, Sketch(centers, counts, sse))
+        sketch = Sketch(centers, counts, sse)
+        return cls(centers=centers, counts=counts, ids=tuple(range(k)), next_id=k, sketch=sketch)
 
     def moved_to(self, centers: Array) -> "Online":
         """With centres set by hand. One that is only reordered keeps its id and its weight.
 
-        One that was changed keeps those of its place, if they are free; else it starts anew.
+        One that was changed keeps those of its index, if they are free; else it starts anew.
         The past is then taken to lie at the new centres, or it would pull them back.
         """
         if np.array_equal(centers, self.centers):
@@ -66,7 +70,9 @@ class Online:
         indices = {center.tobytes(): index for index, center in enumerate(self.centers)}
         sources = [indices.pop(center.tobytes(), None) for center in centers]
         free = set(range(len(self.centers))) - set(sources)
-        ids, counts, next_id = [], np.zeros(len(centers)), self.next_id
+        ids = []
+        counts = np.zeros(len(centers))
+        next_id = self.next_id
         for index, source in enumerate(sources):
             if source is None and index in free:
                 source = index
@@ -78,30 +84,40 @@ class Online:
                 counts[index] = self.counts[source]
         only_reordered = not free and None not in sources
         sketch = self.sketch if only_reordered else Sketch(centers, counts, self.sketch.scatter)
-        return Online(centers, counts, tuple(ids), next_id, sketch, self.batches)
+        return replace(
+            self, centers=centers, counts=counts, ids=tuple(ids), next_id=next_id, sketch=sketch
+        )
 
     def followed_by(self, centers: Array, counts: Array, sketch: Sketch, far: float) -> "Online":
-        """An old and a new centre that are each other's nearest share a place and an id.
+        """The state after a batch that led to these centres.
 
+        An old and a new centre that are each other's nearest share an index and an id.
         A starved centre stands for nothing `far` from it. The other centres get new ids.
         """
         heirs, moves = Centroids(centers).nearest(self.centers)
-        mutual = Centroids(self.centers).nearest(centers)[0][heirs] == np.arange(len(heirs))
+        forebears, _ = Centroids(self.centers).nearest(centers)
+        mutual = forebears[heirs] == np.arange(len(heirs))
         kept = mutual & ~(_starved(self.counts) & (moves > far))
         order = np.full(len(centers), -1)
         order[np.flatnonzero(kept)] = heirs[kept]
-        vacant, ids = order < 0, np.resize(self.ids, len(centers))
+        vacant = order < 0
         order[vacant] = np.setdiff1d(np.arange(len(centers)), order)
         next_id = self.next_id + int(vacant.sum())
+        ids = np.resize(self.ids, len(centers))
         ids[vacant] = np.arange(self.next_id, next_id)
         return Online(
-            centers[order], counts[order], tuple(ids.tolist()), next_id, sketch, self.batches + 1
+            centers=centers[order],
+            counts=counts[order],
+            ids=tuple(ids.tolist()),
+            next_id=next_id,
+            sketch=sketch,
+            batches=self.batches + 1,
         )
 
 
 @dataclass(frozen=True)
 class OnlineMethod:
-    """`half_life` is in rows. Without one, nothing is forgotten."""
+    """k-means, a batch at a time. `half_life` is in rows. Without one, nothing is forgotten."""
 
     n_clusters: ClusterCount = None
     init: Annotated[Any, NameOrCenters([checks.PARALLEL])] = checks.PARALLEL
@@ -111,7 +127,7 @@ class OnlineMethod:
         check_bounds(self)
 
     def update(self, state: Online | None, batch: Points, random: RandomStream) -> Online:
-        """While there have been fewer than k distinct rows, there are fewer centres."""
+        """The state after this batch. Until k distinct rows have come, it has fewer centres."""
         given = None
         if not isinstance(self.init, str):
             given = checks.given_centers(self.init, self.n_clusters, batch.survey.columns)
@@ -129,25 +145,33 @@ class OnlineMethod:
         past = state.sketch.faded(fading)
         sketch = past.absorbed(batch, 4 * k + 16, random.of(state.batches))
         row_weight = (sketch.weights.sum() - past.weights.sum()) / batch.survey.weighted_rows
-        least = min(_SLIGHT * sketch.weights.sum() / k, _ENOUGH_ROWS * row_weight)
-        solid = sketch.weights >= least
-        squared = Centroids(state.centers).nearest(sketch.points)[1]
-        typical = (sketch.weights * squared)[solid].sum() + sketch.scatter
-        outlying = ~solid & (squared > _FAR * typical / sketch.weights.sum())
+        outlying = _outlying(sketch, state.centers, k, row_weight)
 
         # Outliers stand in as centres of their own, so that their rows drag no real one.
         means, mass, _ = cell_means(batch, np.vstack([state.centers, sketch.points[outlying]]))
-        means, mass, counts = means[: len(state.ids)], mass[: len(state.ids)], state.counts * fading
-        centers, counts = moved_towards(state.centers, counts, means, mass), counts + mass
+        real = len(state.ids)
+        means, mass = means[:real], mass[:real]
+        counts = state.counts * fading
+        centers = moved_towards(state.centers, counts, means, mass)
+        counts = counts + mass
 
         # Centres that the user gave may have to wait for their rows.
         waiting = given is not None and state.batches < _GRACE_BATCHES_PER_CENTER * k
         if not (waiting and _starved(counts).any()):
-            repair = _Repair(sketch, outlying & (len(centers) == k), k)
-            centers, counts = repair.of(centers, counts)
-        return state.followed_by(
-            centers, counts, sketch, _FAR * sketch.scatter / sketch.weights.sum()
-        )
+            if len(centers) < k:  # any point may then become a centre
+                outlying = np.zeros_like(outlying)
+            centers, counts = _Repair(sketch, outlying, k).of(centers, counts)
+        far = _FAR * sketch.scatter / sketch.weights.sum()
+        return state.followed_by(centers, counts, sketch, far)
+
+
+def _outlying(sketch: Sketch, centers: Array, k: int, row_weight: float) -> Array:
+    """Which points of the sketch are slight, and far from every centre."""
+    total = sketch.weights.sum()
+    solid = sketch.weights >= min(_SLIGHT * total / k, _ENOUGH_ROWS * row_weight)
+    _, squared = Centroids(centers).nearest(sketch.points)
+    solid_sse = (sketch.weights * squared)[solid].sum() + sketch.scatter
+    return ~solid & (squared > _FAR * solid_sse / total)
 
 
 def _starved(counts: Array) -> Array:
@@ -158,7 +182,8 @@ class _Repair:
     """Restarts that pay on the sketch, less its `outlying` points."""
 
     def __init__(self, sketch: Sketch, outlying: Array, k: int) -> None:
-        self._sketch, self._k = sketch, k
+        self._sketch = sketch
+        self._k = k
         self._weights = np.where(outlying, 0, sketch.weights)
         self._points = LocalPoints(sketch.points, self._weights, k)
         # Splitting a round cluster saves about 0.64 / columns of its SSE. That is no reason to
@@ -166,13 +191,18 @@ class _Repair:
         self._bar = min(0.5, 4 / sketch.points.shape[1])
 
     def of(self, centers: Array, counts: Array) -> tuple[Array, Array]:
-        while len(centers) < self._k and (errors := self._errors(centers)).any():
+        """The centres and their counts, once topped up to k and restarted where that pays."""
+        while len(centers) < self._k:
+            errors = self._errors(centers)
+            if not errors.any():
+                break
             centers = np.vstack([centers, self._sketch.points[errors.argmax()]])
         now, mass = self._settled(centers)
         if len(centers) > len(counts) or self._pays(self._errors(centers).sum(), now, self._bar):
             centers, counts = now.centers, mass
         for _ in range(self._k):
-            if not (better := self._restart_one(now, counts)):
+            better = self._restart_one(now, counts)
+            if better is None:
                 break
             now, counts = better
             centers = now.centers
@@ -182,7 +212,8 @@ class _Repair:
         errors = self._errors(now.centers)
         if not errors.any():
             return None
-        grown = self._settled(np.vstack([now.centers, self._sketch.points[errors.argmax()]]))[0]
+        worst = self._sketch.points[errors.argmax()]
+        grown, _ = self._settled(np.vstack([now.centers, worst]))
         (dropped,) = least_useful(self._points, grown, 1)
         if dropped == len(now.centers):
             return None

@@ -21,11 +21,15 @@ from dclust.stats.row_sample import rows_that_fit
 _GAIN = 1e-4
 """A breath that saves less than this share of the SSE has failed."""
 
-_ROUGH, _SETTLED, _POLISHED = 3e-3, 3e-4, 1e-5
-"""Lloyd's `tol` with the extra centres, without them, and for the final answer."""
+# Lloyd's `tol` with the extra centres, without them, and for the final answer.
+_ROUGH = 3e-3
+_SETTLED = 3e-4
+_POLISHED = 1e-5
 
-_WORK, _FEWEST_PASSES, _MOST_PASSES = 3e11, 30, 2000
+_WORK = 3e11
 """An effort of 1 buys this many multiply-adds, counted as if no row were ever skipped."""
+_FEWEST_PASSES = 30
+_MOST_PASSES = 2000
 
 
 def sample_size(k: int, columns: int) -> int:
@@ -42,21 +46,26 @@ def stand_in(points: Points, cells: Cells, k: int, random: RandomStream) -> Poin
 
 
 def search(points: Points, centers: Array, effort: float, random: RandomStream) -> Array:
-    """The budget is in counted work, never in seconds, so that every machine stops alike."""
+    """Centres that cost less than these, as far as `effort` finds any.
+
+    The budget is in counted work, never in seconds, so that every machine stops alike.
+    """
     k, columns = centers.shape
     work = points.survey.rows * (k + 64) * (columns + 4)
     budget = int(effort * min(max(_WORK / work, _FEWEST_PASSES), _MOST_PASSES))
     last_pass = points.passes + budget
 
     def settle(start: Array, tol: float) -> Solution:
-        progress.report("Searching", budget - last_pass + points.passes, budget)
-        most = max(1, min(100, (last_pass - points.passes) // 2))
+        left = last_pass - points.passes
+        progress.report("Searching", budget - left, budget)
+        most = max(1, min(100, left // 2))
         step = converge(points, start, StopRule(most, tol))
         assert step.record.sse is not None
         return Solution(step.centers, step.record.sse)
 
     best = settle(centers, _SETTLED)
-    depth, failures = min(k, max(5, k // 12)), 0
+    depth = min(k, max(5, k // 12))
+    failures = 0
     patience = math.ceil(effort * min(12, 2 + k // 4))
     for breath in count():
         if failures >= patience or last_pass - points.passes < 12 or not best.sse:
@@ -64,7 +73,8 @@ def search(points: Points, centers: Array, effort: float, random: RandomStream) 
         inhaled = settle(grown(points, best, depth, random.of(breath)), _ROUGH)
         exhaled = settle(pruned(points, inhaled, k), _SETTLED)
         if exhaled.sse > best.sse * (1 - _GAIN):
-            failures, depth = failures + 1, max(1, depth * 2 // 3)
+            failures += 1
+            depth = max(1, depth * 2 // 3)
         if exhaled.sse < best.sse and len(exhaled.centers) == k:
             best = exhaled
     return settle(best.centers, _POLISHED).centers

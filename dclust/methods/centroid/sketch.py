@@ -20,7 +20,7 @@ _FORGOTTEN = 1e-12
 
 @dataclass(frozen=True)
 class Sketch:
-    """`scatter` is about the SSE of the past rows around the points that stand for them."""
+    """Weighted points that stand for past rows. `scatter` is about those rows' SSE around them."""
 
     points: Array
     weights: Array
@@ -39,9 +39,11 @@ class Sketch:
         points = np.vstack([self.points, drawn, parents + 0.1 * (drawn - parents)])
         weights = np.pad(self.weights, (0, len(points) - len(self.points)))
         means, mass, _ = cell_means(batch, points)
-        points = np.where(((weights == 0) & (mass > 0))[:, None], means, points)
+        newly_filled = (weights == 0) & (mass > 0)
+        points = np.where(newly_filled[:, None], means, points)
         means, mass, sse = cell_means(batch, points)
-        points, weights = moved_towards(points, weights, means, mass), weights + mass
+        points = moved_towards(points, weights, means, mass)
+        weights = weights + mass
         kept = weights > _FORGOTTEN * weights.max()
         sketch = Sketch(points[kept], weights[kept], self.scatter + sse)
         while len(sketch.points) > size:
@@ -50,15 +52,18 @@ class Sketch:
 
     def _merged(self, most: int) -> "Sketch":
         """Merge up to `most` separate pairs of neighbours, cheapest by Ward's cost first."""
-        points, weights = self.points.copy(), self.weights.copy()
+        points = self.points.copy()
+        weights = self.weights.copy()
         partners = nearest_others(points, 1)[:, 0]
         shares = weights / (weights + weights[partners])
         costs = shares * weights[partners] * row_by_row(points, points[partners])
-        touched, kept = np.zeros(len(points), bool), np.ones(len(points), bool)
+        touched = np.zeros(len(points), bool)
+        kept = np.ones(len(points), bool)
         for point in np.argsort(costs, kind="stable")[:most]:
             partner = partners[point]
             if not touched[point] and not touched[partner]:
                 points[partner] += shares[point] * (points[point] - points[partner])
                 weights[partner] += weights[point]
-                touched[[point, partner]], kept[point] = True, False
+                touched[[point, partner]] = True
+                kept[point] = False
         return Sketch(points[kept], weights[kept], self.scatter + float(costs[~kept].sum()))

@@ -50,7 +50,9 @@ class Trimmed(Centroids, kind="trimmed"):
 
     def sql(self, columns: Sequence[str]) -> LabelSql | None:
         nearest = super().sql(columns)
-        return nearest and replace(nearest, is_noise=self._is_beyond_cutoff)
+        if nearest is None:
+            return None
+        return replace(nearest, is_noise=self._is_beyond_cutoff)
 
     def _trim(self, measured: Measured) -> Measured:
         return replace(measured, noise=measured.squared > self.cutoff)
@@ -67,7 +69,8 @@ class Trimming:
     share: float
 
     def assign(self, points: Points, centers: Array) -> Assigned:
-        cover, limbs = Cover(centers), points.survey.limbs
+        cover = Cover(centers)
+        limbs = points.survey.limbs
         totals = points.reduce(partial(_sum_within, cover, self._cutoff(points, cover), limbs))
         sums = totals.sums
         return Assigned(totals.cost, sums.occupied()[:-1], lambda: sums.means(limbs)[0][:-1])
@@ -81,7 +84,8 @@ class Trimming:
 
     def _cutoff(self, points: Points, cover: Cover) -> float:
         level = 1 - Fraction(str(self.share))
-        return float(weighted_quantile(points, partial(_squared, cover), (1, 1), level)[0].item())
+        reached, _ = weighted_quantile(points, partial(_squared, cover), (1, 1), level)
+        return float(reached.item())
 
 
 def trimmed_start(
@@ -99,10 +103,14 @@ def trimmed_start(
         few = plain_sample(sample, max(_SEEDING_ROWS, 20 * k), k, random.of("few"))
         cap = partial(_cutoff_of, few.masses, share)
         seeds = kmeans_plus_plus(few.rows, few.masses, k, random.of("seeds"), cap)
-    centers, (inside, cost) = seeds, _inliers(sample, seeds, share)
+    centers = seeds
+    inside, cost = _inliers(sample, centers, share)
+    if not effort or len(centers) < 2:
+        return centers
     # Neither step can raise the trimmed cost, so they take turns until it stops falling.
-    for turn in range(_MOST_SEARCHES if effort and len(seeds) > 1 else 0):
-        centers, before = search(inside, centers, effort, random.of("search", turn)), cost
+    for turn in range(_MOST_SEARCHES):
+        before = cost
+        centers = search(inside, centers, effort, random.of("search", turn))
         inside, cost = _inliers(sample, centers, share)
         if cost >= 0.99 * before:
             break
@@ -113,7 +121,8 @@ def without_outliers(points: Points, share: float, random: RandomStream) -> Loca
     """A sample, less the rows that a trimmed fit of middling k leaves out. For choosing k."""
     sample = plain_sample(points, sample_size(1, points.survey.columns), 1, random.of("sample"))
     k = max(1, min(_PROBE_CLUSTERS, len(sample.rows) // 50))
-    inside = _inliers(sample, trimmed_start(sample, k, share, 0.5, random), share)[0]
+    centers = trimmed_start(sample, k, share, effort=0.5, random=random)
+    inside, _ = _inliers(sample, centers, share)
     kept = inside.masses > 0
     return LocalPoints(inside.rows[kept], inside.masses[kept], k)
 
@@ -140,7 +149,9 @@ def _squared_within(cover: Cover, cutoff: float, block: Block) -> Array:
 
 
 def _sum_within(cover: Cover, cutoff: float, limbs: Limbs, block: Block) -> CenterSums:
-    (labels, squared), k = cover.nearest(block), len(cover.centers)
+    """The sums of each cluster, and last those of the rows that are trimmed."""
+    labels, squared = cover.nearest(block)
+    k = len(cover.centers)
     inside = squared <= cutoff
     sums = Sums.of(block.rows, block.weights, np.where(inside, labels, k), k + 1, limbs)
     return CenterSums(sums, exact_total(squared * inside, block.weights))

@@ -19,16 +19,16 @@ class _Draw:
     random: RandomStream
 
     def __call__(self, block: Block) -> RowSample:
-        mass, sse = self.cells.mass, self.cells.sse
+        mass = self.cells.mass
+        sse = self.cells.sse
         labels, squared = self.cells.cover.nearest(block)
         even = np.divide(1 / np.count_nonzero(mass), mass, np.zeros(len(mass)), where=mass > 0)
         shares = (self.size * (0.5 / mass.sum() + 0.15 * even)).take(labels)
         if sse:
             shares += squared / sse * (0.35 * self.size)
         odds = np.minimum(block.weighted(shares), 1, out=shares)
-        drawn = RowSample.lowest(
-            block, priorities(block, self.random, odds), 4 * self.size, below=1
-        )
+        keys = priorities(block, self.random, odds)
+        drawn = RowSample.lowest(block, keys, 4 * self.size, below=1)
         return replace(drawn, weights=drawn.weights / odds[drawn.positions - block.start])
 
 
@@ -58,4 +58,6 @@ def plain_sample(points: Points, size: int, k: int, random: RandomStream) -> Loc
     drawn = draw(points, size + 1, random)
     if len(drawn.rows) <= size:
         return LocalPoints(drawn.rows, drawn.weights, k)
-    return LocalPoints(drawn.rows[:-1], np.maximum(drawn.weights[:-1], 1 / drawn.keys[-1]), k)
+    # The key of the one row too many gives the least weight (priority sampling).
+    weights = np.maximum(drawn.weights[:-1], 1 / drawn.keys[-1])
+    return LocalPoints(drawn.rows[:-1], weights, k)

@@ -19,14 +19,17 @@ from dclust.stats.by_label import LabelTotals
 
 @dataclass(frozen=True)
 class Cover:
-    """The memo keeps each row's nearest so far, so a pass measures only the centres added."""
+    """Centres that are only ever added to.
+
+    The memo keeps each row's nearest so far, so a pass measures only the centres added.
+    """
 
     centers: Array
     distance: Distance = field(default_factory=Euclidean)
     lineage: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def extended(self, rows: Array) -> "Cover":
-        """Extend a cover once at most: two extensions would share a memo."""
+        """With these rows as further centres. Call it once: two extensions would share a memo."""
         return replace(self, centers=np.concatenate([self.centers, rows]))
 
     def nearest(self, block: Block) -> tuple[Array, Array]:
@@ -44,8 +47,8 @@ class Cover:
         return labels, costs
 
     def weighed(self, points: Points) -> "Cells":
-        rows, weights = points.survey.rows, points.survey.weights
-        limbs = Limbs.fitting(rows, weights, None) if weights else None
+        survey = points.survey
+        limbs = Limbs.fitting(survey.rows, survey.weights, None) if survey.weights else None
         totals = points.reduce(partial(_weigh, self, limbs))
         return Cells(self, totals.mass(), totals.tally.sse)
 
@@ -88,6 +91,7 @@ class _Weighing(Totals):
 
 def _weigh(cover: Cover, limbs: Limbs | None, block: Block) -> _Weighing:
     labels, squared = cover.nearest(block)
-    k, weights = len(cover.centers), block.weights
+    k = len(cover.centers)
+    weights = block.weights
     totals = LabelTotals.of(weights, labels, k, limbs) if limbs and weights is not None else None
     return _Weighing(Tally.of(labels, squared, weights, k), totals)

@@ -1,7 +1,7 @@
 """First centres, by the names that `init` takes besides k-means||."""
 
 from collections.abc import Callable
-from itertools import count, islice
+from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
@@ -29,9 +29,10 @@ def _plus_plus(points: Points, k: int, random: RandomStream) -> Array:
 
 
 def _random(points: Points, k: int, random: RandomStream) -> Array:
-    for attempt in count():
-        drawn = draw(points, k << 2 * attempt, random)
-        if len(rows := drawn.distinct_rows()) >= k or len(drawn.rows) < drawn.limit or attempt == 3:
+    for size in (k, 4 * k, 16 * k, 64 * k):  # more, while the rows drawn repeat each other
+        drawn = draw(points, size, random)
+        rows = drawn.distinct_rows()
+        if len(rows) >= k or len(drawn.rows) < size:
             break
     return rows[:k]
 
@@ -50,9 +51,12 @@ def _hierarchical(points: Points, k: int, random: RandomStream) -> Array:
     if 4 * k > MOST_ROWS:
         raise InputError(f"init='hierarchical' takes up to {MOST_ROWS // 4:,} clusters.")
     sample = sample_of(points, max(_WARD_ROWS, 4 * k), 1, random.of("sample"))
-    rows, weights = sample.rows[sample.masses > 0], sample.masses[sample.masses > 0]
+    weighted = sample.masses > 0
+    rows = sample.rows[weighted]
+    weights = sample.masses[weighted]
     merges = linked(rows, weights, "ward")
-    labels = cut(merges, np.arange(len(merges)) < max(len(rows) - k, (merges[:, 2] == 0).sum()))
+    of_equal_rows = (merges[:, 2] == 0).sum()
+    labels = cut(merges, np.arange(len(merges)) < max(len(rows) - k, of_equal_rows))
     sums = np.zeros((labels.max() + 1, rows.shape[1]))
     np.add.at(sums, labels, rows * weights[:, None])
     return sums / np.bincount(labels, weights)[:, None]
