@@ -19,6 +19,8 @@ from dclust.methods.seeding.coreset import sample_of
 
 @dataclass(frozen=True)
 class Exemplars(Model, kind="exemplars"):
+    """A row takes the label of the nearest of `sites`."""
+
     sites: Array
     labels: Array
 
@@ -49,5 +51,5 @@ def micro_clusters(points: Points, count: int, random: RandomStream) -> tuple[Ar
 
 
 def has_weight(mass: Array) -> Array:
-    """A weight that is lost in a sum with the largest counts as 0: its products would underflow."""
+    """Which weights count: not one lost in a sum with the largest, whose products underflow."""
     return mass > np.finfo(np.float64).eps * mass.max()

@@ -45,31 +45,35 @@ class AgglomerativeMethod(Method):
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """Where the next merge would be highest, for the height of the last one made."""
         _, mass, merges = self._tree(points, random)
-        heights, trials, sound = np.maximum.accumulate(merges[:, 2])[::-1], [], []
-        for k in range(max(2, wanted.least), min(wanted.tops(len(mass))[-1], len(merges)) + 1):
-            jump = heights[k - 2] / max(heights[k - 1], 1e-9 * heights[0]) if heights[0] else 1
-            trials.append({"k": k, "jump": float(jump)})
-            sizes = np.bincount(cut(merges, np.arange(len(merges)) < len(mass) - k), mass)
-            sound += trials[-1:] * bool(np.sort(sizes)[-2] > 0.05 * mass.sum() / k)
-        if not trials:
-            return Choice(
-                min(wanted.least, len(mass)), "There are too few rows.", False, {}, [], len(mass)
-            )
-        best = max(sound or trials, key=lambda trial: trial["jump"])
-        reason = f"The next merge would be {best['jump']:.2f} times as high as the last."
-        return Choice(int(best["k"]), reason, True, {"jump": int(best["k"])}, trials, len(mass))
+        sites = len(mass)
+        most = min(wanted.tops(sites)[-1], len(merges))
+        tried = range(max(2, wanted.least), most + 1)
+        if not tried:
+            return Choice.untried(min(wanted.least, sites), "There are too few rows.", sites)
+        heights = np.maximum.accumulate(merges[:, 2])[::-1]
+        jumps = {k: _jump(heights, k) for k in tried}
+        sound = [k for k in tried if _has_two_sizeable(merges, mass, k)]
+        best = max(sound or tried, key=lambda k: jumps[k])
+        return Choice(
+            k=best,
+            reason=f"The next merge would be {jumps[best]:.2f} times as high as the last.",
+            clustered=True,
+            best={"jump": best},
+            trials=[{"k": k, "jump": jump} for k, jump in jumps.items()],
+            sample_rows=sites,
+        )
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Exemplars]:
-        k, exact = (
-            0 if self.finds_k else int(self.n_clusters or 2),
-            points.survey.rows <= self.exact_rows,
-        )
+        k = 0 if self.finds_k else int(self.n_clusters or 2)
+        exact = points.survey.rows <= self.exact_rows
         checks.enough_rows(points.survey.rows, k)
         if not exact:
             Whole(0, self.n_micro).check("With n_micro micro-clusters, n_clusters", k)
         sites, mass, merges = self._tree(points, random)
         made = up_to(merges, self.distance_threshold or 0)  # equal rows are never parted
-        labels = cut(merges, made | (np.arange(len(merges)) < (len(mass) - k if k else 0)))
+        if k:
+            made |= np.arange(len(merges)) < len(mass) - k
+        labels = cut(merges, made)
         if self.finds_k and not exact and labels.max() > self.n_micro / 10:
             raise InputError(
                 f"Above {self.exact_rows:,} rows, micro-clusters are merged, and these are too "
@@ -93,4 +97,19 @@ class AgglomerativeMethod(Method):
         else:
             sites, means, mass = micro_clusters(points, self.n_micro, random)
         progress.report("Merging", 0)
-        return sites, mass, linked(means, None if (mass == 1).all() else mass, self.linkage)
+        weights = None if (mass == 1).all() else mass
+        return sites, mass, linked(means, weights, self.linkage)
+
+
+def _jump(heights: Array, k: int) -> float:
+    """The height of the merge that would end k clusters, over that of the one that made them."""
+    if not heights[0]:
+        return 1.0
+    return float(heights[k - 2] / max(heights[k - 1], 1e-9 * heights[0]))
+
+
+def _has_two_sizeable(merges: Array, mass: Array, k: int) -> bool:
+    """Whether the cut into k clusters does more than split off a few outliers."""
+    labels = cut(merges, np.arange(len(merges)) < len(mass) - k)
+    second_largest = np.sort(np.bincount(labels, mass))[-2]
+    return bool(second_largest > 0.05 * mass.sum() / k)

@@ -57,34 +57,39 @@ class Bisections(CenteredModel, kind="bisections"):
         return self.refined
 
     def measure_block(self, block: Block) -> Measured:
-        return (
-            Centroids(self.centers).measure_block(block)
-            if self.refined
-            else self.measure(block.rows)
-        )
+        if self.refined:
+            return Centroids(self.centers).measure_block(block)
+        return self.measure(block.rows)
 
     def measure(self, rows: Array) -> Measured:
         if self.refined:
             return Centroids(self.centers).measure(rows)
         leaves = descend(rows, self.children, self.routers, None)[0]
-        labels = (np.cumsum(self.children == 0, dtype=np.int32) - 1).take(leaves)
+        cluster_of_leaf = np.cumsum(self.children == 0, dtype=np.int32) - 1
+        labels = cluster_of_leaf.take(leaves)
         return Measured(labels, to_own_center(rows, self.centers, labels))
 
     def sql(self, columns: Sequence[str]) -> LabelSql | None:
         return Centroids(self.centers).sql(columns) if self.refined else None
 
     def is_sound(self, columns: int) -> bool:
-        inner, nodes = np.flatnonzero(self.children), 2 * len(self.centers) - 1
-        below = (self.children[inner] > inner) & (self.children[inner] < nodes - 1)
-        shapes = self.children.shape, self.routers.shape, len(inner)
-        return shapes == ((nodes,), (nodes, self.centers.shape[1]), nodes // 2) and bool(
-            below.all()
+        nodes = 2 * len(self.centers) - 1
+        inner = np.flatnonzero(self.children)
+        leads_down = (self.children[inner] > inner) & (self.children[inner] < nodes - 1)
+        return (
+            self.children.shape == (nodes,)
+            and self.routers.shape == (nodes, self.centers.shape[1])
+            and len(inner) == nodes // 2
+            and bool(leads_down.all())
         )
 
 
 @dataclass
 class _Node:
-    """`halves` is its split, once that is worked out: two nodes, or none if it cannot be split."""
+    """A cluster in the tree.
+
+    `halves` is its split, once that is worked out: two nodes, or none if it cannot be split.
+    """
 
     router: Array
     mean: Array
@@ -92,6 +97,10 @@ class _Node:
     sse: float
     halves: "tuple[_Node, ...] | None" = None
     child: int = 0
+
+    @property
+    def may_split(self) -> bool:
+        return not self.child and self.halves != () and bool(self.sse)
 
 
 @dataclass(frozen=True)
@@ -110,24 +119,14 @@ class BisectingMethod(Method):
     def fit(self, points: Points, random: RandomStream) -> FitResult[Bisections]:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
-        (mean,), (mass,), _ = cell_means(points, draw(points, 1, random).distinct_rows())
-        nodes = [_Node(mean, mean, mass, tally_at(points, mean[None]).sse)]
-        lineage, rounds = uuid.uuid4().hex, 0
-        while (wanted := k - (len(nodes) + 1) // 2) and (due := self._due(nodes)[:wanted]):
-            if halves := nodes[due[0]].halves:
-                nodes[due[0]].child = len(nodes)
-                nodes += halves
-                continue
-            progress.report("Bisecting", k - wanted, k)
-            unknown = [leaf for leaf in due if nodes[leaf].halves is None]
-            self._work_out(points, _Level.of(nodes, unknown, lineage), nodes, random.of(rounds))
-            rounds += 1
-        leaves = [node for node in nodes if not node.child]
-        children, routers = np.array([n.child for n in nodes]), np.array([n.router for n in nodes])
-        centers, history = np.array([leaf.mean for leaf in leaves]), tuple[Iteration, ...]()
+        nodes, rounds = self._grow(points, k, random)
+        children = np.array([node.child for node in nodes])
+        routers = np.array([node.router for node in nodes])
+        centers = np.array([node.mean for node in nodes if not node.child])
+        history: tuple[Iteration, ...] = ()
         if self.refine:  # rows that an early split put on the wrong side can now change
             centers, history = iterate(points, centers, StopRule(self.max_iter, self.tol))
-        model = Bisections(centers, children, routers, self.refine)
+        model = Bisections(centers, children=children, routers=routers, refined=self.refine)
         return FitResult(
             model,
             iterations=rounds + len(history),
@@ -136,55 +135,85 @@ class BisectingMethod(Method):
             asked=k,
         )
 
+    def _grow(self, points: Points, k: int, random: RandomStream) -> tuple[list[_Node], int]:
+        """A tree of up to k leaves, and the rounds of passes that it took."""
+        (mean,), (mass,), _ = cell_means(points, draw(points, 1, random).distinct_rows())
+        nodes = [_Node(router=mean, mean=mean, mass=mass, sse=tally_at(points, mean[None]).sse)]
+        lineage = uuid.uuid4().hex
+        rounds = 0
+        while True:
+            leaves = (len(nodes) + 1) // 2
+            due = self._due(nodes)[: k - leaves]
+            if not due:
+                return nodes, rounds
+            first = nodes[due[0]]
+            if first.halves:
+                first.child = len(nodes)
+                nodes += first.halves
+                continue
+            progress.report("Bisecting", leaves, k)
+            unknown = [leaf for leaf in due if nodes[leaf].halves is None]
+            self._work_out(points, _Level.of(nodes, unknown, lineage), nodes, random.of(rounds))
+            rounds += 1
+
     def _due(self, nodes: list[_Node]) -> list[int]:
-        by_size = self.bisecting_strategy == _STRATEGIES[1]
-        leaves = [
-            n for n, node in enumerate(nodes) if not node.child and node.halves != () and node.sse
-        ]
+        """The leaves that may be split, in their turn."""
+        by_size = self.bisecting_strategy == "largest_cluster"
+        leaves = [n for n, node in enumerate(nodes) if node.may_split]
         return sorted(leaves, key=lambda n: -(nodes[n].mass if by_size else nodes[n].sse))
 
     def _work_out(
         self, points: Points, level: "_Level", nodes: list[_Node], random: RandomStream
     ) -> None:
         """Two-means in each leaf of `level`: on a sample of it first, and then on all its rows."""
-        quota = max(
-            50, min(_SEEDING_ROWS, rows_that_fit(points.survey.columns) // len(level.leaves))
-        )
-        sample = points.reduce(partial(level.draw, quota, random)).in_order()
-        edges = np.searchsorted(sample.labels, np.arange(len(level.leaves) + 1))
-        pairs = np.vstack([
-            self._seeds(sample.at(np.arange(start, stop)), random.of(leaf))
-            for leaf, start, stop in zip(level.leaves, edges, edges[1:], strict=False)
-        ])  # fmt: skip
+        pairs = self._first_pairs(points, level, random)
         limbs = points.survey.limbs
         for _ in range(self.max_iter):
-            routers, found = pairs, points.reduce(partial(level.split, pairs, limbs))
-            means, mass = (each[:-1] for each in found.sums.means(limbs))
+            routers = pairs
+            found = points.reduce(partial(level.split, routers, limbs))
+            means, mass = found.sums.means(limbs)
+            means, mass = means[:-1], mass[:-1]
             pairs = np.where(mass[:, None] > 0, means, routers)
             gains = mass * row_by_row(pairs, routers)
             costs = (found.costs.values()[:-1] - gains).clip(0)
             if (gains[::2] + gains[1::2] <= self.tol * (costs[::2] + costs[1::2])).all():
                 break
         for index, leaf in enumerate(level.leaves):
-            sides = range(2 * index, 2 * index + 2) if mass[2 * index :][:2].all() else ()
-            nodes[leaf].halves = tuple(
-                _Node(routers[n], pairs[n], mass[n], costs[n]) for n in sides
+            halves = tuple(
+                _Node(router=routers[side], mean=pairs[side], mass=mass[side], sse=costs[side])
+                for side in (2 * index, 2 * index + 1)
             )
+            nodes[leaf].halves = halves if all(half.mass for half in halves) else ()
+
+    def _first_pairs(self, points: Points, level: "_Level", random: RandomStream) -> Array:
+        """Two centres for each leaf of `level`, from a sample of its rows."""
+        room = rows_that_fit(points.survey.columns) // len(level.leaves)
+        quota = max(50, min(_SEEDING_ROWS, room))
+        sample = points.reduce(partial(level.draw, quota, random)).in_order()
+        edges = np.searchsorted(sample.labels, np.arange(len(level.leaves) + 1))
+        pairs = []
+        for index, leaf in enumerate(level.leaves):
+            own = sample.at(np.arange(edges[index], edges[index + 1]))
+            pairs.append(self._seeds(own, random.of(leaf)))
+        return np.vstack(pairs)
 
     def _seeds(self, sample: Strata, random: RandomStream) -> Array:
-        rows, weights = sample.columns["rows"], sample.columns["weights"]
-        points, tries = LocalPoints(rows, weights, 2), []
+        rows = sample.columns["rows"]
+        weights = sample.columns["weights"]
+        points = LocalPoints(rows, weights, 2)
+        tries = []
         for attempt in range(self.n_init):
             first = rows[random.of(attempt).choose(weights, 1)].astype(np.float64)
             errors = weights * to_own_center(rows, first, np.zeros(len(rows), np.uint32))
             second = rows[random.of(attempt, "second").choose(errors, 1)]
             tries.append(converge(points, np.vstack([first, second]), StopRule(50, 1e-4)))
-        return min(tries, key=lambda step: step.record.sse or 0).centers[[0, -1]]
+        best = min(tries, key=lambda step: step.record.sse or 0)
+        return best.centers[[0, -1]]  # the same one twice, if the rows are all equal
 
 
 @dataclass(frozen=True)
 class _Halves(Totals):
-    """By side of each trial split, and last for the rows of all other leaves."""
+    """The totals of each side of each trial split, and last for the rows of all other leaves."""
 
     sums: Sums
     costs: ExactTotals
@@ -197,53 +226,61 @@ class _Level:
     children: Array
     routers: Array
     means: Array
-    totals: Array
-    """Each node's weight, and its SSE."""
+    mass: Array
+    sse: Array
     leaves: list[int]
     lineage: str
 
     @classmethod
     def of(cls, nodes: list[_Node], leaves: list[int], lineage: str) -> "_Level":
-        columns = ((n.child, n.router, n.mean, (n.mass, n.sse)) for n in nodes)
-        children, routers, means, totals = map(np.array, zip(*columns, strict=True))
-        return cls(children, routers, means, totals.T, leaves, lineage)
+        return cls(
+            children=np.array([node.child for node in nodes]),
+            routers=np.array([node.router for node in nodes]),
+            means=np.array([node.mean for node in nodes]),
+            mass=np.array([node.mass for node in nodes]),
+            sse=np.array([node.sse for node in nodes]),
+            leaves=leaves,
+            lineage=lineage,
+        )
 
     def draw(self, quota: int, random: RandomStream, block: Block) -> Strata:
         """About `quota` rows of each leaf: half by weight, and half by error, for the far ones."""
-        nodes, indices = self._nodes(block), np.zeros(len(self.children), np.uint32)
-        indices[self.leaves], rates = np.arange(len(self.leaves)), np.zeros((2, len(indices)))
-        rates[:, self.leaves] = quota / 2 / self.totals[:, self.leaves]
-        odds = to_own_center(block.rows, self.means, nodes) * rates[1].take(nodes)
-        odds = block.weighted(odds + rates[0].take(nodes))
+        nodes = self._nodes(block)
+        indices = np.zeros(len(self.children), np.uint32)
+        indices[self.leaves] = np.arange(len(self.leaves))
+        per_weight, per_error = np.zeros((2, len(self.children)))
+        per_weight[self.leaves] = quota / 2 / self.mass[self.leaves]
+        per_error[self.leaves] = quota / 2 / self.sse[self.leaves]
+        odds = to_own_center(block.rows, self.means, nodes) * per_error.take(nodes)
+        odds = block.weighted(odds + per_weight.take(nodes))
         keys = priorities(block, random, odds)
         drawn = np.flatnonzero(keys < 1)
         weights = (1 if block.weights is None else block.weights[drawn]) / odds[drawn].clip(0, 1)
         return Strata.of(
-            keys[drawn], block.start + drawn, indices[nodes[drawn]], len(self.leaves), 2 * quota,
-            lambda at: {"rows": block.rows[drawn[at]], "weights": weights[at]},
-        )  # fmt: skip
+            keys=keys[drawn],
+            positions=block.start + drawn,
+            labels=indices[nodes[drawn]],
+            k=len(self.leaves),
+            quota=2 * quota,
+            take=lambda at: {"rows": block.rows[drawn[at]], "weights": weights[at]},
+        )
 
     def split(self, pairs: Array, limbs: Limbs, block: Block) -> _Halves:
-        known, children = len(self.children), np.pad(self.children, (0, len(pairs)))
+        known = len(self.children)
+        children = np.pad(self.children, (0, len(pairs)))
         children[self.leaves] = np.arange(known, len(children), 2)
-        nodes, squared = descend(
-            block.rows, children, np.vstack([self.routers, pairs]), self._nodes(block)
-        )
-        labels = np.minimum(
-            nodes - np.uint32(known), np.uint32(len(pairs))
-        )  # the others wrap round
+        routers = np.vstack([self.routers, pairs])
+        nodes, squared = descend(block.rows, children, routers, self._nodes(block))
+        # The nodes of other leaves wrap round, being unsigned, and so get the last label.
+        labels = np.minimum(nodes - np.uint32(known), np.uint32(len(pairs)))
         sums = Sums.of(block.rows, block.weights, labels, len(pairs) + 1, limbs)
         return _Halves(sums, ExactTotals.of(block.weighted(squared), labels, len(pairs) + 1))
 
     def _nodes(self, block: Block) -> Array:
         seen, nodes = block.memo.take(self.lineage) or (0, np.empty(0))
         if seen != len(self.children):
-            nodes = descend(
-                block.rows,
-                self.children,
-                self.routers,
-                nodes if 0 < seen < len(self.children) else None,
-            )[0]
+            start = nodes if 0 < seen < len(self.children) else None
+            nodes = descend(block.rows, self.children, self.routers, start)[0]
         block.memo.put(self.lineage, (len(self.children), nodes), nodes.nbytes)
         return nodes
 

@@ -11,11 +11,13 @@ from dclust.methods.findings import Dendrogram, Leaf, Merge
 LINKAGES = ("ward", "single", "complete", "average", "centroid")
 MOST_ROWS = 10_000
 """Their distances take 800 MB."""
+_ON_SQUARES = ("ward", "centroid")
+"""The linkages that update squared distances."""
 _MOST_DRAWN = 40
 
 
 def linked(rows: Array, weights: Array | None, linkage: str) -> Array:
-    """Weights count as repeated rows, which SciPy cannot do."""
+    """The merges, in the order made. Weights count as repeated rows, which SciPy cannot do."""
     if weights is None and len(rows) > 1:
         from scipy.cluster import hierarchy
         from scipy.spatial.distance import pdist
@@ -26,30 +28,56 @@ def linked(rows: Array, weights: Array | None, linkage: str) -> Array:
     # A power of four scales them without rounding, even under the root.
     unit = 4.0 ** (math.frexp(mass.max())[1] // 2)
     mass /= unit
-    apart, squared = Targets(rows).squared_distances(rows), linkage in ("ward", "centroid")
+    merges = _merge_all(_distances(rows, mass, linkage), mass, linkage)
+    if linkage in _ON_SQUARES:
+        merges[:, 2] = np.sqrt(merges[:, 2])
+    if linkage == "ward":
+        merges[:, 2] *= math.sqrt(unit)
+    return merges
+
+
+def _distances(rows: Array, mass: Array, linkage: str) -> Array:
+    """Between all rows, as the linkage updates them. A row is infinitely far from itself."""
+    apart = Targets(rows).squared_distances(rows)
     for row, line in enumerate(apart):
         if linkage == "ward":
             line *= 2 * (mass[row] * mass) / (mass[row] + mass)
-        line[:] = line if squared else np.sqrt(line)
+        if linkage not in _ON_SQUARES:
+            line[:] = np.sqrt(line)
         line[row] = np.inf
-    numbers, partners = np.arange(len(rows)), np.array([line.argmin() for line in apart])
-    least, merges = apart[numbers, partners], np.empty((len(rows) - 1, 3))
+    return apart
+
+
+def _merge_all(apart: Array, mass: Array, linkage: str) -> Array:
+    """Merge the closest pair until one cluster is left. It overwrites `apart` and `mass`."""
+    rows = len(mass)
+    numbers = np.arange(rows)
+    partners = np.array([line.argmin() for line in apart])
+    least = apart[numbers, partners]
+    merges = np.empty((rows - 1, 3))
     for step in range(len(merges)):
         # `least` is a lower bound, and is made good only for a row that comes up (Müllner 2011).
-        while apart[(a := least.argmin()), partners[a]] != least[a]:
+        a = least.argmin()
+        while apart[a, partners[a]] != least[a]:
             partners[a] = apart[a].argmin()
             least[a] = apart[a, partners[a]]
+            a = least.argmin()
         b = partners[a]
-        merges[step] = *sorted(numbers[[a, b]]), np.sqrt(least[a]) if squared else least[a]
+        merges[step] = *sorted(numbers[[a, b]]), least[a]
+
+        # The pair goes on as a, and b is put out of reach.
         new = _updated(linkage, apart[a], apart[b], least[a], mass[a], mass[b], mass)
         new[[a, b]] = np.inf
         apart[a] = apart[:, a] = new
-        apart[b] = apart[:, b] = least[b] = np.inf
-        mass[a], numbers[a] = mass[a] + mass[b], len(rows) + step
-        partners[new < least], least = a, np.minimum(least, new)
-        partners[a], least[a] = new.argmin(), new.min()
-    if linkage == "ward":
-        merges[:, 2] *= math.sqrt(unit)
+        apart[b] = apart[:, b] = np.inf
+        least[b] = np.inf
+        mass[a] += mass[b]
+        numbers[a] = rows + step
+
+        partners[new < least] = a
+        least = np.minimum(least, new)
+        partners[a] = new.argmin()
+        least[a] = new.min()
     return merges
 
 
@@ -57,20 +85,25 @@ def _updated(
     linkage: str, to_a: Array, to_b: Array, between: float, a: float, b: float, mass: Array
 ) -> Array:
     """Lance and Williams' distances to the merged pair, whose weights are `a` and `b`."""
-    if linkage in ("single", "complete"):
-        return np.minimum(to_a, to_b) if linkage == "single" else np.maximum(to_a, to_b)
+    if linkage == "single":
+        return np.minimum(to_a, to_b)
+    if linkage == "complete":
+        return np.maximum(to_a, to_b)
     if linkage == "ward":
         return ((a + mass) * to_a + (b + mass) * to_b - mass * between) / (a + b + mass)
     mean = (a * to_a + b * to_b) / (a + b)
-    return mean if linkage == "average" else (mean - a * b * between / (a + b) ** 2).clip(0)
+    if linkage == "average":
+        return mean
+    return (mean - a * b * between / (a + b) ** 2).clip(0)
 
 
 def up_to(merges: Array, height: float) -> Array:
     """The merges that, like all under them, are no higher. Centroid heights may fall again."""
-    made = np.ones(2 * len(merges) + 1, bool)
+    rows = len(merges) + 1
+    made = np.ones(2 * rows - 1, bool)
     for step, (a, b, own) in enumerate(merges):
-        made[len(merges) + 1 + step] = own <= height and made[int(a)] and made[int(b)]
-    return made[len(merges) + 1 :]
+        made[rows + step] = own <= height and made[int(a)] and made[int(b)]
+    return made[rows:]
 
 
 def cut(merges: Array, made: Array) -> Array:
@@ -85,13 +118,17 @@ def cut(merges: Array, made: Array) -> Array:
 
 def dendrogram(merges: Array, mass: Array, labels: Array, unit: str) -> Dendrogram:
     """The last merges, renumbered, and their leaves: a weight, and a cluster if it is in one."""
-    rows, hidden = len(mass), max(0, len(mass) - _MOST_DRAWN)
-    weights, clusters = mass.tolist(), labels.tolist()
-    for a, b in merges[:hidden, :2].astype(int):
+    rows = len(mass)
+    hidden = max(0, rows - _MOST_DRAWN)
+    hidden_pairs = merges[:hidden, :2].astype(int)
+    weights = mass.tolist()
+    clusters = labels.tolist()
+    for a, b in hidden_pairs:
         weights.append(weights[a] + weights[b])
         clusters.append(clusters[a] if clusters[a] == clusters[b] else None)
-    leaves = sorted({*range(rows + hidden)} - {*merges[:hidden, :2].astype(int).flat})
-    number = {node: n for n, node in enumerate([*leaves, *range(rows + hidden, 2 * rows - 1)])}
+    leaves = sorted(set(range(rows + hidden)) - set(hidden_pairs.flat))
+    drawn = [*leaves, *range(rows + hidden, 2 * rows - 1)]
+    number = {node: n for n, node in enumerate(drawn)}
     return Dendrogram(
         unit=unit,
         leaves=[Leaf(weights[node], clusters[node]) for node in leaves],
