@@ -37,12 +37,14 @@ class FuzzyCentroids(Centroids, kind="fuzzy"):
     m: float
 
     def memberships(self, rows: Array) -> Array:
-        return np.vstack([_memberships(self.m, s).T for _, s in from_centers(self.centers, rows)])
+        batches = from_centers(self.centers, rows)
+        return np.vstack([_memberships(self.m, squared).T for _, squared in batches])
 
     def measure(self, rows: Array) -> Measured:
-        batches = from_centers(self.centers, rows)
-        top = [np.empty(0), *(_memberships(self.m, squared).max(axis=0) for _, squared in batches)]
-        return replace(super().measure(rows), details={"membership": np.concatenate(top)})
+        largest = np.empty(len(rows))
+        for batch, squared in from_centers(self.centers, rows):
+            largest[batch] = _memberships(self.m, squared).max(axis=0)
+        return replace(super().measure(rows), details={"membership": largest})
 
     def measure_block(self, block: Block) -> Measured:
         return self.measure(block.rows)
@@ -67,16 +69,16 @@ class FuzzyMethod(StartsFromCenters):
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[FuzzyCentroids]:
         seeds = KMeansMethod(self.n_clusters, self.init).start(points, random)
-        centers, size = seeds.centers, max(_SAMPLE_ROWS, 100 * seeds.k)
+        centers = seeds.centers
+        size = max(_SAMPLE_ROWS, 100 * seeds.k)
         tried = (float(self.m),) if self.m else _USUAL_M
         m = tried[0]
         if isinstance(self.init, str) and (self.m is None or points.survey.rows > size):
             # The centres creep for hundreds of iterations, most of which a sample can take.
             sample = sample_of(points, size, seeds.k, random.of("fuzzy"))
             for m in tried:
-                if not _collapsed(
-                    centers := self._settle(sample, seeds.centers, m)[0], seeds.centers
-                ):
+                centers, _ = self._settle(sample, seeds.centers, m)
+                if not _collapsed(centers, seeds.centers):
                     break
         centers, history = self._settle(points, centers, m)
         findings: list[Finding] = [Estimate("m", m, shown=True), last_cost(history)]
@@ -93,14 +95,17 @@ class FuzzyMethod(StartsFromCenters):
     def _settle(
         self, points: Points, centers: Array, m: float
     ) -> tuple[Array, tuple[Iteration, ...]]:
-        pull, history = Pull(centers, partial(_pulls, m)), []
+        history = []
+        pull = Pull(centers, partial(_pulls, m))
         now = points.reduce(pull)
         for number in range(1, self.max_iter + 1):
             progress.report("Fuzzy c-means", number, note=f"iteration {number}")
-            centers, before = pull.moved(now), now.cost
+            before = now.cost
+            centers = pull.moved(now)
             shift = float(np.sqrt(row_by_row(centers, pull.centers).max()))
-            now = points.reduce(pull := replace(pull, centers=centers))
-            history.append(Iteration(number, now.cost, shift, 0))
+            pull = replace(pull, centers=centers)
+            now = points.reduce(pull)
+            history.append(Iteration(number, sse=now.cost, shift=shift, restarted=0))
             if not shift or (self.tol and before - now.cost <= self.tol * now.cost):
                 break
         return pull.centers, tuple(history)
@@ -110,12 +115,19 @@ def _collapsed(centers: Array, start: Array) -> bool:
     """Whether two centres are under a quarter as far apart as any were at the start."""
     if len(centers) < 2:
         return False
-    now, before = (row_by_row(c, c[nearest_others(c, 1)[:, 0]]).min() for c in (centers, start))
-    return bool(16 * now < before)
+    return 16 * _least_squared_distance(centers) < _least_squared_distance(start)
+
+
+def _least_squared_distance(centers: Array) -> float:
+    nearest = nearest_others(centers, 1)[:, 0]
+    return float(row_by_row(centers, centers[nearest]).min())
 
 
 def _memberships(m: float, squared: Array) -> Array:
-    """Relative to the nearest centre, so nothing overflows. A row on a centre is wholly its."""
+    """Memberships, centres by rows. A row on a centre is wholly its.
+
+    The odds are relative to the nearest centre, so that nothing overflows.
+    """
     least = squared.min(axis=0)
     odds = np.divide(least, squared, np.ones(squared.shape), where=squared > 0) ** (1 / (m - 1))
     return odds / odds.sum(axis=0)

@@ -14,7 +14,8 @@ from dclust.kernels.distances import Targets
 def from_centers(centers: Array, rows: Array) -> Iterator[tuple[slice, Array]]:
     """Batches of rows, and their squared distances with a line for each centre, as NumPy likes."""
     step = max(32, 2**16 // max(centers.shape) // 32 * 32)
-    for batch in (slice(at, at + step) for at in range(0, len(rows), step)):
+    for start in range(0, len(rows), step):
+        batch = slice(start, start + step)
         yield batch, Targets(rows[batch]).squared_distances(centers)
 
 
@@ -29,13 +30,15 @@ class Pulls(Totals):
 
 @dataclass(frozen=True)
 class Pull:
-    """`strength` turns squared distances, centres by rows, into pulls."""
+    """The pass over a block. `strength` turns squared distances, centres by rows, into pulls."""
 
     centers: Array
     strength: Callable[[Array], Array]
 
     def __call__(self, block: Block) -> Pulls:
-        mass, sums, cost = np.zeros(len(self.centers)), np.zeros(self.centers.shape), 0.0
+        mass = np.zeros(len(self.centers))
+        sums = np.zeros(self.centers.shape)
+        cost = 0.0
         for batch, squared in from_centers(self.centers, block.rows):
             pulls = self.strength(squared)
             if block.weights is not None:
@@ -46,7 +49,7 @@ class Pull:
         return Pulls(mass, sums, cost)
 
     def moved(self, pulls: Pulls) -> Array:
-        """A centre that nothing pulls stays."""
+        """Each centre at the mean of the rows that pull it. One that nothing pulls stays."""
         pulled = pulls.mass[:, None] > 0
         means = self.centers[0] + pulls.sums / np.where(pulled, pulls.mass[:, None], 1)
         return np.where(pulled, means, self.centers)
