@@ -44,12 +44,13 @@ class Canopies(Centroids, kind="canopies"):
     def members(self, rows: Array) -> tuple[Array, Array]:
         """Every (row, canopy) within T1, by row and then canopy."""
         distance = self.distance
-        rows, centers = distance.embed(rows), distance.embed(self.centers)
-        found = [
-            np.argwhere(distance.between(rows[batch], centers) <= self.t1)
-            + np.array([batch.start, 0])
-            for batch in Targets(centers).batches(len(rows))
-        ]
+        rows = distance.embed(rows)
+        centers = distance.embed(self.centers)
+        found = []
+        for batch in Targets(centers).batches(len(rows)):
+            within = np.argwhere(distance.between(rows[batch], centers) <= self.t1)
+            within[:, 0] += batch.start
+            found.append(within)
         pairs = np.concatenate(found)
         return pairs[:, 0], pairs[:, 1]
 
@@ -78,8 +79,9 @@ class CanopyMethod(Method):
     def fit(
         self, points: Points, random: RandomStream, at_least: int | None = None
     ) -> FitResult[Canopies]:
-        """An estimated T2 aims at `at_least` canopies, if that is given."""
-        order, distance = random.of("order"), distance_named(self.metric, self.p)
+        """Find the canopies. An estimated T2 aims at `at_least` of them, if that is given."""
+        order = random.of("order")
+        distance = distance_named(self.metric, self.p)
         t2 = float(self.t2 or self._estimate(points, order, at_least, distance))
         t1 = float(self.t1 or _T1_OVER_T2 * t2)
         centers, rounds = independent_set(points, t2, self.max_canopies, order, distance)

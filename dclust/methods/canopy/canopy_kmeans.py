@@ -17,13 +17,13 @@ from dclust.methods.seeding.kmeans_parallel import oversample, recluster
 
 @dataclass(frozen=True)
 class CanopySeeder:
-    """`order` is the canopies' own random stream."""
+    """Seeds k-means from canopies. `order` is the canopies' own random stream."""
 
     canopy: CanopyMethod
     order: RandomStream
 
     def seeds(self, points: Points, k: int | None, random: RandomStream) -> Seeds:
-        found = self.canopy.fit(points, self.order, k and 3 * k)
+        found = self.canopy.fit(points, self.order, at_least=None if k is None else 3 * k)
         cover = Cover(found.model.centers)
         if k is None:
             cells = cover.weighed(points)
@@ -32,9 +32,13 @@ class CanopySeeder:
         if short:
             logging.getLogger("dclust").warning(
                 "There are %d canopies for %d clusters; k-means|| draws more candidates.",
-                len(cover.centers), k,
-            )  # fmt: skip
-        cells = oversample(points, k, 2 * k, 2 if short else 0, random.of("draw"), cover)
+                len(cover.centers),
+                k,
+            )
+        rounds = 2 if short else 0
+        cells = oversample(
+            points, k, per_round=2 * k, rounds=rounds, random=random.of("draw"), start=cover
+        )
         return Seeds(recluster(cells, k, random.of("recluster")), cells, found.model.estimates())
 
 
@@ -54,7 +58,7 @@ class CanopyKMeansMethod(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._kmeans(RandomStream(0))
+        self._kmeans(RandomStream(0))  # which checks the settings
 
     @property
     def finds_k(self) -> bool:
@@ -66,5 +70,5 @@ class CanopyKMeansMethod(Method):
     def _kmeans(self, order: RandomStream) -> KMeansMethod:
         seeder = CanopySeeder(CanopyMethod(self.t1, self.t2, self.max_canopies), order)
         return KMeansMethod(
-            self.n_clusters, seeder, self.effort, max_iter=self.max_iter, tol=self.tol
+            self.n_clusters, init=seeder, effort=self.effort, max_iter=self.max_iter, tol=self.tol
         )

@@ -27,12 +27,14 @@ _PLAIN = Euclidean()
 
 def take_in_order(rows: Array, t2: float, most: int, distance: Distance = _PLAIN) -> Array:
     """The sequential loop over rows in memory. It gives up soon after `most` centres."""
-    taken, count = [np.empty((0, rows.shape[1]))], 0
+    taken = [np.empty((0, rows.shape[1]))]
+    count = 0
     while len(rows) and count <= most:
         head = rows[:_PAIRWISE_ROWS].astype(np.float64)
         embedded = distance.embed(head)
         apart = t2 < distance.between(embedded, embedded).T
-        free, chosen = np.ones(len(head), bool), []
+        free = np.ones(len(head), bool)
+        chosen = []
         while free.any():
             chosen.append(free.argmax())
             free &= apart[chosen[-1]]
@@ -47,11 +49,17 @@ def independent_set(
     points: Points, t2: float, most: int, order: RandomStream, distance: Distance
 ) -> tuple[Array, int]:
     """The centres and the rounds taken. It gives up soon after `most` centres."""
-    columns, lineage = points.survey.columns, uuid.uuid4().hex
-    centers, prefix, rounds = np.empty((0, columns)), _FIRST_PREFIX, 0
+    columns = points.survey.columns
+    lineage = uuid.uuid4().hex
+    centers = np.empty((0, columns))
+    prefix = _FIRST_PREFIX
+    rounds = 0
     while True:
         prefix = min(prefix, rows_that_fit(columns))
-        rows = points.reduce(_Survivors(centers, t2, distance, prefix, order, lineage)).rows
+        survivors = _Survivors(
+            centers=centers, t2=t2, distance=distance, prefix=prefix, order=order, lineage=lineage
+        )
+        rows = points.reduce(survivors).rows
         centers = np.vstack([centers, take_in_order(rows, t2, most - len(centers), distance)])
         rounds += 1
         progress.report("Canopies", rounds, note=f"{len(centers):,} so far")

@@ -37,20 +37,22 @@ def best_radius(sample: LocalPoints, widest: float, most: int, distance: Distanc
     That is judged by Euclidean distances between the rows as `distance` has embedded them.
     """
     sample = sample.mapped(distance.embed)
-    best, chosen = -math.inf, widest
+    most_seeds = min(len(sample.rows) / 8, 2 * math.sqrt(len(sample.rows)))
+    best_score = -math.inf
+    chosen = widest
     for t2, centers in _ladder(sample.rows, widest, most, distance):
         kept = sizeable(Cover(centers).weighed(sample))
-        seeds, score = centers[kept], -1.0
+        seeds = centers[kept]
+        score = -1.0
         if len(seeds) > 1:
             # Without the rows of tiny canopies, one of which could drag a centre away.
             inside = kept[Centroids(centers).nearest(sample.rows)[0]]
-            bulk = LocalPoints(
-                sample.rows, inside * (1.0 if sample.weights is None else sample.weights)
-            )
+            bulk = LocalPoints(sample.rows, inside * sample.masses)
             score = _separation(sample, converge(bulk, seeds, StopRule(30, 1e-3)).centers)
-        if score > best:
-            best, chosen = score, t2
-        if len(seeds) > min(len(sample.rows) / 8, 2 * math.sqrt(len(sample.rows))):
+        if score > best_score:
+            best_score = score
+            chosen = t2
+        if len(seeds) > most_seeds:
             break
     return chosen
 
@@ -72,7 +74,10 @@ def _ladder(
     while True:
         yield t2, centers
         t2 = _RUNG * _farthest(rows, centers, distance)
-        if not t2 or len(centers := take_in_order(rows, t2, most, distance)) > most:
+        if not t2:
+            return
+        centers = take_in_order(rows, t2, most, distance)
+        if len(centers) > most:
             return
 
 

@@ -130,11 +130,8 @@ class DbscanMethod(Method):
             )
         distances = k_distances(points, neighbours, random.of("curve"))
         eps = eps_for(distances, points.survey.columns)
-        return (
-            eps,
-            enough,
-            [Estimate("neighbours", neighbours), as_curve(distances, neighbours, eps)],
-        )
+        findings = [Estimate("neighbours", neighbours), as_curve(distances, neighbours, eps)]
+        return eps, enough, findings
 
 
 def _cluster(points: Points, eps: float, enough: float, random: RandomStream) -> tuple[int, Groups]:
@@ -169,7 +166,8 @@ class _Pieces:
 
     @classmethod
     def of(cls, eps: float, enough: float, box: Box) -> "_Pieces":
-        rows, positions = box.rows, box.positions
+        rows = box.rows
+        positions = box.positions
         is_own = box.rings == 0
         is_core = np.zeros(0, bool)
         if len(rows):
@@ -186,10 +184,12 @@ class _Pieces:
             pieces[others] = np.append(names, NOISE)[nearest[:, 0]]
             for owner, guests in box.by_owner(np.flatnonzero(is_core & ~is_own)):
                 halo[owner] = _Guests(positions[guests], pieces[guests])
-        return cls(positions[is_own], pieces[is_own], is_core[is_own], halo)
+        return cls(
+            positions=positions[is_own], pieces=pieces[is_own], is_core=is_core[is_own], halo=halo
+        )
 
     def links(self, visits: list[_Guests]) -> "_Links":
-        """`visits` are this box's rows, as other boxes saw them."""
+        """Pair this box's pieces with those of others. `visits` are its rows, as they saw them."""
         own = np.unique(self.pieces[self.is_core])
         pairs = [np.column_stack([own, own])]
         for positions, pieces_there in visits:

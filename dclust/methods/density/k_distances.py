@@ -33,7 +33,8 @@ def k_distances(points: Points, k: int, random: RandomStream) -> Array:
     """For a sample of rows, rising: how far it is to the k-th nearest of all rows, itself first."""
     k = min(k, points.survey.weighted_rows)
     sample = draw(points, max(20, min(_SAMPLE_ROWS, _MOST_DISTANCES // k)), random).rows
-    return np.sort(np.sqrt(points.reduce(partial(_nearest, sample, k)).squared[:, -1]))
+    nearest = points.reduce(partial(_nearest, sample, k))
+    return np.sort(np.sqrt(nearest.squared[:, -1]))
 
 
 def knee(curve: Array) -> float:
@@ -43,8 +44,9 @@ def knee(curve: Array) -> float:
         return 0.0
     rising = rising[: len(rising) - len(rising) // 200]
     chord = np.linspace(rising[0], rising[-1], len(rising))
-    below = (chord - rising)[len(rising) // 2 :]
-    return float(rising[len(rising) // 2 + below.argmax()])
+    middle = len(rising) // 2
+    below = (chord - rising)[middle:]
+    return float(rising[middle + below.argmax()])
 
 
 def eps_for(curve: Array, columns: int) -> float:

@@ -29,10 +29,11 @@ from dclust.stats.cells import cells_of, distinct, weigh_cells
 
 _KERNELS = ("flat", "gaussian")
 _MOST_SEEDS = 10_000
-_SAMPLE_ROWS, _TREE_ROWS = 20_000, 500_000
+_SAMPLE_ROWS = 20_000
+_TREE_ROWS = 500_000
 _FEW_COLUMNS = 4
 _ARRIVED = 1e-3
-"""Of the bandwidth, as in scikit-learn."""
+"""A seed has arrived once it moves by under this share of the bandwidth, as in scikit-learn."""
 
 _Climb = Callable[[Array], tuple[Array, Array]]
 """Moves seeds to the means around them, and gives the weight there. One with none stays."""
@@ -75,14 +76,18 @@ class MeanShiftMethod(Method):
     def _estimate(self, points: Points, random: RandomStream) -> float:
         """The mean distance within which a row has `quantile` of the others, as scikit-learn's."""
         sample = plain_sample(points, 2000, 1, random.of("bandwidth"))
-        squared, weights = Targets(sample.rows).squared_distances(sample.rows), sample.masses
+        squared = Targets(sample.rows).squared_distances(sample.rows)
+        weights = sample.masses
         share = max(1, int(self.quantile * len(weights))) / len(weights) - 1e-9
         reach = np.quantile(squared, share, axis=1, weights=weights, method="inverted_cdf")
         width = np.average(np.sqrt(reach), weights=weights)
-        width = width or math.sqrt(squared[squared > 0].min(initial=np.inf)) / 2
+        if not width:
+            width = math.sqrt(squared[squared > 0].min(initial=np.inf)) / 2
         if self.kernel == "gaussian":  # with the variance of the flat kernel
             width /= math.sqrt(min(points.survey.columns, 7) + 2)
-        return float(width if width < np.inf else points.survey.values.largest or 1)
+        if width < np.inf:
+            return float(width)
+        return float(points.survey.values.largest or 1)  # all the rows are equal
 
     def _seeds(self, points: Points, sample: LocalPoints, width: float) -> Array:
         """One for each occupied bin, of the bandwidth's size: the fullest, if they are many."""
@@ -90,16 +95,18 @@ class MeanShiftMethod(Method):
             cells, weights = weigh_cells(points, width, centred=True)
             seeds = cells * width
         else:  # where the middle of a bin may be beyond the reach of all its rows
-            rows, mass = sample.rows[sample.masses > 0], sample.masses[sample.masses > 0]
+            weighted = sample.masses > 0
+            rows = sample.rows[weighted]
             firsts, codes = distinct(cells_of(rows, width, centred=True))
-            seeds, weights = rows[firsts].astype(np.float64), np.bincount(codes, mass)
+            seeds = rows[firsts].astype(np.float64)
+            weights = np.bincount(codes, sample.masses[weighted])
         most = min(_MOST_SEEDS, 2**14 // points.survey.columns + 500)
         fullest = np.argsort(-weights, kind="stable")
         if len(fullest) > most:  # of the rest, those that no fuller bin is near enough to stand for
-            rest = fullest[most:][
-                Centroids(seeds[fullest[:most]]).nearest(seeds[fullest[most:]])[1] > 4 * width**2
-            ]
-            fullest = np.append(fullest[:most], rest[:most])
+            kept, rest = fullest[:most], fullest[most:]
+            _, squared = Centroids(seeds[kept]).nearest(seeds[rest])
+            far = rest[squared > 4 * width**2]
+            fullest = np.append(kept, far[:most])
         if self.min_bin_freq > 1:
             fullest = fullest[weights[fullest] >= self.min_bin_freq]
         if not len(fullest):
@@ -108,11 +115,13 @@ class MeanShiftMethod(Method):
 
     def _climb(self, step: _Climb, seeds: Array, width: float) -> tuple[Array, Array, int]:
         """The peaks, the weight around each, and the passes. A pass moves all that still do."""
-        peaks, mass, moving, passes = seeds.copy(), np.zeros(len(seeds)), np.arange(len(seeds)), 0
+        peaks = seeds.copy()
+        mass = np.zeros(len(seeds))
+        moving = np.arange(len(seeds))
+        passes = 0
         while len(moving) and passes < self.max_iter:
-            progress.report(
-                "Mean shift", passes := passes + 1, note=f"{len(moving):,} seeds moving"
-            )
+            passes += 1
+            progress.report("Mean shift", passes, note=f"{len(moving):,} seeds moving")
             before = peaks[moving]
             peaks[moving], mass[moving] = step(before)
             moving = moving[row_by_row(peaks[moving], before) > (_ARRIVED * width) ** 2]
@@ -120,7 +129,8 @@ class MeanShiftMethod(Method):
 
 
 def _step(points: Points, strength: Callable[[Array], Array], seeds: Array) -> tuple[Array, Array]:
-    pulls = points.reduce(pull := Pull(seeds, strength))
+    pull = Pull(seeds, strength)
+    pulls = points.reduce(pull)
     return pull.moved(pulls), pulls.mass
 
 
@@ -131,7 +141,8 @@ def _tree_step(sample: LocalPoints, width: float) -> _Climb:
 
     def step(seeds: Array) -> tuple[Array, Array]:
         mass, sums = np.hsplit(balls.sums(seeds, width * width), [1])
-        return np.where(mass > 0, origin + sums / np.where(mass > 0, mass, 1), seeds), mass[:, 0]
+        means = origin + sums / np.where(mass > 0, mass, 1)
+        return np.where(mass > 0, means, seeds), mass[:, 0]
 
     return step
 

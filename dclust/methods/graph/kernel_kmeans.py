@@ -8,6 +8,7 @@ import numpy as np
 
 from dclust.bounds import OneOf, Positive, Whole
 from dclust.engine.blocks import Block, Labels
+from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -30,7 +31,7 @@ _UNUSED = {
     "poly": (),
     "linear": ("gamma", "degree", "coef0", "n_landmarks", "rank"),
 }
-"""By kernel."""
+"""The settings that each kernel has no use for."""
 _LEAST_RANK = 16
 
 
@@ -50,20 +51,10 @@ class KernelCentroids(Model, kind="kernel"):
     means: Array
 
     def features(self, rows: Array) -> Array:
-        out, targets = np.empty((len(rows), self.axes.shape[1])), Targets(self.landmarks)
+        out = np.empty((len(rows), self.axes.shape[1]))
+        targets = Targets(self.landmarks)
         for batch in targets.batches(len(rows)):
-            if self.kernel == "rbf":
-                values = np.exp((targets.squared_distances(rows[batch]) * -self.gamma).clip(-200))
-            else:
-                with np.errstate(over="ignore"):
-                    values = (
-                        self.gamma * project(rows[batch], self.landmarks.T) + self.coef0
-                    ) ** self.degree
-                if not np.abs(values).max() < 1e90:
-                    raise InputError(
-                        "The polynomial kernel overflows. Scale the rows, or lower degree."
-                    )
-            out[batch] = project(values, self.axes)
+            out[batch] = project(self._kernel_values(rows[batch], targets), self.axes)
         return out
 
     @property
@@ -76,6 +67,15 @@ class KernelCentroids(Model, kind="kernel"):
     def is_sound(self, columns: int) -> bool:
         count, rank = self.axes.shape
         return self.landmarks.shape == (count, columns) and self.means.shape == (self.k, rank)
+
+    def _kernel_values(self, rows: Array, landmarks: Targets) -> Array:
+        if self.kernel == "rbf":
+            return np.exp((landmarks.squared_distances(rows) * -self.gamma).clip(-200))
+        with np.errstate(over="ignore"):
+            values = (self.gamma * project(rows, self.landmarks.T) + self.coef0) ** self.degree
+        if not np.abs(values).max() < 1e90:
+            raise InputError("The polynomial kernel overflows. Scale the rows, or lower degree.")
+        return values
 
 
 @dataclass(frozen=True)
@@ -102,12 +102,12 @@ class KernelMethod(Method):
         if self.kernel == "linear":
             return super().choose_k(points, wanted, random)
         sample = plain_sample(points, 20_000, 8, random.of("rows"))
-        return super().choose_k(
-            sample.mapped(self._map(sample, _LEAST_RANK, random).features), wanted, random
-        )
+        model = self._map(sample, _LEAST_RANK, random)
+        return super().choose_k(sample.mapped(model.features), wanted, random)
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Model]:
-        kmeans = KMeansMethod(k := int(self.n_clusters or DEFAULT_K))
+        k = int(self.n_clusters or DEFAULT_K)
+        kmeans = KMeansMethod(k)
         if self.kernel == "linear":  # whose features are the rows
             return kmeans.fit(points, random)
         checks.enough_rows(points.survey.rows, k)
@@ -125,10 +125,7 @@ class KernelMethod(Method):
         """The features, cut to the principal axes that they have on a sample."""
         landmarks = draw(points, self.n_landmarks, random.of("landmarks")).distinct_rows()
         sample = plain_sample(points, 5000, 1, random.of("axes"))
-        rows = sample.rows.astype(np.float64)  # float32 cannot hold every square
-        middle = np.average(rows, axis=0, weights=sample.weights) * (self.kernel == "rbf")
-        size = np.average(((rows - middle) ** 2).sum(axis=1), weights=sample.weights)
-        gamma = float(self.gamma or 1 / (size or 1))
+        gamma = float(self.gamma or self._default_gamma(sample))
         model = KernelCentroids(
             kernel=self.kernel,
             gamma=gamma,
@@ -143,10 +140,18 @@ class KernelMethod(Method):
         model = replace(model, axes=vectors[:, sound] / np.sqrt(values[sound].clip(1e-300)))
         features = model.features(sample.rows)
         features -= np.average(features, axis=0, weights=sample.weights)
-        principal = np.linalg.eigh((features.T * sample.masses) @ features)[1][:, ::-1]
-        return replace(
-            model, axes=model.axes @ principal[:, : self.rank or max(_LEAST_RANK, 2 * k)]
-        )
+        _, rising = np.linalg.eigh((features.T * sample.masses) @ features)
+        rank = self.rank or max(_LEAST_RANK, 2 * k)
+        principal = rising[:, ::-1][:, :rank]
+        return replace(model, axes=model.axes @ principal)
+
+    def _default_gamma(self, sample: LocalPoints) -> float:
+        """One over the rows' mean squared length: from their mean for rbf, else from the origin."""
+        rows = sample.rows.astype(np.float64)  # float32 cannot hold every square
+        if self.kernel == "rbf":
+            rows -= np.average(rows, axis=0, weights=sample.weights)
+        size = np.average((rows**2).sum(axis=1), weights=sample.weights)
+        return float(1 / (size or 1))
 
 
 def _labels(model: Centroids, block: Block) -> Labels:

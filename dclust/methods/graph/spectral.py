@@ -55,37 +55,44 @@ class SpectralMethod(Method):
         values, vectors = self._spectrum(sites, mass, most + 1)
         values = 1 - values + _FLOOR
         eigengaps = dict(enumerate((values[1:] / values[:-1]).tolist(), 1))
-        trials = [{"k": k, "eigengap": gap} for k, gap in eigengaps.items() if k >= wanted.least]
-        if not trials:
-            return Choice(
-                min(most, len(sites)), "There are too few distinct rows.", False, {}, [], len(sites)
-            )
+        tried = [k for k in eigengaps if k >= wanted.least]
+        if not tried:
+            reason = "There are too few distinct rows."
+            return Choice.untried(min(most, len(sites)), reason, len(sites))
 
         def is_sound(k: int) -> bool:
             """A few stray rows are as far apart in the graph as a cluster is."""
             sizes = np.bincount(_grouped(vectors[:, :k], mass, k, random), mass)
             return bool(sizes.min() > 0.05 * mass.sum() / k)
 
-        likely = sorted((int(trial["k"]) for trial in trials), key=lambda k: -eigengaps[k])[:2]
+        likely = sorted(tried, key=lambda k: -eigengaps[k])[:2]
         k = next(filter(is_sound, likely), likely[0])
         clustered = eigengaps[k] > 1.5 and eigengaps[k] >= eigengaps[1] / 2
         reason = "The graph's eigenvalues rise steeply after it."
-        reason += " The rise is slight, so the data may have no separate clusters." * (
-            not clustered
+        if not clustered:
+            reason += " The rise is slight, so the data may have no separate clusters."
+        return Choice(
+            k=k,
+            reason=reason,
+            clustered=clustered,
+            best={"eigengap": k},
+            trials=[{"k": each, "eigengap": eigengaps[each]} for each in tried],
+            sample_rows=len(sites),
         )
-        return Choice(k, reason, clustered, {"eigengap": k}, trials, len(sites))
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Exemplars]:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
         sites, mass = self._landmarks(points, random)
-        labels = _grouped(self._spectrum(sites, mass, k)[1], mass, k, random)
+        _, vectors = self._spectrum(sites, mass, k)
+        labels = _grouped(vectors, mass, k, random)
         findings = [Estimate("landmarks", len(sites))]
         return FitResult(Exemplars(sites, labels), findings=findings, asked=k)
 
     def _landmarks(self, points: Points, random: RandomStream) -> tuple[Array, Array]:
         if points.survey.rows > self.n_landmarks:
-            return micro_clusters(points, self.n_landmarks, random)[::2]
+            sites, _, mass = micro_clusters(points, self.n_landmarks, random)
+            return sites, mass
         local = fetched(points)
         kept = has_weight(local.masses)
         sites, codes = np.unique(local.rows[kept], axis=0, return_inverse=True)
@@ -98,22 +105,27 @@ class SpectralMethod(Method):
         progress.report("Eigenvectors", 0)
         if len(sites) == 1:
             return np.ones(1), np.ones((1, 1))
-        nearest = nearest_rows(Tree.of(sites), sites, min(self.n_neighbors + 1, len(sites)))
-        squared, others = (each[:, 1:] for each in nearest)
-        scales = np.sqrt(squared[:, :_SCALE_NEIGHBOURS]).mean(axis=1).clip(1e-150)
-        # Evened out over the neighbours, or a few rows that happen to be close would be an island.
-        scales = np.maximum(scales, np.median(scales[others], axis=1))
-        graph, shares = np.zeros((len(sites), len(sites))), mass / mass.mean()
-        np.put_along_axis(
-            graph, others, np.exp(-squared / (scales[:, None] * scales[others])), axis=1
-        )
-        graph = np.maximum(graph, graph.T) * np.outer(shares, shares)
+        graph = self._affinities(sites, mass)
         degrees = graph.sum(axis=1)
         roots = (degrees + _LEAK * degrees.mean() + 1e-300) ** -0.5
         # Dense, since iterative solvers miss the repeated eigenvalues of clusters that lie apart.
         top = (max(0, len(sites) - count), len(sites) - 1)
         values, vectors = eigh(graph * np.outer(roots, roots), subset_by_index=top)
         return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
+
+    def _affinities(self, sites: Array, mass: Array) -> Array:
+        """A symmetric matrix, which is 0 unless one site is among the other's neighbours."""
+        count = min(self.n_neighbors + 1, len(sites))
+        squared, others = nearest_rows(Tree.of(sites), sites, count)
+        squared, others = squared[:, 1:], others[:, 1:]  # the nearest is the site itself
+        scales = np.sqrt(squared[:, :_SCALE_NEIGHBOURS]).mean(axis=1).clip(1e-150)
+        # Evened out over the neighbours, or a few rows that happen to be close would be an island.
+        scales = np.maximum(scales, np.median(scales[others], axis=1))
+        affinities = np.exp(-squared / (scales[:, None] * scales[others]))
+        graph = np.zeros((len(sites), len(sites)))
+        np.put_along_axis(graph, others, affinities, axis=1)
+        shares = mass / mass.mean()
+        return np.maximum(graph, graph.T) * np.outer(shares, shares)
 
 
 def _grouped(vectors: Array, mass: Array, k: int, random: RandomStream) -> Array:

@@ -22,10 +22,11 @@ from dclust.spelling import option
 from dclust.stats.cells import cells_of, distinct, weigh_cells
 from dclust.stats.row_sample import draw
 
-_MOST_COLUMNS, _MOST_PAIRS = 10, 3 * 10**7
+_MOST_COLUMNS = 10
+_MOST_PAIRS = 3 * 10**7
 _SAMPLE_ROWS = 100_000
 _DENSE = 0.4
-"""Of the weight of a typical row's cell."""
+"""By default a cell is dense with this share of the weight of a typical row's cell."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class GridMethod(Method):
     min_samples: Annotated[float | None, Positive()] = None
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[DenseCells]:
-        if (columns := points.survey.columns) > _MOST_COLUMNS:
+        columns = points.survey.columns
+        if columns > _MOST_COLUMNS:
             raise InputError(
                 f"A grid takes up to {_MOST_COLUMNS} columns, not {columns:,}. "
                 f"Try {option('pca', 3)}."
@@ -88,14 +90,16 @@ def _cell_size(points: Points, random: RandomStream) -> float:
     """The least at which a typical cell has enough rows of a sample to tell dense from sparse."""
     rows = draw(points, _SAMPLE_ROWS, random).rows
     wanted = max(3, math.sqrt(len(rows)) / 6)
-    wanted *= 4 if rows.shape[1] == 1 else 1  # on a line, one sparse cell cuts a cluster in two
+    if rows.shape[1] == 1:  # on a line, one sparse cell cuts a cluster in two
+        wanted *= 4
     low, high = np.quantile(rows, [0.01, 0.99], axis=0)
     size = float((high - low).max() or np.ptp(rows, axis=0).max() or np.abs(rows).max() or 1)
     for _ in range(50):
-        counts = np.bincount(distinct(cells_of(rows, 0.87 * size))[1])
+        smaller = 0.87 * size
+        counts = np.bincount(distinct(cells_of(rows, smaller))[1])
         if _typical(counts) < wanted:
             break
-        size *= 0.87
+        size = smaller
     return size
 
 
@@ -105,11 +109,9 @@ def _touching(cells: Array) -> tuple[int, Array]:
     if not len(cells):
         return 0, np.empty(0, np.int64)
     tree = KDTree(cells)
-    some = cells[:: -(-len(cells) // 1000)]
-    if (
-        tree.query_ball_point(some, 1, np.inf, return_length=True).mean() * len(cells)
-        > 2 * _MOST_PAIRS
-    ):
+    some = cells[:: math.ceil(len(cells) / 1000)]
+    mean_neighbours = tree.query_ball_point(some, 1, np.inf, return_length=True).mean()
+    if mean_neighbours * len(cells) > 2 * _MOST_PAIRS:
         raise InputError(f"Over {_MOST_PAIRS:,} pairs of dense cells touch. Raise cell_size.")
     pairs = tree.query_pairs(1, np.inf, output_type="ndarray")
     return connected_parts(len(cells), pairs)
