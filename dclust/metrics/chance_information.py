@@ -14,17 +14,15 @@ _LARGE = 1000
 
 
 def expected_information(classes: Array, clusters: Array) -> float:
-    """From the sizes on each side, which are rounded to whole rows."""
+    """The expected information, from the sizes on each side, which are rounded to whole rows."""
     total = float(np.rint(classes.sum()))
-    (first, times), (second, others) = (
-        np.unique(np.rint(sizes).clip(1, total), return_counts=True)
-        for sizes in (classes, clusters)
-    )
+    class_sizes, class_counts = np.unique(np.rint(classes).clip(1, total), return_counts=True)
+    sizes, counts = np.unique(np.rint(clusters).clip(1, total), return_counts=True)
     found = 0.0
-    for size, count in zip(first, times, strict=True):
-        large = size * second / total > _LARGE
-        found += count * (others[large] * _by_moments(size, second[large], total)).sum()
-        found += count * (others[~large] * _by_terms(size, second[~large], total)).sum()
+    for class_size, times in zip(class_sizes, class_counts, strict=True):
+        large = class_size * sizes / total > _LARGE
+        found += times * (counts[large] * _by_moments(class_size, sizes[large], total)).sum()
+        found += times * (counts[~large] * _by_terms(class_size, sizes[~large], total)).sum()
     return float(found / total)
 
 
@@ -37,10 +35,12 @@ def _by_moments(a: float, b: Array, total: float) -> Array:
 
 
 def _by_terms(a: float, b: Array, total: float) -> Array:
+    """E[n log(n / mean)], by the terms near the mean."""
     b = b[:, None]
     mean = a * b / total
     reach = int(20 + 9 * np.sqrt(mean.max(initial=0)))
-    n = np.maximum(np.floor(mean) - reach, (a + b - total).clip(0)) + np.arange(2 * reach + 1)
+    least = np.maximum(np.floor(mean) - reach, (a + b - total).clip(0))
+    n = least + np.arange(2 * reach + 1)
     ratios = (a - n).clip(0) * (b - n).clip(0) / ((n + 1) * (total - a - b + n + 1))
     with np.errstate(divide="ignore"):
         logs = np.pad(np.log(ratios[:, :-1]).cumsum(axis=1), ((0, 0), (1, 0)))

@@ -19,7 +19,10 @@ from dclust.metrics.chance_information import expected_information
 
 @dataclass(frozen=True)
 class Agreement:
-    """Named and defined as in scikit-learn. `purity` is the share in each cluster's main class."""
+    """Scores against a truth, named and defined as in scikit-learn.
+
+    `purity` is the share in each cluster's main class.
+    """
 
     homogeneity: float
     completeness: float
@@ -32,7 +35,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Contingency(Totals):
-    """`cells` maps (class, cluster) to a weight, which is an int if every row's is whole."""
+    """The weight of each (class, cluster) in `cells`, which is an int if every row's is whole."""
 
     cells: Counter[Any]
     rows: int
@@ -43,47 +46,59 @@ class Contingency(Totals):
 
     @classmethod
     def of(cls, truth: Any, clusters: Any, weights: Array | None = None) -> "Contingency":
-        (first, classes), (second, labels) = coded(truth), coded(clusters)
-        pairs, cell = np.unique(first * len(labels) + second, return_inverse=True)
-        totals, rows = np.bincount(cell, weights).tolist(), len(cell)
+        class_codes, classes = coded(truth)
+        label_codes, labels = coded(clusters)
+        pairs, cell = np.unique(class_codes * len(labels) + label_codes, return_inverse=True)
+        totals = np.bincount(cell, weights).tolist()
+        rows = len(cell)
         if weights is not None:
             survey = Survey.of(np.empty((rows, 0)), weights)
-            totals = list(map(int, totals)) if survey.whole_weights else totals
+            if survey.whole_weights:
+                totals = [int(total) for total in totals]
             rows = survey.weighted_rows
         keys = ((classes[p // len(labels)], labels[p % len(labels)]) for p in pairs.tolist())
         return cls(Counter(dict(zip(keys, totals, strict=True))), rows)
 
     def agreement(self) -> Agreement:
-        cells: dict[Any, Any] = +self.cells
+        cells: dict[Any, Any] = {key: weight for key, weight in self.cells.items() if weight > 0}
         if not cells:
             raise InputError("No row has both a true class and a weight.")
         if not all(isinstance(weight, int) for weight in cells.values()):
             # Scores that count pairs need a number of rows, so weights are scaled to mean 1.
             scale = self.rows / math.fsum(cells.values())
             cells = {key: Fraction(weight * scale) for key, weight in cells.items()}
-        classes, clusters, largest = Counter[Any](), Counter[Any](), Counter[Any]()
+        classes: Counter[Any] = Counter()
+        clusters: Counter[Any] = Counter()
+        largest: Counter[Any] = Counter()
         for (truth, cluster), weight in cells.items():
             classes[truth] += weight
             clusters[cluster] += weight
             largest[cluster] = max(largest[cluster], weight)
-        sides = [list(side.values()) for side in (cells, classes, clusters)]
-        joint, of_classes, of_clusters = map(_entropy, sides)
-        mutual = max(0.0, of_classes + of_clusters - joint)
-        homogeneity, completeness = (
-            min(1.0, mutual / h) if h else 1.0 for h in (of_classes, of_clusters)
-        )
+        cell_sizes = list(cells.values())
+        class_sizes = list(classes.values())
+        cluster_sizes = list(clusters.values())
+
+        of_classes = _entropy(class_sizes)
+        of_clusters = _entropy(cluster_sizes)
+        mutual = max(0.0, of_classes + of_clusters - _entropy(cell_sizes))
+        homogeneity = min(1.0, mutual / of_classes) if of_classes else 1.0
+        completeness = min(1.0, mutual / of_clusters) if of_clusters else 1.0
         if len(cells) == len(classes) == len(clusters):
             adjusted = 1.0
         else:
-            expected = expected_information(*(np.array(side, float) for side in sides[1:]))
+            expected = expected_information(
+                np.array(class_sizes, float), np.array(cluster_sizes, float)
+            )
             adjusted = (mutual - expected) / ((of_classes + of_clusters) / 2 - expected)
+        rand, adjusted_rand = _rand(cell_sizes, class_sizes, cluster_sizes)
         return Agreement(
-            homogeneity,
-            completeness,
-            2 * homogeneity * completeness / (homogeneity + completeness or 1),
-            *_rand(*sides),
-            adjusted,
-            float(largest.total() / classes.total()),
+            homogeneity=homogeneity,
+            completeness=completeness,
+            v_measure=2 * homogeneity * completeness / (homogeneity + completeness or 1),
+            rand=rand,
+            adjusted_rand=adjusted_rand,
+            adjusted_mutual_info=adjusted,
+            purity=float(largest.total() / classes.total()),
         )
 
 
@@ -103,15 +118,20 @@ def _entropy(weights: list[Any]) -> float:
     return -math.fsum(share * math.log(share) for share in shares if share)
 
 
+def _ordered_pairs(sizes: list[Any]) -> Any:
+    """The pairs within each group. Python's integers, since those of 10^10 rows pass 64 bits."""
+    return sum(n * (n - 1) for n in sizes)
+
+
 def _rand(cells: list[Any], classes: list[Any], clusters: list[Any]) -> tuple[float, float]:
-    """In Python's integers, since the pairs of 10^10 rows overflow 64 bits."""
-    both, in_class, in_cluster, pairs = (
-        sum(n * (n - 1) for n in side) for side in (cells, classes, clusters, [sum(cells)])
-    )
+    """The Rand index, and the adjusted one."""
+    both = _ordered_pairs(cells)
+    in_class = _ordered_pairs(classes)
+    in_cluster = _ordered_pairs(clusters)
+    pairs = _ordered_pairs([sum(cells)])
     if both == in_class == in_cluster:
         return 1.0, 1.0
     by_chance = Fraction(in_class * in_cluster) / pairs
-    return (
-        float(Fraction(pairs + 2 * both - in_class - in_cluster) / pairs),
-        float((both - by_chance) / (Fraction(in_class + in_cluster) / 2 - by_chance)),
-    )
+    rand = Fraction(pairs + 2 * both - in_class - in_cluster) / pairs
+    adjusted = (both - by_chance) / (Fraction(in_class + in_cluster) / 2 - by_chance)
+    return float(rand), float(adjusted)

@@ -20,8 +20,9 @@ Labeller = Callable[[Block], Array]
 
 @dataclass(frozen=True)
 class Separation:
-    """`sse` is around the clusters' means, and `mean_distortion` is that for a unit of weight.
+    """How tight the clusters are, and how far apart.
 
+    `sse` is around the clusters' means, and `mean_distortion` is that for a unit of weight.
     The two indices need two clusters or more, and are None otherwise.
     """
 
@@ -40,16 +41,19 @@ def cluster_means(points: Points, labeller: Labeller, k: int) -> tuple[Array, Ar
 
 def separation_of(points: Points, labeller: Labeller, k: int) -> Separation:
     means, mass = cluster_means(points, labeller, k)
-    spreads, filled = points.reduce(partial(_spreads, labeller, np.nan_to_num(means))), mass > 0
-    sse, means, mass = float(spreads.squared.sums().sum()), means[filled], mass[filled]
+    spreads = points.reduce(partial(_spreads, labeller, np.nan_to_num(means)))
+    sse = float(spreads.squared.sums().sum())
+    filled = mass > 0
+    means, mass = means[filled], mass[filled]
+    distortion = sse / float(mass.sum() or 1)
     if len(mass) < 2:
-        return Separation(sse, sse / float(mass.sum() or 1), None, None)
+        return Separation(sse, distortion, calinski_harabasz=None, davies_bouldin=None)
     rows = mass.sum() if points.survey.whole_weights else spreads.squared.counts[1:].sum()
     return Separation(
-        sse,
-        sse / float(mass.sum()),
-        calinski_harabasz(means, mass, sse, float(rows)),
-        _davies_bouldin(means, spreads.plain.sums()[filled] / mass),
+        sse=sse,
+        mean_distortion=distortion,
+        calinski_harabasz=calinski_harabasz(means, mass, sse, float(rows)),
+        davies_bouldin=_davies_bouldin(means, spreads.plain.sums()[filled] / mass),
     )
 
 
@@ -60,10 +64,12 @@ def calinski_harabasz(means: Array, mass: Array, sse: float, rows: float) -> flo
 
 
 def _davies_bouldin(means: Array, widths: Array) -> float:
-    targets, worst = Targets(means), []
+    targets = Targets(means)
+    worst = []
     for batch in targets.batches(len(means)):
         apart = np.sqrt(targets.squared_distances(means[batch]))
-        worst.append(((widths[batch, None] + widths) / np.where(apart, apart, np.inf)).max(axis=1))
+        apart[apart == 0] = np.inf  # a cluster is not compared with itself, or with a twin
+        worst.append(((widths[batch, None] + widths) / apart).max(axis=1))
     return float(np.concatenate(worst).mean())
 
 
@@ -81,5 +87,6 @@ def _spreads(labeller: Labeller, means: Array, block: Block) -> _Spreads:
     labels = labeller(block)
     squared = to_own_center(block.rows, means, labels.clip(0))
     return _Spreads(
-        *(Spread.of(labels, v, block.weights, len(means)) for v in (squared, np.sqrt(squared)))
+        squared=Spread.of(labels, squared, block.weights, len(means)),
+        plain=Spread.of(labels, np.sqrt(squared), block.weights, len(means)),
     )

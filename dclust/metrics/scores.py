@@ -33,7 +33,7 @@ def separation(X: Any, labels: Any, *, sample_weight: Any = None) -> Separation:
 def silhouette(
     X: Any, labels: Any, *, sample_weight: Any = None, random_state: int = 0
 ) -> Silhouette:
-    """Overall, with its standard error, and `by_cluster` in the order of the sorted labels."""
+    """The score with its standard error, and `by_cluster` in the order of the sorted labels."""
     found = silhouette_of(*_labelled(X, labels, sample_weight), RandomStream(random_state))
     if found is None:
         most = EXACT_ROWS // LEAST_QUOTA
@@ -89,18 +89,21 @@ class _Distinct:
 
 
 def _labelled(X: Any, labels: Any, weights: Any) -> tuple[Points, Labeller, int]:
-    X = X if is_frame(X) or hasattr(X, "dtype") else np.asarray(X)
+    if not is_frame(X) and not hasattr(X, "dtype"):
+        X = np.asarray(X)
     if X.ndim != 2:
         raise InputError("X must be rows by columns.")
     require_numeric(X)
     points = as_points(X if is_lazy(X) else as_floats(X, float_type(X)), weights, labels)
     require_wide_enough(points)
     known = sorted(points.reduce(_distinct).labels)
-    return points, partial(_numbered, {label: n for n, label in enumerate(known)}), len(known)
+    numbers = {label: number for number, label in enumerate(known)}
+    return points, partial(_numbered, numbers), len(known)
 
 
 def _distinct(block: Block) -> _Distinct:
-    return _Distinct(frozenset(coded(block.known_labels.values)[1]))
+    _, labels = coded(block.known_labels.values)
+    return _Distinct(frozenset(labels))
 
 
 def _numbered(numbers: dict[Any, int], block: Block) -> Array:

@@ -29,7 +29,10 @@ _BATCH = 128
 
 @dataclass(frozen=True)
 class Silhouette:
-    """`rows` were used; `standard_error` is 0 if they were all. An empty cluster scores NaN."""
+    """The silhouette, overall and of each cluster. An empty cluster scores NaN.
+
+    `rows` were used; `standard_error` is 0 if they were all.
+    """
 
     score: float
     standard_error: float
@@ -38,12 +41,18 @@ class Silhouette:
 
 
 def silhouette_of(
-    points: Points, labeller: Labeller, k: int, random: RandomStream, budget: int = EXACT_ROWS,
-    folds: int = _FOLDS, repeats: bool = True,
-) -> Silhouette | None:  # fmt: skip
-    """None with under two clusters, or with so many that a sample cannot stand for them."""
+    points: Points,
+    labeller: Labeller,
+    k: int,
+    random: RandomStream,
+    budget: int = EXACT_ROWS,
+    folds: int = _FOLDS,
+    repeats: bool = True,
+) -> Silhouette | None:
+    """The silhouette, or None with under two clusters or too many for a sample to stand for."""
     census = points.reduce(partial(_census, labeller, k))
-    sizes, mass = census.counts[1:], census.mass()
+    sizes = census.counts[1:]
+    mass = census.mass()
     quota = quota_for(sizes, budget)
     if np.count_nonzero(sizes) < 2 or quota < min(LEAST_QUOTA, sizes.max()):
         return None
@@ -54,21 +63,38 @@ def silhouette_of(
 
 
 def from_sample(
-    rows: Array, labels: Array, weights: Array, sizes: Array, mass: Array, repeats: bool,
+    rows: Array,
+    labels: Array,
+    weights: Array,
+    sizes: Array,
+    mass: Array,
+    repeats: bool,
     folds: int = _FOLDS,
-) -> Silhouette:  # fmt: skip
-    """`labels` rise; `sizes` and `mass` are the whole clusters'. With `repeats`, weights are."""
-    k, drawn = len(sizes), np.bincount(labels, minlength=len(sizes))
+) -> Silhouette:
+    """The silhouette of clusters with these `sizes` and `mass`, from a sample whose `labels` rise.
+
+    With `repeats`, a weight stands for that many equal rows.
+    """
+    k = len(sizes)
+    drawn = np.bincount(labels, minlength=k)
     sampled = (drawn < sizes) & (drawn > 2)
     folds = min(folds, int(drawn[sampled].min())) if sampled.any() else 0
     # Replicate r lacks fold r. The last "fold", of clusters taken whole, is never deleted.
     fold = np.where(sampled[labels], ranks_within(labels) % max(folds, 1), folds)
     cells = labels * (folds + 1) + fold
     kept = _without_each(np.bincount(cells, weights, k * (folds + 1)).reshape(k, -1))
-    rest = mass[labels] - (1 if repeats else weights)
-    scorer = _Scorer(rows, weights, labels, cells, kept, mass[labels] - weights, rest)
+    scorer = _Scorer(
+        rows=rows,
+        weights=weights,
+        labels=labels,
+        cells=cells,
+        kept=kept,
+        others=mass[labels] - weights,
+        rest=mass[labels] - (1 if repeats else weights),
+    )
     scores = np.concatenate(LocalPoints(rows, k=len(rows)).collect(scorer))
-    counted = weights[:, None] * (fold[:, None] != np.append(np.arange(folds), -1))
+    deleted = np.append(np.arange(folds), -1)  # by each replicate, and none by the whole sample
+    counted = weights[:, None] * (fold[:, None] != deleted)
     totals = np.zeros(kept.shape)
     np.add.at(totals, labels, scores * counted)
     with np.errstate(invalid="ignore"):
@@ -79,7 +105,9 @@ def from_sample(
     if folds:
         unseen = 1 - drawn[sampled].sum() / sizes[sampled].sum()
         error = math.sqrt(unseen * (folds - 1) * np.var(replicates))
-    return Silhouette(float(score), error, by_cluster[:, -1], len(rows))
+    return Silhouette(
+        score=float(score), standard_error=error, by_cluster=by_cluster[:, -1], rows=len(rows)
+    )
 
 
 def _without_each(by_fold: Array) -> Array:
@@ -90,8 +118,11 @@ def _without_each(by_fold: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Scorer:
-    """Rows by replicates. Of a row's cluster, `others` is the weight of the other rows, and
-    `rest` counts the row's own repeats too, which lie at a distance of 0."""
+    """Scores the sampled rows: rows by replicates.
+
+    Of a row's cluster, `others` is the weight of the other rows, and `rest` counts the row's own
+    repeats too, which lie at a distance of 0.
+    """
 
     rows: Array
     weights: Array
@@ -108,10 +139,13 @@ class _Scorer:
             return np.concatenate([self._score(batch) for batch in batches])
 
     def _score(self, batch: slice) -> Array:
-        own, kept = self.labels[batch], self.kept
+        own = self.labels[batch]
+        index = np.arange(len(own))
+        kept = self.kept
         sums = distance_sums(self.rows, self.cells, self.weights, kept.size, self.rows[batch])
-        sums, index = _without_each(sums.reshape(*kept.shape, -1)), np.arange(len(own))
-        peers, rest = kept[own] - self.weights[batch, None], self.rest[batch, None]
+        sums = _without_each(sums.reshape(*kept.shape, -1))
+        peers = kept[own] - self.weights[batch, None]
+        rest = self.rest[batch, None]
         inside = np.where(peers > 0, sums[own, :, index] / peers, 0)
         inside *= self.others[batch, None] / rest
         means = np.where(kept[:, :, None] > 0, sums / kept[:, :, None], np.inf)

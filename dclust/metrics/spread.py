@@ -20,11 +20,11 @@ class Spread(Totals):
 
     @classmethod
     def of(cls, labels: Array, values: Array, weights: Array | None, k: int) -> "Spread":
-        """`labels` are int32, with -1 for noise; `values` are distances, or their squares."""
-        places = (labels + 1).view(np.uint32)
-        mass = None if weights is None else ExactTotals.of(weights, places, k + 1)
+        """Total `values`, distances or their squares, by int32 `labels` with -1 for noise."""
+        slots = (labels + 1).view(np.uint32)
+        mass = None if weights is None else ExactTotals.of(weights, slots, k + 1)
         weighted = values if weights is None else values * weights
-        return cls(count_labels(places, k + 1), mass, ExactTotals.of(weighted, places, k + 1))
+        return cls(count_labels(slots, k + 1), mass, ExactTotals.of(weighted, slots, k + 1))
 
     def mass(self) -> Array:
         return (self.weights.values() if self.weights else self.counts.astype(np.float64))[1:]

@@ -11,7 +11,7 @@ from dclust.kernels.totals import exact_total
 
 @dataclass(frozen=True)
 class Tally(Totals):
-    """`sizes` counts rows whatever their weight; `cost` is the exact weighted SSE."""
+    """The rows in each cluster, whatever their weight, and the exact weighted SSE."""
 
     sizes: Array
     cost: Fraction

@@ -12,6 +12,8 @@ from dclust.kernels.totals import bins_as_floats, bins_by_label, carried
 
 @dataclass(frozen=True)
 class LabelTotals:
+    """A total for each label, of values that `limbs` bound."""
+
     limbs: Limbs
     sums: Sums
 
@@ -23,17 +25,18 @@ class LabelTotals:
         return LabelTotals(self.limbs, self.sums.merge(other.sums))
 
     def values(self) -> Array:
-        return np.nan_to_num(self.sums.means(self.limbs)[0][:, 0]) * self.sums.counts
+        means, _ = self.sums.means(self.limbs)
+        return np.nan_to_num(means[:, 0]) * self.sums.counts
 
 
 def limbs_up_to(largest: float, rows: int) -> Limbs:
-    """For values that were not surveyed: each is rounded to about 1e-20 of `largest`."""
+    """Limbs for values that were not surveyed: each is rounded to about 1e-20 of `largest`."""
     return Limbs.fitting(rows, Extent(largest, largest, 66), None)
 
 
 @dataclass(frozen=True)
 class ExactTotals:
-    """Slower than `LabelTotals`, but for values of which no bound is known."""
+    """A total for each label, of values with no known bound. Slower than `LabelTotals`."""
 
     bins: Array
 

@@ -16,7 +16,7 @@ _FARTHEST = 2**52
 
 @dataclass(frozen=True)
 class CellCounts:
-    """`cells` are rows of integers, in rising order. `counts` are in a unit of weight."""
+    """The occupied `cells`, as rising rows of integers, and their `counts` in a unit of weight."""
 
     cells: Array
     counts: Array
@@ -37,10 +37,11 @@ class CellCounts:
 
 
 def cells_of(rows: Array, size: float, centred: bool = False) -> Array:
-    """Cell n starts at n times `size`, or is `centred` there."""
+    """Each row's cell. Cell n starts at n times `size`, or is `centred` there."""
     with np.errstate(over="ignore"):
         scaled = np.divide(rows, size, dtype=np.float64)
-    return (np.rint if centred else np.floor)(scaled).clip(-_FARTHEST, _FARTHEST).astype(np.int64)
+    rounded = np.rint if centred else np.floor
+    return rounded(scaled).clip(-_FARTHEST, _FARTHEST).astype(np.int64)
 
 
 def weigh_cells(points: Points, size: float, centred: bool = False) -> tuple[Array, Array]:
@@ -49,23 +50,29 @@ def weigh_cells(points: Points, size: float, centred: bool = False) -> tuple[Arr
         raise InputError(f"Cells of {size:g} are too small for values of this size.")
     unit = points.survey.weight_unit
     found = points.reduce(partial(_count, size, centred, unit))
-    return found.cells[found.counts > 0], found.counts[found.counts > 0] * unit
+    weighted = found.counts > 0
+    return found.cells[weighted], found.counts[weighted] * unit
 
 
 def distinct(cells: Array) -> tuple[Array, Array]:
     """An index of each distinct row, in rising order, and which of those each row is."""
-    codes, room = np.zeros(len(cells), np.int64), 1
+    codes = np.zeros(len(cells), np.int64)
+    room = 1  # every code is under this
     for column in cells.T:
         values = column - column.min(initial=_FARTHEST)
-        if room * (span := int(values.max(initial=0)) + 1) >= 2**63:
-            codes, values = (np.unique(each, return_inverse=True)[1] for each in (codes, values))
+        span = int(values.max(initial=0)) + 1
+        if room * span >= 2**63:
+            codes = np.unique(codes, return_inverse=True)[1]
+            values = np.unique(values, return_inverse=True)[1]
             room = span = len(cells)
-        codes, room = codes * span + values, room * span
+        codes = codes * span + values
+        room *= span
     if room <= 4 * len(cells):  # a table is quicker than a sort
         holder = np.full(room, -1)
         holder[codes] = np.arange(len(cells))
         return holder[holder >= 0], (np.cumsum(holder >= 0) - 1)[codes]
-    return np.unique(codes, return_index=True, return_inverse=True)[1:]
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts, which
 
 
 def _count(size: float, centred: bool, unit: float, block: Block) -> CellCounts:

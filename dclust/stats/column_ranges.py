@@ -21,7 +21,10 @@ _CALENDAR_CYCLES = (12, 24, 28, 29, 30, 31, 48, 52, 53, 60, 96, 144, 168, 288, 3
 
 @dataclass(frozen=True)
 class ColumnRanges:
-    """`counts_rows` is true of a count from 0 or 1 that starts again only where a file does."""
+    """Each column's least and most value, and how many are missing.
+
+    `counts_rows` is true of a count from 0 or 1 that starts again only where a file does.
+    """
 
     least: Array
     most: Array
@@ -30,17 +33,21 @@ class ColumnRanges:
 
     @classmethod
     def of(cls, points: Points, file_starts: Sequence[int] = (0,)) -> "ColumnRanges":
-        """`file_starts` are the positions of the files' first rows."""
+        """Find them in one pass. `file_starts` are the positions of the files' first rows."""
         blocks = points.collect(partial(_block_ranges, np.array(file_starts)))
-        least, most, missing, first, last, starts_file, restarts = map(
-            np.array, zip(*blocks, strict=True)
-        )
-        least, most = least.min(axis=0) + 0.0, most.max(axis=0) + 0.0
+        least = np.min([block.least for block in blocks], axis=0) + 0.0  # -0.0 becomes 0.0
+        most = np.max([block.most for block in blocks], axis=0) + 0.0
+        missing = np.sum([block.missing for block in blocks], axis=0)
+
+        first = np.array([block.first for block in blocks])
+        last = np.array([block.last for block in blocks])
+        starts_file = np.array([block.starts_file for block in blocks])
         before_first = np.vstack([last[:1] * np.nan, last[:-1]])
-        runs = restarts.sum(axis=0) + _restarts(before_first, first, starts_file[:, None])
+        within_blocks = np.sum([block.restarts for block in blocks], axis=0)
+        runs = within_blocks + _restarts(before_first, first, starts_file[:, None])
         is_cycle = (runs > 1) & np.isin(most - least + 1, _CALENDAR_CYCLES)
         counter = (runs * _LEAST_COUNTED_ROWS <= points.survey.rows) & ~is_cycle
-        return cls(least, most, missing.sum(axis=0), counter)
+        return cls(least=least, most=most, missing=missing, counts_rows=counter)
 
 
 def require_wide_enough(points: Points) -> None:
@@ -48,7 +55,8 @@ def require_wide_enough(points: Points) -> None:
     if points.survey.values.finest >= math.log2(SMALLEST_RANGE):
         return  # no two values can be that close, which spares a pass
     ranges = ColumnRanges.of(points)
-    if 0 < (widest := (ranges.most - ranges.least).max()) < SMALLEST_RANGE:
+    widest = (ranges.most - ranges.least).max()
+    if 0 < widest < SMALLEST_RANGE:
         raise InputError(
             f"No column spans more than {widest:g}, which is under the limit of "
             f"{SMALLEST_RANGE:g}. Multiply the values by a large factor."
@@ -62,7 +70,20 @@ def _restarts(before: Array, after: Array, allowed: Array) -> Array:
     return np.where((breaks != restarts).any(axis=0), np.inf, restarts.sum(axis=0))
 
 
-def _block_ranges(file_starts: Array, block: Block) -> tuple[Array, ...]:
+@dataclass(frozen=True)
+class _BlockRanges:
+    """A block's ranges, and what tells whether a count goes on: its `first` and `last` rows."""
+
+    least: Array
+    most: Array
+    missing: Array
+    first: Array
+    last: Array
+    starts_file: bool
+    restarts: Array
+
+
+def _block_ranges(file_starts: Array, block: Block) -> _BlockRanges:
     rows = block.rows
     starts_file = np.zeros(len(rows), bool)
     inside = (file_starts >= block.start) & (file_starts < block.start + len(rows))
@@ -71,4 +92,13 @@ def _block_ranges(file_starts: Array, block: Block) -> tuple[Array, ...]:
     restarts = _restarts(rows[:32][:-1], rows[1:32], starts_file[1:32, None])
     for column in np.flatnonzero(np.isfinite(restarts)):
         restarts[column] = _restarts(rows[:-1, column], rows[1:, column], starts_file[1:])
-    return *ranges(rows), rows[0].copy(), rows[-1].copy(), starts_file[0], restarts
+    least, most, missing = ranges(rows)
+    return _BlockRanges(
+        least=least,
+        most=most,
+        missing=missing,
+        first=rows[0].copy(),
+        last=rows[-1].copy(),
+        starts_file=starts_file[0],
+        restarts=restarts,
+    )

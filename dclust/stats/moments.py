@@ -19,7 +19,8 @@ class Moments:
     @classmethod
     def of(cls, rows: Array, weights: Array | None) -> "Moments":
         weight = Fraction(len(rows)) if weights is None else exact_total(weights)
-        return cls(weight, *exact_moments(rows, weights))
+        sums, squares = exact_moments(rows, weights)
+        return cls(weight, sums, squares)
 
     def merge(self, other: "Moments") -> "Moments":
         return Moments(

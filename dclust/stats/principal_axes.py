@@ -32,7 +32,8 @@ def principal_axes(points: Points, centred: View, reach: float) -> tuple[Array, 
     products = points.reduce(partial(_products, centred, unit, bits))
     mixed = products.mixed / 2.0**bits
     variances, axes = np.linalg.eigh(products.high + mixed + mixed.T)
-    variances, axes = variances[::-1].clip(0), axes[:, ::-1]
+    variances = variances[::-1].clip(0)
+    axes = axes[:, ::-1]
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
     return axes * signs, variances / (variances.sum() or 1)
 

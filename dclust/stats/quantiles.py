@@ -30,14 +30,15 @@ def quantiles(points: Points, levels: Sequence[float], view: View | None = None)
     """
 
     def ranks(totals: Array) -> Array:
-        places = (totals - 1) * np.array(levels)
-        return np.hstack([np.floor(places), np.ceil(places)]).astype(np.int64)
+        exact = (totals - 1) * np.array(levels)
+        return np.hstack([np.floor(exact), np.ceil(exact)]).astype(np.int64)
 
     shape = points.survey.columns, 2 * len(levels)
     needed = 64 if view else 11 + points.survey.values.digits
     values, totals = _select(points, partial(_count, view), shape, needed, ranks)
     below, above = np.hsplit(values, 2)
-    return (below + (above - below) * ((totals - 1) * np.array(levels) % 1)).T + 0.0
+    fractions = (totals - 1) * np.array(levels) % 1
+    return (below + (above - below) * fractions).T + 0.0  # -0.0 becomes 0.0
 
 
 def weighted_quantile(
@@ -60,13 +61,17 @@ def weighted_quantile(
 
 
 def _select(
-    points: Points, count: Callable[..., _Counts], shape: tuple[int, int], needed: int,
+    points: Points,
+    count: Callable[..., _Counts],
+    shape: tuple[int, int],
+    needed: int,
     ranks_of: Callable[[Array], Array],
-) -> tuple[Array, Array]:  # fmt: skip
+) -> tuple[Array, Array]:
     """The values at some ranks of each series, and a column of the series' totals."""
-    prefixes, known = np.zeros(shape, np.uint64), 0
+    prefixes = np.zeros(shape, np.uint64)
+    known = 0
     while known < needed:
-        bits = min(12 if prefixes.size <= 128 else 9 if prefixes.size <= 2**15 else 6, 64 - known)
+        bits = min(_bits_per_pass(prefixes.size), 64 - known)
         counts = points.reduce(partial(count, prefixes, known, bits)).counts
         counted_as = (prefixes[:, :, None] == prefixes[:, None, :]).argmax(axis=2)
         running = np.take_along_axis(counts, counted_as[:, :, None], axis=1).cumsum(axis=2)
@@ -80,6 +85,13 @@ def _select(
     return values_of(prefixes, known), totals
 
 
+def _bits_per_pass(prefixes: int) -> int:
+    """Fewer for many prefixes, since each takes a count for every value of those bits."""
+    if prefixes <= 128:
+        return 12
+    return 9 if prefixes <= 2**15 else 6
+
+
 def _count(view: View | None, prefixes: Array, known: int, bits: int, block: Block) -> _Counts:
     return _Counts(count_digits(view(block.rows) if view else block.rows, prefixes, known, bits))
 
@@ -87,4 +99,5 @@ def _count(view: View | None, prefixes: Array, known: int, bits: int, block: Blo
 def _weigh(
     view: Grouped, unit: float, prefixes: Array, known: int, bits: int, block: Block
 ) -> _Counts:
-    return _Counts(weigh_digits(*view(block), block.whole_weights(unit), prefixes, known, bits))
+    values, groups = view(block)
+    return _Counts(weigh_digits(values, groups, block.whole_weights(unit), prefixes, known, bits))

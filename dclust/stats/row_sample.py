@@ -31,7 +31,13 @@ class RowSample:
         chosen = np.flatnonzero(keys <= cut if cut < below else keys < below)
         chosen = chosen[np.argsort(keys[chosen], kind="stable")[:limit]]
         weights = np.ones(len(chosen)) if block.weights is None else block.weights[chosen]
-        return cls(limit, keys[chosen], block.start + chosen, block.rows[chosen], weights)
+        return cls(
+            limit=limit,
+            keys=keys[chosen],
+            positions=block.start + chosen,
+            rows=block.rows[chosen],
+            weights=weights,
+        )
 
     def merge(self, other: "RowSample") -> "RowSample":
         keys = np.concatenate([self.keys, other.keys])
@@ -43,15 +49,19 @@ class RowSample:
         rows = np.empty((len(order), self.rows.shape[1]), self.rows.dtype)
         mine = order < len(self.rows)
         # Both are in order already, so each gives its first rows, and none is copied twice.
-        rows[mine], rows[~mine] = self.rows[: mine.sum()], other.rows[: (~mine).sum()]
+        rows[mine] = self.rows[: mine.sum()]
+        rows[~mine] = other.rows[: (~mine).sum()]
         weights = np.concatenate([self.weights, other.weights])[order]
-        return RowSample(self.limit, keys[order], positions[order], rows, weights)
+        return RowSample(
+            self.limit, keys=keys[order], positions=positions[order], rows=rows, weights=weights
+        )
 
     def distinct_rows(self) -> Array:
         """The rows as float64, each value once, where it first occurs."""
         rows = self.rows.astype(np.float64) + 0.0  # -0.0 becomes 0.0
         as_bytes = rows.view(f"V{8 * rows.shape[1]}").ravel()
-        return rows[np.sort(np.unique(as_bytes, return_index=True)[1])]
+        firsts = np.unique(as_bytes, return_index=True)[1]
+        return rows[np.sort(firsts)]
 
 
 def priorities(block: Block, random: RandomStream, odds: Array | None) -> Array:
@@ -73,12 +83,12 @@ def rows_that_fit(columns: int) -> int:
 
 def draw(points: Points, count: int, random: RandomStream) -> RowSample:
     """`count` rows by weight, without replacement; fewer if no more have any weight."""
-    return points.reduce(partial(_draw, count, random, True))
+    return points.reduce(partial(_draw, count, random))
 
 
 def first_in_order(points: Points, count: int, order: RandomStream) -> RowSample:
     """The first `count` rows in a random order that takes no heed of weight."""
-    return points.reduce(partial(_draw, count, order, False))
+    return points.reduce(partial(_first_in_order, count, order))
 
 
 def first_with_weight(points: Points, count: int, order: RandomStream) -> RowSample:
@@ -95,6 +105,9 @@ def _first_with_weight(count: int, order: RandomStream, block: Block) -> RowSamp
     return RowSample.lowest(block, keys_if_weighted(block, order), count)
 
 
-def _draw(count: int, random: RandomStream, by_weight: bool, block: Block) -> RowSample:
-    odds = block.weights if by_weight else None
-    return RowSample.lowest(block, priorities(block, random, odds), count)
+def _first_in_order(count: int, order: RandomStream, block: Block) -> RowSample:
+    return RowSample.lowest(block, priorities(block, order, None), count)
+
+
+def _draw(count: int, random: RandomStream, block: Block) -> RowSample:
+    return RowSample.lowest(block, priorities(block, random, block.weights), count)

@@ -1,7 +1,7 @@
 """A few rows of each label: those with the lowest keys. Random keys give a stratified sample."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,12 +23,27 @@ class Strata:
 
     @classmethod
     def of(
-        cls, keys: Array, positions: Array, labels: Array, k: int, quota: int,
+        cls,
+        keys: Array,
+        positions: Array,
+        labels: Array,
+        k: int,
+        quota: int,
         take: Callable[[Array], Mapping[str, Array]],
-    ) -> "Strata":  # fmt: skip
-        """`take` gives the columns at some indices. A row with an infinite key is passed over."""
+    ) -> "Strata":
+        """The rows of each label with the lowest keys. One with an infinite key is passed over.
+
+        `take` gives the columns at some indices.
+        """
         chosen = few_by_label(keys, positions, labels, k, quota)
-        return cls(k, quota, keys[chosen], positions[chosen], labels[chosen], take(chosen))
+        return cls(
+            k=k,
+            quota=quota,
+            keys=keys[chosen],
+            positions=positions[chosen],
+            labels=labels[chosen],
+            columns=take(chosen),
+        )
 
     @classmethod
     def of_block(cls, block: Block, keys: Array, labels: Array, k: int, quota: int) -> "Strata":
@@ -50,31 +65,36 @@ class Strata:
             }
 
         return Strata.of(
-            np.concatenate([self.keys, other.keys]),
-            np.concatenate([self.positions, other.positions]),
-            np.concatenate([self.labels, other.labels]),
-            self.k, self.quota, take,
-        )  # fmt: skip
+            keys=np.concatenate([self.keys, other.keys]),
+            positions=np.concatenate([self.positions, other.positions]),
+            labels=np.concatenate([self.labels, other.labels]),
+            k=self.k,
+            quota=self.quota,
+            take=take,
+        )
 
     def in_order(self) -> "Strata":
         """By label and then key, which no split of the rows can change."""
         return self.at(np.lexsort((self.positions, self.keys, self.labels)))
 
     def at(self, chosen: Array) -> "Strata":
-        columns = {name: values[chosen] for name, values in self.columns.items()}
-        return Strata(
-            self.k, self.quota, self.keys[chosen], self.positions[chosen], self.labels[chosen],
-            columns,
-        )  # fmt: skip
+        return replace(
+            self,
+            keys=self.keys[chosen],
+            positions=self.positions[chosen],
+            labels=self.labels[chosen],
+            columns={name: values[chosen] for name, values in self.columns.items()},
+        )
 
 
 def quota_for(sizes: Array, budget: int) -> int:
     """The most rows of each label that keep a sample within `budget`."""
     rising = np.sort(sizes)
-    before, left = np.cumsum(rising) - rising, np.arange(len(rising), 0, -1)
+    before = np.cumsum(rising) - rising
+    left = np.arange(len(rising), 0, -1)
     return int(min(rising[-1], ((budget - before) // left).max()))
 
 
 def ranks_within(labels: Array) -> Array:
-    """Each row's place among those of its label, for labels in rising order."""
+    """Each row's rank among those of its label, for labels in rising order."""
     return np.arange(len(labels)) - np.searchsorted(labels, labels)
