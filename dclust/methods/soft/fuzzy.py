@@ -17,6 +17,7 @@ from dclust.kernels.neighbours import nearest_others
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.base import ClusterCount, Count, StartsFromCenters, Tolerance
+from dclust.methods.centroid.assign import cell_means
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.findings import Estimate, Finding, Note
@@ -82,7 +83,7 @@ class FuzzyMethod(StartsFromCenters):
                     break
         centers, history = self._settle(points, centers, m)
         findings: list[Finding] = [Estimate("m", m, shown=True), last_cost(history)]
-        if _collapsed(centers, seeds.centers):
+        if self._have_run_together(points, centers, seeds.centers):
             findings.append(Note("Some centres have run together. Try an m nearer to 1."))
         return FitResult(
             FuzzyCentroids(centers, m),
@@ -91,6 +92,15 @@ class FuzzyMethod(StartsFromCenters):
             findings=findings,
             asked=seeds.k,
         )
+
+    def _have_run_together(self, points: Points, centers: Array, start: Array) -> bool:
+        if not _collapsed(centers, start):
+            return False
+        if not self.has_given_centers:
+            return True
+        # Given centres may have been far from all rows, so the rows themselves must tell.
+        means, mass, _ = cell_means(points, centers)
+        return not mass.all() or _collapsed(centers, means)
 
     def _settle(
         self, points: Points, centers: Array, m: float
