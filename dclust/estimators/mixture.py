@@ -20,7 +20,8 @@ from dclust.estimators.parameters import with_parameters
 from dclust.kernels.buffers import Array
 from dclust.methods.models import Model
 from dclust.methods.result import FitResult
-from dclust.methods.soft.mixture import SQUARE_KINDS, Mixture, MixtureMethod
+from dclust.methods.soft.gaussians import SQUARE_KINDS, Mixture
+from dclust.methods.soft.mixture import MixtureMethod
 from dclust.metrics.tally import Tally
 from dclust.stats.moments import Moments
 

@@ -80,9 +80,10 @@ def _assign_block(model: Model, block: Block) -> Labels:
 def _assign(model: Model, rows: Array) -> Labels:
     """Checked, since the kernels that take these labels would write out of bounds."""
     labels = model.assign(rows)
-    values = labels.values.astype(np.int32, copy=False)
-    if values.shape != (len(rows),) or ((values < NOISE) | (values >= model.k)).any():
+    values = labels.values
+    is_one_each = values.shape == (len(rows),) and values.dtype.kind in "iub"
+    if not is_one_each or ((values < NOISE) | (values >= model.k)).any():
         raise ValueError(
-            f"{type(model).__name__}.assign must give each row one label, from -1 to k - 1."
+            f"{type(model).__name__}.assign must give each row a whole number, from -1 to k - 1."
         )
-    return Labels(values, labels.details)
+    return Labels(values.astype(np.int32, copy=False), labels.details)

@@ -63,7 +63,7 @@ class Plan:
             raise InputError(
                 f"{name} finds the number of clusters itself; leave out {option('k')}."
             )
-        if settings.get(kind.k_setting, asked) != asked:
+        if settings.get(kind.k_setting) not in (None, asked):
             raise InputError(
                 f"{option('k')} and the {kind.k_setting} in {option('settings')} disagree. "
                 "Give one of them."
@@ -72,8 +72,9 @@ class Plan:
             method = kind(**settings)
             if method.has_given_centers:
                 raise InputError(
-                    f"The centres in init fix the number of clusters; leave out {option('k')}."
+                    f"The centres given fix the number of clusters; leave out {option('k')}."
                 )
+            replace(method, **{kind.k_setting: asked.least})  # settings that no k suits fail now
             return cls(name, method, asked)
         for bound in bounds_of(kind, kind.k_setting):
             bound.check(option("k"), asked)

@@ -189,3 +189,25 @@ def test_the_default_fuzziness_keeps_centres_apart_among_many_columns():
 def test_a_constant_column_leaves_a_mixture_its_usual_floor():
     model = dclust.GaussianMixture(4).fit(np.column_stack([ROWS, np.full(1500, 0.1)]))
     np.testing.assert_allclose(model.covariances_[:, 3, 3], 1e-6)
+
+
+def test_fuzzy_centres_that_were_given_far_apart_are_not_said_to_have_run_together():
+    rows = np.array([[0.0], [1], [2], [10], [11], [12]])
+    assert not hasattr(dclust.FuzzyCMeans(init=[[-100], [100]]).fit(rows), "note_")
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("gmm", {"means_init": [[0], [1]]}, "fix the number"),
+        ("agglomerative", {"distance_threshold": 1}, "not both"),
+    ],
+)
+def test_a_range_of_k_is_refused_at_once_beside_settings_that_fix_k(name, settings, message):
+    with pytest.raises(dclust.InputError, match=message):
+        Plan.of(name, "2..5", settings)
+
+
+def test_misshapen_first_means_are_called_by_their_name():
+    with pytest.raises(dclust.InputError, match="means_init has shape"):
+        dclust.GaussianMixture(2, means_init=[[0, 0]]).fit(np.eye(2))

@@ -50,7 +50,7 @@ class KMedoidsMethod(Method):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.sample_size is not None:
-            Whole(self.n_clusters or DEFAULT_K, 100_000).check("sample_size", self.sample_size)
+            Whole(self.n_clusters or 1, 100_000).check("sample_size", self.sample_size)
         distance_named(self.metric, self.p)
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
@@ -61,6 +61,8 @@ class KMedoidsMethod(Method):
         k = int(self.n_clusters or DEFAULT_K)
         distance = distance_named(self.metric, self.p)
         checks.enough_rows(points.survey.rows, k)
+        if self.sample_size is not None:
+            Whole(k).check("sample_size", self.sample_size)
         # A sweep takes time in the square of the sample, and in the columns.
         affordable = min(10_000, math.isqrt(2**32 // points.survey.columns))
         size = self.sample_size or max(5 * k, affordable)

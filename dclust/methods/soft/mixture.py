@@ -57,6 +57,10 @@ class MixtureMethod(Method):
     def finds_k(self) -> bool:
         return self.means_init is not None
 
+    @property
+    def has_given_centers(self) -> bool:
+        return self.means_init is not None
+
     def fit(self, points: Points, random: RandomStream) -> FitResult[Mixture]:
         floor = self._floor(points, random)
         attempts = 1 if self.finds_k else self.n_init
@@ -109,7 +113,10 @@ class MixtureMethod(Method):
         )
 
     def _fit_once(self, floor: float, random: RandomStream, points: Points) -> FitResult[Mixture]:
-        init = checks.PARALLEL if self.means_init is None else self.means_init
+        init: Any = checks.PARALLEL
+        if self.means_init is not None:
+            shape = self.n_components or 0, points.survey.columns
+            init = checks.array("means_init", self.means_init, shape)
         k = self.n_components or (None if self.finds_k else 1)
         seeds = KMeansMethod(k, init).start(points, random)
         start = self._start(points, seeds.centers, floor)
