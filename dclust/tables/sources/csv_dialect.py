@@ -9,14 +9,16 @@ from dclust.spelling import option
 
 @dataclass(frozen=True)
 class CsvDialect:
-    """The first `skip` lines hold any title and the header. `quote_given` is the user's word."""
+    """All that is needed to parse one file."""
 
     encoding: str
     delimiter: str
     quote: str | None
     quote_given: bool
+    """Whether the user chose `quote`."""
     escape: str | None
     skip: int
+    """The lines before the first row: any title, and the header."""
     names: tuple[str, ...]
     has_header: bool
 

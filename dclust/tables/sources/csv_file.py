@@ -1,8 +1,8 @@
 """Read one CSV file as columns of text.
 
-A plain file is cut at line ends into chunks that tasks read apart. A line end inside
-quotes is no place to cut, so each chunk is parsed with a marker row after it: if the
-marker does not come out as a row, the file is read from end to end instead.
+A plain file is cut at line ends into chunks that tasks read apart. A cut must not fall
+inside quotes, so each chunk is parsed with a marker row after it: if the marker does not come
+out as a row, the file is read from end to end instead.
 """
 
 import io
@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,19 +42,48 @@ class _OpenQuoteError(InputError):
     """The text ends inside a quoted cell."""
 
 
-@dataclass(frozen=True)
+class _Parsed(NamedTuple):
+    """The rows of some text that are not empty."""
+
+    batch: pa.RecordBatch
+    kept_before: Array
+    """For each row that is empty, how many rows of `batch` come before it."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class GroupCount:
-    """A group's rows, and its runs of empty ones: the rows before each run, and its length."""
+    """A group's rows, and its stretches of empty ones: the rows before each, and its length."""
 
     rows: int
     kept_before: Array
-    run_lengths: Array
+    lengths: Array
     last_row: list[str]
+
+
+class _RaggedRows:
+    """Arrow's handler for the rows that have too few or too many cells. It skips them all."""
+
+    def __init__(self, delimiter: str) -> None:
+        self._delimiter = delimiter
+        self._skipped = 0
+        self.filled: list[Any] = []
+        self.kept_before_empty: list[int] = []
+
+    def __call__(self, row: Any) -> str:
+        if row.text.strip(f'{self._delimiter}" \t\x1a'):
+            self.filled.append(row)
+        elif row.text.strip(" \t\x1a") or self._delimiter in row.text:  # else a blank line
+            self.kept_before_empty.append(row.number - 1 - self._skipped)
+        self._skipped += 1
+        return "skip"
 
 
 @dataclass(frozen=True, kw_only=True)
 class CsvFragment(FileFragment):
-    """A group is a chunk, or the whole file if `chunks` is 0. `counted` fills in their rows."""
+    """One CSV file.
+
+    A group is a chunk, or the whole file if `chunks` is 0. `counted` fills in their rows.
+    """
 
     is_untyped = True
 
@@ -73,7 +102,8 @@ class CsvFragment(FileFragment):
 
     def count(self, group: int) -> GroupCount | InputError:
         """A group's rows, or its error, which means nothing if the one before was cut badly."""
-        rows, last_row = 0, []
+        rows = 0
+        last_row = []
         kept_before = [np.empty(0, np.int64)]
         try:
             for batch, empty_rows in self._read(group):
@@ -83,13 +113,16 @@ class CsvFragment(FileFragment):
                     last_row = [column[-1].as_py() for column in batch.columns]
         except InputError as error:
             return error
-        runs, lengths = np.unique(np.concatenate(kept_before), return_counts=True)
-        return GroupCount(rows, runs, lengths, last_row)
+        starts, lengths = np.unique(np.concatenate(kept_before), return_counts=True)
+        return GroupCount(rows=rows, kept_before=starts, lengths=lengths, last_row=last_row)
 
     def counted(self, counts: Sequence[GroupCount | InputError]) -> "CsvFragment | None":
-        """None if the file must be read whole."""
-        group_rows, kept_before, lengths = [], [], []
-        rows, last_row = 0, list[str]()
+        """The fragment with its rows filled in, or None if the file must be read whole."""
+        group_rows = []
+        kept_before = []
+        lengths = []
+        rows = 0
+        last_row: list[str] = []
         for count in counts:
             if isinstance(count, _OpenQuoteError) and self.chunks:
                 return None
@@ -97,7 +130,7 @@ class CsvFragment(FileFragment):
                 raise count
             group_rows.append(count.rows)
             kept_before.append(rows + count.kept_before)
-            lengths.append(count.run_lengths)
+            lengths.append(count.lengths)
             rows += count.rows
             last_row = count.last_row or last_row
         skipped = SkippedRows.of(np.concatenate(kept_before), np.concatenate(lengths))
@@ -119,76 +152,65 @@ class CsvFragment(FileFragment):
                         break
         self.file.check_unchanged()
 
-    def _read(self, group: int) -> Iterator[tuple[pa.RecordBatch, Array]]:
-        file, encoding = str(self.file), self.dialect.encoding
+    def _read(self, group: int) -> Iterator[_Parsed]:
         with opened(self.file) as stream:
             if self.chunks:
-                start = group * _CHUNK_BYTES
-                if start:  # a line belongs to the chunk in which it starts
-                    stream.seek(start - 1)
-                    self._rest_of_line(stream)
-                data = stream.read(max(0, start + _CHUNK_BYTES - stream.tell()))
-                data += self._rest_of_line(stream) if data and not data.endswith(b"\n") else b""
-                yield self._parse(decoded(data, encoding, file), first=not group)
-                return
-            lines, text, first = io.TextIOWrapper(stream, encoding, newline=""), "", True
-            try:
-                while more := lines.read(_CHUNK_BYTES):
-                    text += more + self._rest_of_line(lines)
-                    try:
-                        yield self._parse(text, first)
-                        text, first = "", False
-                    except _OpenQuoteError:
-                        if len(text) > LONGEST_LINE + 8 * _CHUNK_BYTES:
-                            raise
-            except UnicodeError:
-                raise not_in_encoding(file, encoding) from None
-            if text:
-                yield self._parse(text, first)
+                yield self._read_chunk(stream, group)
+            else:
+                # Kept until the file is closed: a wrapper that is dropped closes it, and warns.
+                lines = io.TextIOWrapper(stream, self.dialect.encoding, newline="")
+                yield from self._read_whole(lines)
+
+    def _read_chunk(self, stream: IO[bytes], chunk: int) -> _Parsed:
+        start = chunk * _CHUNK_BYTES
+        if start:  # a line belongs to the chunk in which it starts
+            stream.seek(start - 1)
+            self._rest_of_line(stream)
+        data = stream.read(max(0, start + _CHUNK_BYTES - stream.tell()))
+        if data and not data.endswith(b"\n"):
+            data += self._rest_of_line(stream)
+        return self._parse(decoded(data, self.dialect.encoding, str(self.file)), first=chunk == 0)
+
+    def _read_whole(self, lines: IO[str]) -> Iterator[_Parsed]:
+        """From end to end. Text that stops inside quotes is parsed again with more after it."""
+        text = ""
+        first = True
+        try:
+            while more := lines.read(_CHUNK_BYTES):
+                text += more + self._rest_of_line(lines)
+                try:
+                    yield self._parse(text, first)
+                    text = ""
+                    first = False
+                except _OpenQuoteError:
+                    if len(text) > LONGEST_LINE + 8 * _CHUNK_BYTES:
+                        raise
+        except UnicodeError:
+            raise not_in_encoding(str(self.file), self.dialect.encoding) from None
+        if text:
+            yield self._parse(text, first)
 
     def _rest_of_line(self, stream: IO[Any]) -> Any:
-        if len(rest := stream.readline(LONGEST_LINE)) >= LONGEST_LINE:
+        rest = stream.readline(LONGEST_LINE)
+        if len(rest) >= LONGEST_LINE:
             raise too_long(str(self.file))
         return rest
 
-    def _parse(self, text: str, first: bool) -> tuple[pa.RecordBatch, Array]:
-        """The rows that are not empty; and for each that is, how many of those come before it."""
-        dialect, odd = self.dialect, []
-        ragged_empty: list[int] = []
-        set_aside = itertools.count()
+    def _parse(self, text: str, first: bool) -> _Parsed:
+        """Parse whole lines. The `first` of a file start with its title and header."""
+        dialect = self.dialect
         if first:
             lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
             for _ in range(dialect.skip):
                 lines.readline()
             text = lines.read()
-        data = f"{text}\n{_MARKER}{dialect.delimiter * (len(dialect.names) - 1)}\n".encode()
-
-        def note(row: Any) -> str:
-            earlier_set_aside = next(set_aside)
-            if row.text.strip(f'{dialect.delimiter}" \t\x1a'):
-                odd.append(row)
-            elif row.text.strip(" \t\x1a") or dialect.delimiter in row.text:  # else a blank line
-                ragged_empty.append(row.number - 1 - earlier_set_aside)
-            return "skip"
-
-        names = [str(index) for index in range(len(dialect.names))]
-        try:
-            table = csv.read_csv(
-                pa.py_buffer(data),
-                csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-                csv.ParseOptions(
-                    delimiter=dialect.delimiter, quote_char=dialect.quote or False,
-                    escape_char=dialect.escape or False,
-                    newlines_in_values=True, invalid_row_handler=note,
-                ),
-                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )  # fmt: skip
-        except pa.ArrowInvalid as error:
-            raise InputError(f"Cannot read {self.file} as CSV: {str(error)[:200]}") from None
-        if odd and _MARKER not in odd[0].text:
+        ragged = _RaggedRows(dialect.delimiter)
+        table = self._table_with_marker(text, ragged)
+        if ragged.filled and _MARKER not in ragged.filled[0].text:
+            row = ragged.filled[0]
             raise InputError(
-                f"A line of {self.file} has {odd[0].actual_columns} cells, not {len(names)}: "
-                f"{odd[0].text[:80]!r}. If the file is not cut short or ragged, "
+                f"A line of {self.file} has {row.actual_columns} cells, not {len(dialect.names)}: "
+                f"{row.text[:80]!r}. If the file is not cut short or ragged, "
                 f"give {option('delimiter')} or {option('skip_lines')}."
             )
         if not len(table) or table[0][-1].as_py() != _MARKER:
@@ -197,16 +219,41 @@ class CsvFragment(FileFragment):
         batch = pa.RecordBatch.from_arrays(columns, list(dialect.names))
         if not dialect.quote_given and text.count("\n") > len(table):
             self._refuse_swallowed_rows(columns)
-        return _without_empty_rows(batch, np.array(ragged_empty, np.int64))
+        return _without_empty_rows(batch, np.array(ragged.kept_before_empty, np.int64))
+
+    def _table_with_marker(self, text: str, ragged: _RaggedRows) -> pa.Table:
+        dialect = self.dialect
+        names = [str(index) for index in range(len(dialect.names))]
+        marker_row = _MARKER + dialect.delimiter * (len(names) - 1)
+        data = f"{text}\n{marker_row}\n".encode()
+        try:
+            return csv.read_csv(
+                pa.py_buffer(data),
+                csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+                csv.ParseOptions(
+                    delimiter=dialect.delimiter,
+                    quote_char=dialect.quote or False,
+                    escape_char=dialect.escape or False,
+                    newlines_in_values=True,
+                    invalid_row_handler=ragged,
+                ),
+                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid as error:
+            raise InputError(f"Cannot read {self.file} as CSV: {str(error)[:200]}") from None
 
     def _refuse_swallowed_rows(self, columns: Sequence[pa.Array]) -> None:
         """Between two stray quotes, whole rows look like one cell."""
-        mark, more = self.dialect.delimiter, len(columns) - 1
-        for column in columns if more else ():
+        marks_in_row = len(columns) - 1
+        if not marks_in_row:
+            return
+        for column in columns:
             spanning = column.filter(pc.match_substring(column, "\n")).to_pylist()
             for cell in spanning:
-                lines = [line.count(mark) for line in cell.split("\n")]
-                if lines[0] + lines[-1] == more and set(lines[1:-1]) <= {more}:
+                first, *middle, last = [
+                    line.count(self.dialect.delimiter) for line in cell.split("\n")
+                ]
+                if first + last == marks_in_row and all(marks == marks_in_row for marks in middle):
                     raise InputError(
                         f"A quoted cell of {self.file} seems to hold whole rows: {cell[:60]!r}. "
                         f"Give {option('quote', 'none')} if the quotes are stray, "
@@ -218,13 +265,14 @@ def chunks_in(size: int) -> int:
     return -(-size // _CHUNK_BYTES)
 
 
-def _without_empty_rows(batch: pa.RecordBatch, ragged: Array) -> tuple[pa.RecordBatch, Array]:
-    """`ragged` gives the places in the batch of empty rows that are not in it."""
+def _without_empty_rows(batch: pa.RecordBatch, ragged: Array) -> _Parsed:
+    """Drop a batch's empty rows. `ragged` gives the positions in it of those already dropped."""
     if not pc.any(_blank(batch.column(0))).as_py():
-        return batch, ragged
+        return _Parsed(batch, ragged)
     empty = np.asarray(reduce(pc.and_, map(_blank, batch.columns)))
     kept_before = np.concatenate([[0], np.cumsum(~empty)])
-    return batch.filter(~empty), kept_before[np.concatenate([np.flatnonzero(empty), ragged])]
+    positions = np.concatenate([np.flatnonzero(empty), ragged])
+    return _Parsed(batch.filter(~empty), kept_before[positions])
 
 
 def _blank(column: pa.Array) -> pa.Array:
@@ -234,6 +282,7 @@ def _blank(column: pa.Array) -> pa.Array:
 
 @contextmanager
 def opened(file: InputFile) -> Iterator[IO[bytes]]:
+    """A stream of the file's bytes, decompressed."""
     file.check_unchanged()
     try:
         with file.access(), file.location.open() as raw:
@@ -242,8 +291,10 @@ def opened(file: InputFile) -> Iterator[IO[bytes]]:
                 raise InputError(f"{file} must hold exactly one file.")
             if kind == "zstd":
                 yield io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
+            elif kind:
+                yield compr[kind](raw, mode="rb")
             else:
-                yield compr[kind](raw, mode="rb") if kind else raw
+                yield raw
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         file.check_unchanged()
         if is_failure_of_storage(error):

@@ -107,8 +107,9 @@ def _each_once(files: Iterable[InputFile]) -> list[InputFile]:
 
 
 def natural_order(name: str) -> tuple[list[Any], str]:
-    runs = re.split("([0-9]+)", name)
-    return [int(run) if index % 2 else run for index, run in enumerate(runs)], name
+    """A sort key by which digits count as numbers."""
+    parts = re.split("([0-9]+)", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
 def _common_folder(folders: set[str]) -> str:
@@ -131,7 +132,8 @@ def _require_whole_sinks(folder: Location, listed: Sequence[InputFile], logs: Ta
         if committed <= {file.location.name for file in inside}:
             continue
         # Listed anew, since Spark may have committed a batch after the first listing.
-        if lost := committed - {file.location.name for file in _walk(sink, logs)}:
+        lost = committed - {file.location.name for file in _walk(sink, logs)}
+        if lost:
             raise InputError(
                 f"{sink} lacks {len(lost):,} of the files that Spark has committed, such as "
                 f"{min(lost)}. If they were deleted on purpose, give the others by a glob."
@@ -156,7 +158,7 @@ def _walk(folder: Location, logs: TableLogs) -> Iterator[InputFile]:
 
 
 def _glob(pattern: Location, logs: TableLogs) -> Iterator[InputFile]:
-    """A folder that matches stands for all under it."""
+    """The files that match. A folder that matches stands for all under it."""
     searched = tree.fixed_part(pattern)
     entries = tree.matches(pattern, _is_visible)
     folders = {path for path, info in entries.items() if info["type"] == "directory"}
@@ -179,16 +181,13 @@ def _data_files(searched: Location, entries: tree.Entries) -> Iterator[InputFile
         # An object store marks a folder by an empty file whose name ends in a slash.
         if not names[-1] or not all(map(_is_visible, names)) or path in results:
             continue
-        dangling = info["type"] == tree.DANGLING
-        if info["type"] == "file" or dangling:
+        is_draft = any(map(_is_draft, names))
+        if info["type"] == "file":
+            yield InputFile(location, _fingerprint(info), searched.path, unfinished=is_draft)
+        elif info["type"] == tree.DANGLING:
+            refusal = f"{location} is a link to a file that does not exist."
             yield InputFile(
-                location,
-                tree.DANGLING if dangling else _fingerprint(info),
-                searched.path,
-                unfinished=any(map(_is_draft, names)),
-                refusal=f"{location} is a link to a file that does not exist."
-                if dangling
-                else None,
+                location, tree.DANGLING, searched.path, unfinished=is_draft, refusal=refusal
             )
 
 

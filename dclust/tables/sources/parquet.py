@@ -1,4 +1,4 @@
-"""Read one Parquet file: its footer, or a run of its rows."""
+"""Read one Parquet file: its footer, or a range of its rows."""
 
 import os
 import posixpath
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.options.table import Reading
+from dclust.storage.location import Location
 from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.arrays import is_date
 from dclust.tables.sources.file_fragment import FileFragment
@@ -38,7 +39,7 @@ def open_parquet(files: Sequence[InputFile], reading: Reading) -> list["ParquetF
 class ParquetFragment(FileFragment):
     @classmethod
     def inspect(cls, file: InputFile) -> "ParquetFragment | None":
-        """None for a file that is not Parquet, by its name or its first bytes."""
+        """Read the footer. None for a file that is not Parquet, by its name or its first bytes."""
         with _opened(file) as stream:
             suffix = posixpath.splitext(file.location.name)[1].lower()
             if suffix not in _SUFFIXES and stream.read(4) != _MAGIC:
@@ -52,7 +53,10 @@ class ParquetFragment(FileFragment):
             )
 
     def ends(self, column: str, group: int) -> pa.Array | None:
-        """From the footer. It is never sure of floats, as it does not count NaN among the nulls."""
+        """A group's least and greatest value, from the footer.
+
+        That is never sure of floats, as it does not count NaN among the nulls.
+        """
         if column not in self.schema.names:
             return None
         kind = self.schema.field(column).type
@@ -87,9 +91,9 @@ class ParquetFragment(FileFragment):
                 page_checksum_verification=True,
             )
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
-                names, at = list(columns[first : first + _COLUMNS_AT_ONCE]), edges[groups[0]]
-                lists = any(pa.types.is_nested(self.schema.field(name).type) for name in names)
-                size = _LIST_ROWS if lists else _BATCH_VALUES // len(names)
+                names = list(columns[first : first + _COLUMNS_AT_ONCE])
+                size = self._batch_rows(names)
+                at = edges[groups[0]]
                 for batch in reader.iter_batches(size, groups, names, use_threads=False):
                     if at + len(batch) > start:
                         part = batch.slice(0, stop - at).slice(max(0, start - at))
@@ -100,6 +104,10 @@ class ParquetFragment(FileFragment):
                 else:
                     raise InputError(f"{self.file} has fewer rows than its footer says.")
         self.file.check_unchanged()
+
+    def _batch_rows(self, names: Sequence[str]) -> int:
+        has_lists = any(pa.types.is_nested(self.schema.field(name).type) for name in names)
+        return _LIST_ROWS if has_lists else _BATCH_VALUES // len(names)
 
     def _as_in_schema(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         wanted = pa.schema(map(self.schema.field, batch.schema.names))
@@ -140,14 +148,8 @@ def lacks_footer(file: InputFile) -> bool:
 @contextmanager
 def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
     file.check_unchanged()
-    location = file.location
     try:
-        with (
-            file.access(),
-            pa.OSFile(os.fsencode(location.path))
-            if location.is_local
-            else location.open() as stream,
-        ):
+        with file.access(), _stream_of(file.location) as stream:
             yield stream
     except MemoryError:
         raise
@@ -157,3 +159,7 @@ def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
             raise
         reason = " ".join(str(error).split())
         raise InputError(f"Cannot read {file} as Parquet: {reason}") from None
+
+
+def _stream_of(location: Location) -> pa.NativeFile:
+    return pa.OSFile(os.fsencode(location.path)) if location.is_local else location.open()

@@ -21,9 +21,10 @@ class ResultFiles:
 
     def __contains__(self, path: str) -> bool:
         match = _RESULT_FILE.fullmatch(path)
-        return bool(
-            match and len(match[1]) >= len(self._searched.path) and self._is_result(match[1])
-        )
+        if not match:
+            return False
+        folder = match[1]
+        return len(folder) >= len(self._searched.path) and self._is_result(folder)
 
     def _holds_a_model(self, folder: str) -> bool:
         with suppress(FileNotFoundError, IsADirectoryError, ValueError, AttributeError):

@@ -46,7 +46,7 @@ class TableLogs:
                 parent = posixpath.dirname(parent)
 
     def verdict(self, file: Location, searched: str) -> Verdict:
-        """`searched` is the folder under which the input lies."""
+        """What its table's log, if any, says of a file. The input lies under `searched`."""
         for location in _names_of(file):
             if root := self._root_of(location, searched):
                 return self._verdict_of(root, location)
@@ -117,18 +117,20 @@ def _committed_files(log: Location) -> frozenset[str]:
 
 
 def _sink_files(log: Location) -> Iterator[str]:
-    """Each batch has a file with a line of JSON for each data file, whose name is unique.
+    """The names of the data files that a Spark stream has committed, which are unique.
 
-    Now and then a batch is `compact`, and repeats all those before it.
+    Each batch has a file with a line of JSON for each of them. Now and then a batch is `compact`,
+    and repeats all those before it.
     """
-    batches = {int(match[1]): match for match in map(_SINK_BATCH.fullmatch, log.names()) if match}
-    first = max((number for number, match in batches.items() if match[2]), default=0)
+    matches = filter(None, map(_SINK_BATCH.fullmatch, log.names()))
+    batches = {int(match[1]): match[0] for match in matches}
+    compact = [number for number, name in batches.items() if name.endswith(".compact")]
+    first = max(compact, default=0)
     for number in range(first, max(batches, default=-1) + 1):
         if number not in batches:
             raise ValueError(f"batch {number} is missing")
-        version, *lines = (
-            (log / batches[number][0]).read_bytes().decode(errors="replace").split("\n")
-        )
+        content = (log / batches[number]).read_bytes().decode(errors="replace")
+        version, *lines = content.split("\n")
         if version.strip() != "v1":
             raise ValueError(f"batch {number} does not start with v1")
         for entry in map(json.loads, filter(str.strip, lines)):

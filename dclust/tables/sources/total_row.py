@@ -36,17 +36,13 @@ def _adds_up(nulls: Sequence[str], fragment: CsvFragment) -> bool:
     """Whether the last row bears its label out. It may instead be a customer called Total."""
     if _label(fragment).lower() not in _MAY_BE_A_NAME:
         return True
-    names, others = fragment.dialect.names, sum(fragment.group_rows) - 1
+    others = sum(fragment.group_rows) - 1
     last = {mark: _numbers(pa.array(fragment.last_row), mark, nulls) for mark in text.MARKS}
     if all(np.isnan(values).all() for values in last.values()):
         return True  # a footer, or a sum that was saved without its value
     for mark, values in last.items():
-        sums, largest = np.zeros(len(names)), np.zeros(len(names))
-        for _, batch in fragment.batches(names, 0, others):
-            for index in np.flatnonzero(~np.isnan(values)).tolist():
-                column = np.nan_to_num(_numbers(batch.column(index), mark, nulls))
-                sums[index] += column.sum()
-                largest[index] = max(largest[index], np.abs(column).max(initial=0))
+        filled = np.flatnonzero(~np.isnan(values)).tolist()
+        sums, largest = _sums_and_largest(fragment, filled, others, mark, nulls)
         is_sum = np.isclose(values, sums, rtol=_ROUNDING, atol=0)
         if others >= _ROWS_WITH_SUBTOTALS:
             is_half = np.isclose(values, sums / 2, rtol=_ROUNDING, atol=0)
@@ -57,6 +53,21 @@ def _adds_up(nulls: Sequence[str], fragment: CsvFragment) -> bool:
         if (is_sum & (largest > 0)).any():
             return True
     return False
+
+
+def _sums_and_largest(
+    fragment: CsvFragment, columns: Sequence[int], rows: int, mark: str, nulls: Sequence[str]
+) -> tuple[Array, Array]:
+    """Each column's sum and largest magnitude in the first `rows`; 0 if it is not in `columns`."""
+    names = fragment.dialect.names
+    sums = np.zeros(len(names))
+    largest = np.zeros(len(names))
+    for _, batch in fragment.batches(names, 0, rows):
+        for index in columns:
+            column = np.nan_to_num(_numbers(batch.column(index), mark, nulls))
+            sums[index] += column.sum()
+            largest[index] = max(largest[index], np.abs(column).max(initial=0))
+    return sums, largest
 
 
 def refuse_totals(fragments: list[CsvFragment], nulls: Sequence[str]) -> None:
