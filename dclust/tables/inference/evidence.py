@@ -22,6 +22,8 @@ _EITHER_CENTURY = r"^\d\d?[-/.]\d\d?[-/.](5\d|6[0-8])([ T]|$)"
 
 @dataclass(frozen=True)
 class Example:
+    """A cell, and the words that say where it is."""
+
     cell: str
     locate: str
 
@@ -57,7 +59,7 @@ class Evidence:
         self.misfits = later.misfits | self.misfits
         self.disputed = later.disputed | self.disputed
         for reading, ends in later.ends.items():
-            both = *ends, *self.ends.get(reading, ())
+            both = [*ends, *self.ends.get(reading, ())]
             self.ends[reading] = min(both), max(both)
         self.currencies |= later.currencies
         self.in_percent |= later.in_percent
@@ -69,13 +71,14 @@ class Evidence:
 
 
 def gather(table: Table, names: Sequence[str], options: Reading) -> dict[str, Evidence]:
-    """Columns with nothing to find out are not read, and get empty evidence."""
+    """Evidence for each column. It is empty for those whose type says all, which are not read."""
 
     def unsure(kind: pa.DataType) -> bool:
         return is_text(kind) or (is_number_list(kind) and not pa.types.is_fixed_size_list(kind))
 
     found = {name: Evidence() for name in names}
-    if wanted := [name for name in names if table.schema[name].has(unsure)]:
+    wanted = [name for name in names if table.schema[name].has(unsure)]
+    if wanted:
         look = partial(_look, wanted, options)
         for part in tasks.map_in_shares("evidence", look, table.spans(8 * len(wanted))):
             for name, evidence in part.items():
@@ -86,7 +89,7 @@ def gather(table: Table, names: Sequence[str], options: Reading) -> dict[str, Ev
 def _look(names: Sequence[str], options: Reading, span: Span) -> dict[str, Evidence]:
     found = {name: Evidence() for name in names}
     for batch in span.batches(names):
-        for name, column in zip(batch.columns.schema.names, batch.columns.columns, strict=True):
+        for name, column in zip(batch.names, batch.columns.columns, strict=True):
             if is_text(column.type):
                 found[name].add(_of_text(column.cast(pa.string()), batch, options))
             elif is_number_list(column.type):
@@ -105,28 +108,13 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
         return pc.sum(repeats.filter(values.is_valid())).as_py() or 0
 
     def example(where: pa.Array) -> Example | None:
-        if (index := pc.index(where, True).as_py()) < 0:
+        index = pc.index(where, True).as_py()
+        if index < 0:
             return None
         row = pc.index(column, distinct[index]).as_py()
         return Example(cells[index].as_py(), batch.locate(row))
 
-    parsed = {".": text.parse(cells, ".")}
-    numeric = parsed["."].null_count == cells.null_count
-    # Plain numbers fit no date, and the first few usually rule the decimal comma out.
-    few = cells[:50]
-    if numeric and text.parse(few, ",").null_count > few.null_count:
-        parsed[","] = pa.concat_arrays(
-            [text.parse(few, ","), pa.nulls(len(cells) - len(few), "f8")]
-        )
-    else:
-        parsed[","] = text.parse(cells, ",")
-    for reading in [options.date_format] if options.date_format else text.DATE_ORDERS:
-        tried = options.date_format or not numeric
-        parsed[reading] = text.parse(cells, reading) if tried else pa.nulls(len(cells), "f8")
-
-    year_last = [parsed[order] for order in ("dmy", "mdy") if order in parsed]
-    if any(dates.null_count < len(dates) for dates in year_last):
-        parsed[text.SHORT_YEAR_FIRST] = text.parse(cells, text.SHORT_YEAR_FIRST)
+    parsed = _by_reading(cells, options.date_format)
     evidence = Evidence(
         filled=count(cells),
         levels=set(levels.drop_null().to_pylist()),
@@ -141,11 +129,36 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
             evidence.ends[reading] = pc.min(values).as_py(), pc.max(values).as_py()
         if cell := example(pc.and_(cells.is_valid(), values.is_null())):
             evidence.misfits[reading] = cell
-    for pair in combinations(parsed, 2):
-        if cell := example(pc.not_equal(*map(parsed.get, pair))):
-            evidence.disputed[pair] = cell
+    for first, second in combinations(parsed, 2):
+        if cell := example(pc.not_equal(parsed[first], parsed[second])):
+            evidence.disputed[first, second] = cell
     signs = pc.extract_regex(cells, f"(?P<sign>{text.CURRENCY})").drop_null().field("sign")
     evidence.currencies = set(signs.unique().to_pylist())
     not_zero = cells.filter(pc.match_substring_regex(cells, "[1-9]"))
     evidence.in_percent = set(pc.ends_with(not_zero, "%").unique().to_pylist())
     return evidence
+
+
+def _by_reading(cells: pa.Array, date_format: str | None) -> dict[str, pa.Array]:
+    """The cells' values under each reading, with null where they do not fit it."""
+    parsed = {".": text.parse(cells, ".")}
+    numeric = parsed["."].null_count == cells.null_count
+
+    # Plain numbers fit no date, and the first few usually rule the decimal comma out.
+    few = cells[:50]
+    if numeric and text.parse(few, ",").null_count > few.null_count:
+        untried = pa.nulls(len(cells) - len(few), "f8")
+        parsed[","] = pa.concat_arrays([text.parse(few, ","), untried])
+    else:
+        parsed[","] = text.parse(cells, ",")
+
+    if date_format:
+        parsed[date_format] = text.parse(cells, date_format)
+    else:
+        for order in text.DATE_ORDERS:
+            parsed[order] = pa.nulls(len(cells), "f8") if numeric else text.parse(cells, order)
+
+    year_last = [parsed[order] for order in ("dmy", "mdy") if order in parsed]
+    if any(dates.null_count < len(dates) for dates in year_last):
+        parsed[text.SHORT_YEAR_FIRST] = text.parse(cells, text.SHORT_YEAR_FIRST)
+    return parsed

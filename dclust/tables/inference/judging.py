@@ -28,7 +28,10 @@ _BUT_FOR_TYPOS = 0.9
 
 @dataclass(frozen=True)
 class Judge:
-    """`continental` says that the table has semicolons or decimal commas, so 1.234 is in doubt."""
+    """Makes features of the columns of one table.
+
+    `continental` says that the table has semicolons or decimal commas, so 1.234 is in doubt.
+    """
 
     options: Reading
     continental: bool
@@ -36,13 +39,10 @@ class Judge:
     @classmethod
     def of(cls, table: Table, evidence: Iterable[Evidence], options: Reading) -> "Judge":
         semicolons = any(view.fragment.hints_at_decimal_comma for view in table.views)
-        marks = {
-            mark
-            for found in evidence
-            for mark, other in (MARKS, MARKS[::-1])
-            if mark not in found.misfits and other in found.misfits
-        }
-        return cls(options, "," in marks or (semicolons and "." not in marks))
+        misfits = [found.misfits for found in evidence]
+        needs_comma = any("." in failed and "," not in failed for failed in misfits)
+        needs_point = any("," in failed and "." not in failed for failed in misfits)
+        return cls(options, continental=needs_comma or (semicolons and not needs_point))
 
     def feature(self, column: Column, found: Evidence, named: bool) -> Feature | str:
         """The feature that a column makes, or why it makes none unless it is `named`."""
@@ -58,9 +58,8 @@ class Judge:
         open_to_numbers = column.untyped or (named and not found.zero_padded)
         if column.has(is_number) or (open_to_numbers and _mostly(found, MARKS)):
             is_flag = set(column.types) == {pa.bool_()}
-            return self._number(
-                NumberFeature(column.name, nulls=nulls, flag=is_flag), column, found
-            )
+            number = NumberFeature(column.name, nulls=nulls, flag=is_flag)
+            return self._number(number, column, found)
         if column.has(is_date) or _mostly(found, self._date_readings):
             if not named:
                 return "dates"
@@ -183,13 +182,15 @@ def _in_doubt(feature: Feature, doubt: Example, settled_by: str, examples: str) 
 
 
 def _require_year_last(name: str, found: Evidence, reading: str) -> None:
-    """26-06-29 may be of 2029 or of 2026. Days run through their range, and years stay close."""
+    """Refuse dates whose year may as well come first: 26-06-29 may be of 2029 or of 2026.
+
+    What tells the two apart is that days go through their range, and years stay close.
+    """
     doubt = found.disputed.get((reading, SHORT_YEAR_FIRST))
     if not doubt or found.fits[SHORT_YEAR_FIRST] < _BUT_FOR_TYPOS * found.filled:
         return
-    years, years_otherwise = (
-        (found.ends[each][1] - found.ends[each][0]) / 365 for each in (reading, SHORT_YEAR_FIRST)
-    )
+    years = _years_spanned(found, reading)
+    years_otherwise = _years_spanned(found, SHORT_YEAR_FIRST)
     if years < _FEW_YEARS and years_otherwise >= _DAYS_OF_A_MONTH:
         return
     raise InputError(
@@ -198,8 +199,14 @@ def _require_year_last(name: str, found: Evidence, reading: str) -> None:
     )
 
 
+def _years_spanned(found: Evidence, reading: str) -> float:
+    first_day, last_day = found.ends[reading]
+    return (last_day - first_day) / 365
+
+
 def _require_century(name: str, found: Evidence, reading: str | None) -> None:
-    if reading in ("dmy", "mdy") and (doubt := found.either_century):
+    doubt = found.either_century
+    if doubt and reading in ("dmy", "mdy"):
         raise InputError(
             f"Column {name!r} has {doubt}, whose year may be of either century. Write years with "
             f"four digits; or for 2050 to 2068, give "
@@ -215,8 +222,10 @@ def _format(date: Example, order: str) -> str:
     """The date format of an order, with the date's own mark and length of year."""
     mark = next(character for character in date.cell if not character.isdigit())
     pattern = mark.join(f"%{part}" for part in order)
-    return pattern.replace("y", "Y") if re.search(r"\d{4}", date.cell.split()[0]) else pattern
+    has_full_year = re.search(r"\d{4}", date.cell.split()[0])
+    return pattern.replace("y", "Y") if has_full_year else pattern
 
 
 def _mostly(found: Evidence, readings: Iterable[str]) -> bool:
+    """Whether one of the readings fits at least half of the filled cells."""
     return 2 * max(found.fits[reading] for reading in readings) >= max(1, found.filled)

@@ -1,7 +1,7 @@
 """What each column is for: id, weight, feature or nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from dclust.errors import InputError
@@ -37,7 +37,10 @@ class Role:
 
 @dataclass(frozen=True)
 class Roles:
-    """`named` features were asked for by name; `left_out` says why a column has no role."""
+    """A table's features, ids and weight.
+
+    `named` features were asked for by name; `left_out` says why a column has no role.
+    """
 
     features: tuple[Feature, ...]
     ids: Ids
@@ -54,18 +57,23 @@ class Roles:
                 f"No numeric column is left to cluster on ({why}). "
                 f"To use text or dates, name them in {option('columns')}."
             )
-        if (width := sum(widths(self.features))) > MOST_COLUMNS:
+        width = sum(widths(self.features))
+        if width > MOST_COLUMNS:
             raise InputError(f"{width:,} feature values are past the limit of {MOST_COLUMNS:,}.")
 
     @classmethod
     def assign(cls, table: Table, choice: ColumnChoice, options: Reading) -> "Roles":
+        """The roles that the user chose, and for the other columns those that suit them."""
         schema = table.schema
         choice = _resolved(schema, choice)
+        named = bool(choice.columns)
         spoken_for = {*choice.columns, *choice.exclude, choice.weight}
-        id_like = [name for name in schema.columns if _is_id_name(name) and name not in spoken_for]
-        id_column = choice.id or (id_like[0] if len(id_like) == 1 else None)
+        id_column = choice.id or _only_id_like(schema, spoken_for)
         others = [name for name in schema.columns if name not in (id_column, choice.weight)]
-        left_out = {name: why for name in others if (why := _by_name(schema, name, choice))}
+        left_out = {}
+        for name in others:
+            if why := _by_name(schema, name, choice):
+                left_out[name] = why
         candidates = [name for name in choice.columns or others if name not in left_out]
 
         def worth_a_look(name: str) -> bool:
@@ -77,16 +85,15 @@ class Roles:
                 or column.has(is_number_list)
             )
 
-        looked_at = filter(worth_a_look, [*candidates, *filter(None, (id_column, choice.weight))])
-        evidence = gather(table, list(looked_at), options)
-        judge, features = Judge.of(table, evidence.values(), options), []
+        in_use = [*candidates, *filter(None, (id_column, choice.weight))]
+        evidence = gather(table, [name for name in in_use if worth_a_look(name)], options)
+        judge = Judge.of(table, evidence.values(), options)
+        features = []
         for name in candidates:
-            verdict = judge.feature(
-                schema[name], evidence.get(name, Evidence()), bool(choice.columns)
-            )
+            verdict = judge.feature(schema[name], evidence.get(name, Evidence()), named)
             if isinstance(verdict, Feature):
                 features.append(verdict)
-            elif choice.columns:
+            elif named:
                 raise InputError(f"Column {name!r} is {verdict}, so it cannot be a feature.")
             else:
                 left_out[name] = verdict
@@ -95,15 +102,24 @@ class Roles:
             weight = judge.adapted(
                 NumberFeature(choice.weight), schema[choice.weight], evidence[choice.weight]
             )
-        ids = Ids.of(schema, id_column, evidence.get(id_column or ""))
-        reason = _given_by("id") if choice.id else "the only column named like an id"
-        return cls(tuple(features), ids, weight, left_out, bool(choice.columns), reason)
+        return cls(
+            features=tuple(features),
+            ids=Ids.of(schema, id_column, evidence.get(id_column or "")),
+            weight=weight,
+            left_out=left_out,
+            named=named,
+            id_reason=_given_by("id") if choice.id else "the only column named like an id",
+        )
 
     @classmethod
     def of_model(
-        cls, table: Table, features: Sequence[Feature], id_column: str | None, weight: str | None,
+        cls,
+        table: Table,
+        features: Sequence[Feature],
+        id_column: str | None,
+        weight: str | None,
         options: Reading,
-    ) -> "Roles":  # fmt: skip
+    ) -> "Roles":
         """A stored model's columns in another table, which may be written another way."""
         schema = table.schema
         wanted = [*features, NumberFeature(weight)] if weight else features
@@ -111,12 +127,20 @@ class Roles:
         options = replace(options, nulls=(*options.nulls, *features[0].nulls))
         unsure = [feature.name for feature in wanted if isinstance(feature, ParsedFeature)]
         id_column = id_column and schema[id_column].name
-        untyped_id = [id_column] if id_column and schema[id_column].untyped else []
-        evidence = gather(table, list(dict.fromkeys(unsure + untyped_id)), options)
+        if id_column and schema[id_column].untyped:
+            unsure.append(id_column)
+        evidence = gather(table, list(dict.fromkeys(unsure)), options)
         judge = Judge.of(table, evidence.values(), options)
-        found = [judge.adapted(f, schema[f.name], evidence.get(f.name, Evidence())) for f in wanted]
-        ids = Ids.of(schema, id_column, evidence.get(id_column or ""))
-        return cls(tuple(found[: len(features)]), ids, found[-1] if weight else None, {})
+        adapted = [
+            judge.adapted(feature, schema[feature.name], evidence.get(feature.name, Evidence()))
+            for feature in wanted
+        ]
+        return cls(
+            features=tuple(adapted[: len(features)]),
+            ids=Ids.of(schema, id_column, evidence.get(id_column or "")),
+            weight=adapted[-1] if weight else None,
+            left_out={},
+        )
 
     def without(self, reasons: Mapping[str, str]) -> "Roles":
         features = tuple(feature for feature in self.features if feature.name not in reasons)
@@ -152,6 +176,11 @@ def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:
 
 def _given_by(name: str) -> str:
     return spelled(f"given by {option(name)}")
+
+
+def _only_id_like(schema: Schema, spoken_for: Container[str | None]) -> str | None:
+    id_like = [name for name in schema.columns if _is_id_name(name) and name not in spoken_for]
+    return id_like[0] if len(id_like) == 1 else None
 
 
 def _is_id_name(name: str) -> bool:
