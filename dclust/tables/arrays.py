@@ -69,7 +69,8 @@ def _spelled_out(cell: object) -> str | None:
 def numbers(column: pa.Array) -> Array:
     """A column of numbers, with NaN for null."""
     kind = plain(column.type)
-    column = column.dictionary_decode() if kind != column.type else column
+    if kind != column.type:
+        column = column.dictionary_decode()
     if pa.types.is_decimal(kind):
         # Through text, because Arrow's direct cast does not always give the nearest float.
         column = column.cast(pa.string()).cast(pa.float64())
@@ -81,7 +82,7 @@ def numbers(column: pa.Array) -> Array:
 
 
 def arrow(values: Array) -> pa.Array:
-    """Numbers or booleans, row after row."""
+    """A flat Arrow array of numbers or booleans, row after row."""
     if values.dtype == bool:  # Arrow packs these eight to a byte
         return pa.array(values.ravel())
     kind = pa.from_numpy_dtype(values.dtype)

@@ -17,13 +17,20 @@ _FORM = re.compile(r"(.+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 _CODE = r"^0\d|\d{16}"
 """Digits that are not a quantity, or too many for a float."""
 _TESTS = {
-    "=": "equal", "==": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal",
-    ">": "greater", ">=": "greater_equal",
-}  # fmt: skip
+    "=": "equal",
+    "==": "equal",
+    "!=": "not_equal",
+    "<": "less",
+    "<=": "less_equal",
+    ">": "greater",
+    ">=": "greater_equal",
+}
 
 
 @dataclass(frozen=True)
 class Filter:
+    """One condition, such as `spend>=10`. `test` names Arrow's function for the comparison."""
+
     column: str
     test: str
     value: str
@@ -31,17 +38,20 @@ class Filter:
 
     @classmethod
     def parse(cls, condition: str, options: Reading) -> "Filter":
-        if not (match := _FORM.fullmatch(condition)) or match[3].startswith(("<", ">", "=")):
+        match = _FORM.fullmatch(condition)
+        if not match or match[3].startswith(("<", ">", "=")):
             raise InputError(
                 f"{option('filters', condition)} is not like 'year=2026' or 'spend>=10'."
             )
-        value = match[3].strip()
+        column, sign, value = (part.strip() for part in match.groups())
         if re.search(r"\s(and|or)\s.*[<>=]", value, re.IGNORECASE):
             raise InputError(
                 f"{option('filters', condition)} has several conditions. Give each its own."
             )
-        quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-        return cls(match[1].strip(), _TESTS[match[2]], value[1:-1] if quoted else value, options)
+        is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+        if is_quoted:
+            value = value[1:-1]
+        return cls(column=column, test=_TESTS[sign], value=value, options=options)
 
     def verdicts(self, column: pa.Array, test: str | None = None) -> pa.Array:
         """Whether each value passes. A missing one gives null."""
@@ -58,16 +68,22 @@ class Filter:
     def may_pass(self, ends: pa.Array) -> bool:
         """Whether any value between the two `ends` could pass."""
         if self.test == "equal":
-            tests = self.verdicts(ends[:1], "less_equal"), self.verdicts(ends[1:], "greater_equal")
-            return all(passed[0].as_py() for passed in tests)
+            starts_below = self.verdicts(ends[:1], "less_equal")[0].as_py()
+            ends_above = self.verdicts(ends[1:], "greater_equal")[0].as_py()
+            return bool(starts_below and ends_above)
         return self.test == "not_equal" or bool(pc.any(self.verdicts(ends)).as_py())
 
     def _operands(self, column: pa.Array) -> list[pa.Array]:
-        kind, value = plain(column.type), pa.scalar(self.value)
+        """The column and the value, in a type in which they can be compared."""
+        kind = plain(column.type)
+        value = pa.scalar(self.value)
         if kind == pa.uuid():
             return [as_text(column), pa.scalar(self._as_uuid())]
         if is_text(kind):
-            return self._text_operands(text.cells(column, self.options.nulls, usual_nulls=False))
+            cells = text.cells(column, self.options.nulls, usual_nulls=False)
+            if self.test in ("equal", "not_equal"):
+                return self._text_to_match(cells)
+            return self._text_to_order(cells)
         if pa.types.is_floating(kind):
             column = column.cast(kind)
             column = pc.if_else(pc.is_nan(column), None, column)
@@ -88,23 +104,34 @@ class Filter:
                 "which is no UUID."
             ) from None
 
-    def _text_operands(self, cells: pa.Array) -> list[pa.Array]:
-        """Text is ordered as numbers or as dates. `1.0` equals `1`, but the code `01` does not."""
-        value, mark = pa.array([self.value]), self.options.decimal or "."
-        number, date = (text.parse(value, reading)[0] for reading in (".", "ymd"))
-        if self.test in ("equal", "not_equal"):
-            if not number.is_valid or re.search(_CODE, self.value):
-                return [cells, value[0]]
-            cells = text.cells(cells, ())
-            same = pc.fill_null(pc.equal(text.parse(cells, mark), number), False)
-            return [pc.and_not(same, pc.match_substring_regex(cells, _CODE)), pa.scalar(True)]
-        if not (number.is_valid or (date.is_valid and ":" not in self.value)):
+    def _text_to_match(self, cells: pa.Array) -> list[pa.Array]:
+        """Operands for equality. `1.0` equals `1`, but the code `01` does not."""
+        number = self._parsed_value(".")
+        if not number.is_valid or re.search(_CODE, self.value):
+            return [cells, pa.scalar(self.value)]
+        cells = text.cells(cells, ())
+        mark = self.options.decimal or "."
+        same = pc.fill_null(pc.equal(text.parse(cells, mark), number), False)
+        is_code = pc.match_substring_regex(cells, _CODE)
+        return [pc.and_not(same, is_code), pa.scalar(True)]
+
+    def _text_to_order(self, cells: pa.Array) -> list[pa.Array]:
+        """Operands for an order, which is that of numbers or of dates."""
+        number = self._parsed_value(".")
+        date = self._parsed_value("ymd")
+        if number.is_valid:
+            bound = number
+            reading = self.options.decimal or "."
+        elif date.is_valid and ":" not in self.value:
+            bound = date
+            reading = self.options.date_format or "ymd"
+        else:
             raise InputError(
                 f"{option('filters')} orders the text of column {self.column!r} only by a number "
                 f"or by a day such as 2026-03-31; got {self.value!r}."
             )
         cells = text.cells(cells, ())
-        parsed = text.parse(cells, mark if number.is_valid else self.options.date_format or "ymd")
+        parsed = text.parse(cells, reading)
         if parsed.null_count > cells.null_count:
             cell = cells.filter(pc.and_(cells.is_valid(), parsed.is_null()))[0].as_py()
             raise InputError(
@@ -112,4 +139,7 @@ class Filter:
                 f"{self.value!r}. Give {option('decimal')}, {option('date_format')} or "
                 f"{option('nulls')}."
             )
-        return [parsed, number if number.is_valid else date]
+        return [parsed, bound]
+
+    def _parsed_value(self, reading: str) -> pa.Scalar:
+        return text.parse(pa.array([self.value]), reading)[0]

@@ -41,8 +41,8 @@ class Keys:
         texts = keys(pa.string())
         if not column.untyped and not column.has(is_number):
             return texts
-        whole = all(map_in_shares("ids", texts._are_whole, table.spans(16)))
-        return keys(pa.int64()) if whole else texts
+        are_whole = all(map_in_shares("ids", texts._are_whole, table.spans(16)))
+        return keys(pa.int64()) if are_whole else texts
 
     @property
     def published_type(self) -> pa.DataType:
@@ -80,7 +80,8 @@ def hashes(column: pa.Array | pa.ChunkedArray, *, repeats: bool = True) -> Array
 
     Where there are many `repeats`, it is quicker to hash each distinct value once.
     """
-    column = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    if isinstance(column, pa.Array):
+        column = pa.chunked_array([column])
     values = column.cast(workable(column.type))
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return hash_array(np.asarray(values.fill_null(0)))
@@ -88,7 +89,8 @@ def hashes(column: pa.Array | pa.ChunkedArray, *, repeats: bool = True) -> Array
         return hash_array(values.to_numpy(), categorize=False)
     coded = values.combine_chunks().dictionary_encode()
     known = hashes(coded.dictionary, repeats=False)
-    return np.append(known, np.uint64(0))[np.asarray(coded.indices.cast("i8").fill_null(-1))]
+    codes = np.asarray(coded.indices.cast("i8").fill_null(-1))
+    return np.append(known, np.uint64(0))[codes]  # a null's code, -1, picks the 0
 
 
 def shares_of(hashed: Array, count: int) -> Array:

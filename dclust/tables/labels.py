@@ -18,9 +18,15 @@ from dclust.tables.schema import Schema
 from dclust.tables.table import Batch, Span
 
 _OWN_COLUMNS = (
-    "cluster", "distance", "outlier_score", "missing", "segment", "probability", "membership",
+    "cluster",
+    "distance",
+    "outlier_score",
+    "missing",
+    "segment",
+    "probability",
+    "membership",
     "kind",
-)  # fmt: skip
+)
 
 
 @dataclass(frozen=True)
@@ -37,18 +43,19 @@ class Ids:
         if column is None:
             return cls(None, pa.int64())
         found = schema[column]
-        whole = evidence and evidence.plain_integers and not found.absent_from
-        if found.untyped and whole and all(map(is_text, found.types)):
+        is_untyped_text = found.untyped and all(map(is_text, found.types))
+        are_integers = evidence is not None and evidence.plain_integers
+        if is_untyped_text and are_integers and not found.absent_from:
             return cls(column, pa.int64())
         return cls(column, found.common_type())
 
     @property
     def name(self) -> str:
-        """In the labels."""
+        """What the column of ids is called in the label files."""
         return output_name(self.column or "row", _OWN_COLUMNS)
 
     def continuing(self, kind: pa.DataType, first_row: int) -> "Ids":
-        """For a later table, whose ids must fit the type that is already in use."""
+        """These ids as those of a later table, which must fit the type already in use."""
         if is_number(self.type) != is_number(kind):
             raise InputError(f"Column {self.column!r} is {self.type}, but was {kind} at first.")
         return Ids(self.column, kind, first_row)
@@ -72,7 +79,7 @@ class Ids:
 
 
 def write_labels(file: Location, columns: Mapping[str, Any]) -> None:
-    """`columns` are Arrow or NumPy arrays, the ids first."""
+    """Write one file of labels. `columns` are Arrow or NumPy arrays, the ids first."""
     arrays = [arrow(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
     table = pa.Table.from_arrays(arrays, list(columns))
     floats = {field.name for field in table.schema if pa.types.is_floating(field.type)}

@@ -5,12 +5,16 @@ from difflib import get_close_matches
 
 from dclust.errors import InputError
 
+_MOST_SHOWN = 12
+
 
 def folded(name: str) -> str:
     return name.strip().casefold()
 
 
 class Names:
+    """A table's column names, to look up those that a user gives."""
+
     def __init__(self, known: Iterable[str]) -> None:
         self._known = dict.fromkeys(known)
         self._alike: dict[str, list[str]] = {}
@@ -19,17 +23,22 @@ class Names:
 
     def find(self, name: str) -> str | None:
         """The known name that is meant: the very same, or the only one like it."""
+        if name in self._known:
+            return name
         alike = self._alike.get(folded(name), [])
-        return name if name in self._known else alike[0] if len(alike) == 1 else None
+        return alike[0] if len(alike) == 1 else None
 
     def require(self, name: str) -> str:
-        if (found := self.find(name)) is not None:
+        found = self.find(name)
+        if found is not None:
             return found
         if close := get_close_matches(folded(name), self._alike, 1):
             hint = f"Did you mean {' or '.join(map(repr, self._alike[close[0]]))}?"
         else:
-            shown = list(map(repr, self._known))
-            hint = f"It has {', '.join(shown[:12])}{', ...' * (len(shown) > 12)}."
+            shown = [repr(known) for known in self._known]
+            if len(shown) > _MOST_SHOWN:
+                shown = [*shown[:_MOST_SHOWN], "..."]
+            hint = f"It has {', '.join(shown)}."
         raise InputError(f"The input has no column {name!r}. {hint}")
 
 

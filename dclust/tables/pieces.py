@@ -19,22 +19,24 @@ from dclust.tables.table import Batch, Span, Table
 
 @dataclass(frozen=True)
 class Rows:
-    """`missing` says, for every row of the span, which features it lacks; it is None if none does.
-
-    `kept` says which of those rows are here, or is None if all are. `raw` has the values as
-    they were in the files.
-    """
+    """The rows of a span as numbers, and what became of those that lack a value."""
 
     values: Array
     weights: Array | None
     missing: Array | None = None
+    """For every row of the span, which features it lacks. None if no row lacks any."""
     kept: Array | None = None
+    """Which rows of the span are here. None if all are."""
     raw: Array | None = None
+    """The values as they were in the files."""
 
 
 @dataclass(frozen=True)
 class FeaturePiece:
-    """Without a `preparation` the rows are as in the files, with NaN for a missing value."""
+    """The features of one span, for a task to read.
+
+    Without a `preparation` the rows are as in the files, with NaN for a missing value.
+    """
 
     span: Span
     features: tuple[Feature, ...]
@@ -56,25 +58,33 @@ class FeaturePiece:
             missing = np.logical_or.reduceat(np.isnan(values), starts(self.features), axis=1)
             if self.missing == "drop":
                 kept = np.logical_not(missing.any(axis=1))
-                values, weights = values[kept], None if weights is None else weights[kept]
+                values = values[kept]
+                if weights is not None:
+                    weights = weights[kept]
         prepared = self.preparation.apply(values, has_missing) if self.preparation else values
-        return Rows(frozen(prepared), weights, missing, kept, values)
+        return Rows(frozen(prepared), weights, missing=missing, kept=kept, raw=values)
 
     def _read_columns(self) -> tuple[Array, Array | None, bool]:
+        """The rows, their weights, and whether any value is missing."""
         by_name = {feature.name: feature for feature in self.features}
         firsts = dict(zip(by_name, starts(self.features).tolist(), strict=True))
+        wanted = [*by_name, self.weight.name] if self.weight else [*by_name]
+        missing_allowed = self.missing != "error"
+
         rows = aligned((self.span.rows, sum(widths(self.features))), self.dtype)
-        weights, has_missing = np.empty(len(rows)) if self.weight else None, False
-        for batch in self.span.batches([*by_name, self.weight.name] if self.weight else [*by_name]):
-            here, names = slice(batch.offset, batch.offset + len(batch.columns)), batch.names
-            if features := [by_name[name] for name in names if name in by_name]:
+        weights = np.empty(len(rows)) if self.weight else None
+        has_missing = False
+        for batch in self.span.batches(wanted):
+            here = slice(batch.offset, batch.offset + len(batch.columns))
+            names = batch.names
+            features = [by_name[name] for name in names if name in by_name]
+            if features:
                 columns = encoded(features, batch, self.dtype)
-                allowed = self.missing != "error"
                 has_missing |= check_values(
-                    columns.T, features, batch.locate, missing_allowed=allowed
+                    columns.T, features, batch.locate, missing_allowed=missing_allowed
                 )
-                places = [firsts[f.name] + index for f in features for index in range(f.width)]
-                into_rows(columns, np.array(places), rows[here])
+                targets = [firsts[f.name] + index for f in features for index in range(f.width)]
+                into_rows(columns, np.array(targets), rows[here])
             if weights is not None and self.weight and self.weight.name in names:
                 weights[here] = _weights(self.weight, batch)
         return rows, weights, has_missing
@@ -87,7 +97,14 @@ def feature_pieces(
     dtype = float_type(table, roles.features)
     spans = table.spans(sum(widths(roles.features)) * np.dtype(dtype).itemsize)
     return [
-        FeaturePiece(span, roles.features, roles.weight, dtype, missing, preparation)
+        FeaturePiece(
+            span=span,
+            features=roles.features,
+            weight=roles.weight,
+            dtype=dtype,
+            missing=missing,
+            preparation=preparation,
+        )
         for span in spans
     ]
 
@@ -99,7 +116,7 @@ def float_type(table: Table, features: Sequence[Feature]) -> str:
 
 
 def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:
-    """The features' numbers by rows."""
+    """The features' numbers, transposed: a line for each of their columns."""
     columns = np.empty((sum(widths(features)), len(batch.columns)), dtype)
     for feature, first in zip(features, starts(features), strict=True):
         column = batch.columns.column(feature.name)
@@ -109,7 +126,9 @@ def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:
 
 def _weights(weight: Feature, batch: Batch) -> Array:
     (weights,) = encoded([weight], batch, "float64")
-    for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))[:1]:
+    in_range = (weights >= 0) & (weights <= LARGEST_WEIGHT)
+    if not in_range.all():
+        row = np.flatnonzero(~in_range)[0]
         bad = weights[row]
         what = f"a negative value, {bad:g}," if bad < 0 else describe(bad, LARGEST_WEIGHT)
         raise InputError(f"Weight column {weight.name!r} has {what} {batch.locate(row)}.")

@@ -17,21 +17,29 @@ MOST_COMPARED = 10_000_000
 
 
 def repeated_ids(table: Table, ids: Ids) -> int:
-    """Exact up to `MOST_COMPARED` rows. Above, that many ids are sampled by hash, and scaled up."""
+    """How many rows have the id of an earlier one.
+
+    Exact up to `MOST_COMPARED` rows. Above, that many ids are sampled by hash, and scaled up.
+    """
     if ids.column is None or is_nested(ids.type):
         return 0
     spans = table.spans(16)
-    if pa.types.is_integer(ids.type):
-        ends = map_in_shares("order", partial(_ends_if_rising, ids), spans)
-        if all(ends) and all(a[1] < b[0] for a, b in pairwise(ends)):
-            return 0
+    if pa.types.is_integer(ids.type) and _always_rise(ids, spans):
+        return 0
     share = min(1.0, MOST_COMPARED / table.rows)
     hashed = np.concatenate(map_in_shares("ids", partial(_sampled_hashes, ids, share), spans))
     hashed.sort()
-    return round(int((hashed[1:] == hashed[:-1]).sum()) / share)
+    repeats = int((hashed[1:] == hashed[:-1]).sum())
+    return round(repeats / share)
+
+
+def _always_rise(ids: Ids, spans: list[Span]) -> bool:
+    ends = map_in_shares("order", partial(_ends_if_rising, ids), spans)
+    return all(ends) and all(last < first for (_, last), (first, _) in pairwise(ends))
 
 
 def _ends_if_rising(ids: Ids, span: Span) -> tuple[int, ...]:
+    """A span's first and last id if each is above the one before, and else nothing."""
     column = ids.read(span).combine_chunks()
     values = numbers(column)
     rising = not column.null_count and (values[1:] > values[:-1]).all()

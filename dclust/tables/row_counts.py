@@ -23,12 +23,12 @@ class RowCounts:
 
 @dataclass(frozen=True, eq=False)
 class SkippedRows:
-    """The empty rows of a file, by runs: a spreadsheet may end in a million of them."""
+    """The empty rows of a file, by stretches: a spreadsheet may end in a million of them."""
 
     kept_before: Array
-    """For each run, how many rows that are not empty come before it."""
+    """For each stretch, how many rows that are not empty come before it."""
     totals: Array
-    """How many rows were skipped before the first run, which is 0, and by the end of each."""
+    """How many rows were skipped before the first stretch, which is 0, and by the end of each."""
 
     @classmethod
     def of(cls, kept_before: Array, lengths: Array) -> "SkippedRows":

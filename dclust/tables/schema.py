@@ -14,9 +14,10 @@ from dclust.tables.view import FragmentView
 
 @dataclass
 class Column:
-    """`types` maps each type met, but for null, to the first file that has it.
+    """What the files of a table say of one column.
 
-    An `untyped` column comes from a format such as CSV, so its text may be anything.
+    `types` maps each type met, but for null, to the first file that has it. An `untyped` column
+    comes from a format such as CSV, so its text may be anything.
     """
 
     name: str
@@ -30,7 +31,7 @@ class Column:
 
     @property
     def is_float32(self) -> bool:
-        """Whether its values are, alone or in lists."""
+        """Whether its values are float32 in every file, alone or in lists."""
         return all(getattr(kind, "value_type", kind) == pa.float32() for kind in self.types)
 
     def require(self, what: str, *tests: Callable[[pa.DataType], bool]) -> None:
@@ -60,29 +61,21 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """`indexes` are the columns that were a pandas frame's index."""
+    """A table's columns by name. `indexes` are those that were a pandas frame's index."""
 
     columns: dict[str, Column]
     indexes: frozenset[str]
 
     @classmethod
     def of(cls, views: Sequence[FragmentView]) -> "Schema":
-        distinct: dict[object, FragmentView] = {}
-        for view in views:
-            schema = view.fragment.schema
-            distinct.setdefault((*schema.names, *schema.types, *view.partition, *view.ranges), view)
+        distinct = _one_of_each_layout(views)
         columns: dict[str, Column] = {}
-        present = [_note_columns(view, columns) for view in distinct.values()]
-        for view, names in zip(distinct.values(), present, strict=True):
+        present = [_note_columns(view, columns) for view in distinct]
+        for view, names in zip(distinct, present, strict=True):
             for name in columns.keys() - names:
                 columns[name].absent_from = columns[name].absent_from or view.fragment.name
-        stored = [
-            index
-            for view in distinct.values()
-            for index in (view.fragment.schema.pandas_metadata or {}).get("index_columns", [])
-        ]
-        indexes = frozenset(index for index in stored if isinstance(index, str))
-        return cls(columns, indexes.union(*(view.ranges for view in distinct.values())))
+        indexes = frozenset(name for view in distinct for name in _index_names(view))
+        return cls(columns, indexes)
 
     @cached_property
     def names(self) -> Names:
@@ -92,18 +85,33 @@ class Schema:
         return self.columns[self.names.require(name)]
 
 
+def _one_of_each_layout(views: Sequence[FragmentView]) -> list[FragmentView]:
+    first: dict[object, FragmentView] = {}
+    for view in views:
+        schema = view.fragment.schema
+        layout = (*schema.names, *schema.types, *view.partition, *view.range_indexes)
+        first.setdefault(layout, view)
+    return list(first.values())
+
+
+def _index_names(view: FragmentView) -> list[str]:
+    noted = (view.fragment.schema.pandas_metadata or {}).get("index_columns", [])
+    stored = [index for index in noted if isinstance(index, str)]
+    return [*stored, *view.range_indexes]
+
+
 def _note_columns(view: FragmentView, columns: dict[str, Column]) -> set[str]:
     """Add a file's columns to those known, and return their names there."""
-    schema, known, seen = view.fragment.schema, Names(columns), set[str]()
-    own = [
-        *zip(schema.names, schema.types, strict=True),
-        *((n, pa.string()) for n in view.partition),
-    ]
-    own += [(name, pa.int64()) for name in view.ranges]
-    names = Names(name for name, _ in own)
+    schema = view.fragment.schema
+    own = list(zip(schema.names, schema.types, strict=True))
+    own += [(name, pa.string()) for name in view.partition]
+    own += [(name, pa.int64()) for name in view.range_indexes]
+    own_names = Names(name for name, _ in own)
+    known = Names(columns)
+    seen: set[str] = set()
     for name, kind in own:
         alike = known.find(name)
-        shared = alike if alike and names.find(alike) == name else name
+        shared = alike if alike and own_names.find(alike) == name else name
         if shared in seen:
             raise InputError(f"{view.fragment.name} has two columns named {name!r}. Rename one.")
         seen.add(shared)

@@ -28,6 +28,13 @@ class RowRange:
     start: int
     stop: int
 
+    @property
+    def rows(self) -> int:
+        return self.stop - self.start
+
+    def row_numbers(self) -> Array:
+        return self.rows_before + self.view.row_numbers(self.start, self.stop)
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -48,29 +55,30 @@ class Span:
 
     number: int
     start: int
-    runs: tuple[RowRange, ...]
+    ranges: tuple[RowRange, ...]
 
     @property
     def rows(self) -> int:
-        return sum(run.stop - run.start for run in self.runs)
+        return sum(part.rows for part in self.ranges)
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         offset = 0
-        for run in self.runs:
-            for first, batch, locate in run.view.batches(columns, run.start, run.stop):
-                yield Batch(batch, locate, offset + first - run.start)
-            offset += run.stop - run.start
+        for part in self.ranges:
+            for first, batch, locate in part.view.batches(columns, part.start, part.stop):
+                yield Batch(batch, locate, offset + first - part.start)
+            offset += part.rows
 
     def row_numbers(self) -> Array:
         """Where the rows stand among all that were read."""
-        return np.concatenate(
-            [run.rows_before + run.view.row_numbers(run.start, run.stop) for run in self.runs]
-        )
+        return np.concatenate([part.row_numbers() for part in self.ranges])
 
 
 @dataclass(frozen=True)
 class Table:
-    """`views` have rows. `rows_before` counts, for each, those read from the files before it."""
+    """The files of an input that have rows, as `views`, under one schema.
+
+    `rows_before` counts, for each view, the rows read from the files before it.
+    """
 
     views: tuple[FragmentView, ...]
     rows_before: tuple[int, ...]
@@ -79,55 +87,68 @@ class Table:
 
     @classmethod
     def of(cls, views: Sequence[FragmentView], files_not_opened: int = 0) -> "Table":
-        has_rows = [any(view.group_rows) for view in views]
+        has_rows = [view.rows > 0 for view in views]
         filled = tuple(compress(views, has_rows))
         if not filled:
             raise NoRowsError(f"The input has no rows: {views[0].fragment.name} is empty.")
         rows_before = accumulate((view.rows_read for view in views), initial=0)
         counts = RowCounts(
             read=sum(view.rows_read for view in views),
-            filtered_out=sum(sum(v.fragment.group_rows) - sum(v.group_rows) for v in views),
+            filtered_out=sum(sum(view.fragment.group_rows) - view.rows for view in views),
             skipped=sum(view.fragment.skipped.count for view in views),
             rows_without_value=sum(view.rows_without_value for view in views),
             files_not_opened=files_not_opened,
         )
-        return cls(filled, tuple(compress(rows_before, has_rows)), Schema.of(filled), counts)
+        return cls(
+            views=filled,
+            rows_before=tuple(compress(rows_before, has_rows)),
+            schema=Schema.of(filled),
+            counts=counts,
+        )
 
     @cached_property
     def rows(self) -> int:
-        return sum(sum(view.group_rows) for view in self.views)
+        return sum(view.rows for view in self.views)
 
     @property
     def file_starts(self) -> list[int]:
         """The position of each file's first row."""
-        return list(accumulate((sum(view.group_rows) for view in self.views[:-1]), initial=0))
+        return list(accumulate((view.rows for view in self.views[:-1]), initial=0))
 
     def whole(self) -> Span:
         """All rows as one span."""
         pairs = zip(self.views, self.rows_before, strict=True)
-        runs = [RowRange(view, before, 0, sum(view.group_rows)) for view, before in pairs]
-        return Span(number=0, start=0, runs=tuple(runs))
+        ranges = [RowRange(view, before, start=0, stop=view.rows) for view, before in pairs]
+        return Span(number=0, start=0, ranges=tuple(ranges))
 
     def spans(self, row_bytes: int) -> list[Span]:
         """Spans of about equal size: small files are joined, and large row groups cut."""
-        total = self.rows
-        count = block_count(total, row_bytes)
-        dealt: dict[int, tuple[int, list[RowRange]]] = {}
+        count = block_count(self.rows, row_bytes)
+        starts: dict[int, int] = {}
+        dealt: dict[int, list[RowRange]] = {}
         position = 0
-        for run in self._atoms(total / count):
-            size = run.stop - run.start
-            _, runs = dealt.setdefault((2 * position + size) * count // (2 * total), (position, []))
-            if runs and runs[-1].view is run.view:
-                run = replace(run, start=runs.pop().start)
-            runs.append(run)
-            position += size
-        return [Span(n, start, tuple(runs)) for n, (start, runs) in enumerate(dealt.values())]
+        for part in self._cut_groups(self.rows / count):
+            # Of `count` equal shares of the table, the one that has the part's middle.
+            share = (2 * position + part.rows) * count // (2 * self.rows)
+            starts.setdefault(share, position)
+            ranges = dealt.setdefault(share, [])
+            if ranges and ranges[-1].view is part.view:
+                ranges[-1] = replace(ranges[-1], stop=part.stop)
+            else:
+                ranges.append(part)
+            position += part.rows
+        return [
+            Span(number, starts[share], tuple(ranges))
+            for number, (share, ranges) in enumerate(dealt.items())
+        ]
 
-    def _atoms(self, span_rows: float) -> Iterator[RowRange]:
+    def _cut_groups(self, span_rows: float) -> Iterator[RowRange]:
+        """Every row group, in order. One that is larger than a span comes in parts."""
         for view, rows_before in zip(self.views, self.rows_before, strict=True):
             start = 0
             for rows in filter(None, view.group_rows):
                 cuts = min(_MOST_CUTS, rows, max(1, round(rows / span_rows + 0.3)))
-                for a, b in pairwise(rows * cut // cuts for cut in range(cuts + 1)):
-                    yield RowRange(view, rows_before, start + a, start + b)
+                edges = [start + rows * cut // cuts for cut in range(cuts + 1)]
+                for low, high in pairwise(edges):
+                    yield RowRange(view, rows_before, start=low, stop=high)
                 start += rows

@@ -19,10 +19,8 @@ SHORT_YEAR_FIRST = "short ymd"
 
 WHOLE_NUMBER = r"0|-?[1-9]\d{0,17}"
 """One that fits 64 bits, and would be printed the same again."""
-_NULLS = (
-    "", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-",
-    "--", "–", "—",
-)  # fmt: skip
+_NULL_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
+_NULL_SIGNS = ("?", ".", "-", "--", "–", "—")
 CURRENCY = (
     r"(?:US|R|C|A)?\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr)\b|zł|Kč"
 )
@@ -30,13 +28,16 @@ _NUMBER = (
     r"(?i)^[+-]?((((\d+|[1-9]\d{0,2}((G\d{3})+|(G\d\d)+G\d{3}))(D\d*)?|D\d+)(e[+-]?\d+|%)?)"
     r"|inf|infinity)$"
 )
+"""G stands for a mark between groups of digits, and D for the decimal mark."""
 _DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})([ T]\d\d?:.*)?$"
 
 
 def cells(column: pa.Array, nulls: Sequence[str], *, usual_nulls: bool = True) -> pa.Array:
     """Text without its padding, and null where it spells a missing value."""
     text = pc.utf8_trim_whitespace(as_text(column))
-    spellings = [*(_NULLS if usual_nulls else [""]), *(null.strip().lower() for null in nulls)]
+    spellings = ["", *(null.strip().lower() for null in nulls)]
+    if usual_nulls:
+        spellings += [*_NULL_WORDS, *_NULL_SIGNS]
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(spellings)), None, text)
 
 
@@ -46,12 +47,12 @@ def without_zero_decimals(text: pa.Array) -> pa.Array:
 
 
 def all_match(text: pa.Array, pattern: str) -> bool:
-    """Of the cells that are not null."""
+    """Whether every cell that is not null has the pattern."""
     return bool(pc.all(pc.match_substring_regex(text, pattern), min_count=0).as_py())
 
 
 def parse(text: pa.Array, reading: str) -> pa.Array:
-    """float64, and null where a cell does not fit the reading."""
+    """The cells as float64, with null where one does not fit the reading."""
     if reading in MARKS:
         return _numbers(text, reading)
     if reading not in (*DATE_ORDERS, SHORT_YEAR_FIRST):
@@ -82,11 +83,11 @@ def _numbers(text: pa.Array, mark: str) -> pa.Array:
         ("^[−–]", "-"),
         (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
     )
-    group = rf"[{',' if mark == '.' else '.'}'’\pZ]"
+    other_mark = "," if mark == "." else "."
+    group = rf"[{other_mark}'’\pZ]"
     fitting = _only(bare, _NUMBER.replace("G", group).replace("D", f"[{mark}]"))
-    return _rewritten(fitting, (group, ""), (",", "."), ("%", "e-2"), (r"^\+", "")).cast(
-        pa.float64()
-    )
+    standard = _rewritten(fitting, (group, ""), (",", "."), ("%", "e-2"), (r"^\+", ""))
+    return standard.cast(pa.float64())
 
 
 def _only(text: pa.Array, pattern: str) -> pa.Array:

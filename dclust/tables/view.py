@@ -20,15 +20,28 @@ _BATCH_ROWS = 2**16
 
 
 class FilterCount(NamedTuple):
-    """Of a group's rows. Those `without_value` fail no filter, but lack the value for one."""
+    """How many of a group's rows pass the filters, and how many only lack the value for one."""
 
     passing: int
     without_value: int
 
 
+class _Passing(NamedTuple):
+    """Rows of one group that pass the filters."""
+
+    group: int
+    first: int
+    """The position of the first of them in the view."""
+    stored: Array
+    """Their positions in the fragment."""
+
+
 @dataclass(frozen=True)
 class FragmentView:
-    """`group_rows` counts the rows that pass `filters`. A column that the file lacks is null."""
+    """The rows of a fragment that pass `filters`, which `group_rows` counts.
+
+    A column that the file lacks is null.
+    """
 
     fragment: Fragment
     group_rows: tuple[int, ...]
@@ -41,7 +54,7 @@ class FragmentView:
         return {n: value for n, value in self.fragment.partition.items() if not stored.find(n)}
 
     @cached_property
-    def ranges(self) -> dict[str, range]:
+    def range_indexes(self) -> dict[str, range]:
         """Named indexes that pandas noted in the metadata and did not write as columns."""
         noted = (self.fragment.schema.pandas_metadata or {}).get("index_columns", [])
         found = {
@@ -49,17 +62,24 @@ class FragmentView:
             for index in noted
             if isinstance(index, dict) and index["name"] is not None
         }
-        rows, stored = sum(self.fragment.group_rows), self.fragment.schema.names
+        rows = sum(self.fragment.group_rows)
+        stored = self.fragment.schema.names
         return {
-            name: span for name, span in found.items() if len(span) == rows and name not in stored
+            name: index
+            for name, index in found.items()
+            if len(index) == rows and name not in stored
         }
+
+    @property
+    def rows(self) -> int:
+        return sum(self.group_rows)
 
     @property
     def rows_read(self) -> int:
         return sum(self.fragment.group_rows) + self.fragment.skipped.count
 
     def count(self, group: int) -> FilterCount:
-        """A group is not read if its statistics say that every row fails."""
+        """Count a group's rows. It is not read if its statistics say that every row fails."""
         for rule in self.filters:
             name = self._names.find(rule.column)
             ends = None if name is None else self.fragment.ends(name, group)
@@ -68,7 +88,9 @@ class FragmentView:
         if not self.fragment.group_rows[group]:
             return FilterCount(0, 0)
         failing, lacking = self._verdicts(group)
-        return FilterCount(int((~failing & ~lacking).sum()), int((~failing & lacking).sum()))
+        return FilterCount(
+            passing=int((~failing & ~lacking).sum()), without_value=int((~failing & lacking).sum())
+        )
 
     def counted(self, counts: Sequence[FilterCount]) -> "FragmentView":
         return replace(
@@ -95,7 +117,7 @@ class FragmentView:
     def row_numbers(self, start: int, stop: int) -> Array:
         """Where rows start..stop stand in the file, counting those filtered out or skipped."""
         if self.filters:
-            stored = np.concatenate([rows for *_, rows in self._passing_rows(start, stop)])
+            stored = np.concatenate([part.stored for part in self._passing_rows(start, stop)])
         else:
             stored = np.arange(start, stop)
         return self.fragment.skipped.row_numbers(stored)
@@ -106,19 +128,22 @@ class FragmentView:
 
     @cached_property
     def _names(self) -> Names:
-        return Names([*self.fragment.schema.names, *self.partition, *self.ranges])
+        return Names([*self.fragment.schema.names, *self.partition, *self.range_indexes])
 
     def _bounds(self, group: int) -> tuple[int, int]:
         low = sum(self.fragment.group_rows[:group])
         return low, low + self.fragment.group_rows[group]
 
-    def _passing_rows(self, start: int, stop: int) -> Iterator[tuple[int, int, Array]]:
-        """For each group with some of rows start..stop: it, their first, and their source rows."""
+    def _passing_rows(self, start: int, stop: int) -> Iterator[_Passing]:
+        """Rows start..stop of the view, a group at a time."""
         for group, first in enumerate(accumulate(self.group_rows[:-1], initial=0)):
-            if self.group_rows[group] and first < stop and first + self.group_rows[group] > start:
+            rows = self.group_rows[group]
+            if rows and first < stop and first + rows > start:
                 failing, lacking = self._verdicts(group)
-                stored = self._bounds(group)[0] + np.flatnonzero(~failing & ~lacking)
-                yield group, max(start, first), stored[max(0, start - first) : stop - first]
+                low, _ = self._bounds(group)
+                stored = low + np.flatnonzero(~failing & ~lacking)
+                wanted = slice(max(0, start - first), stop - first)
+                yield _Passing(group, max(start, first), stored[wanted])
 
     def _verdicts(self, group: int) -> tuple[Array, Array]:
         """Which rows fail a filter, and which lack the value for one."""
@@ -137,19 +162,23 @@ class FragmentView:
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         in_file = set(self.fragment.schema.names)
         own = {name: self._names.find(name) for name in columns}
+        # From the file's name for a column to the table's.
         stored = {here: name for name, here in own.items() if here is not None and here in in_file}
-        for at, batch in self.fragment.batches(list(stored), start, stop) if stored else ():
-            batch = batch.select([name for name in batch.schema.names if name in stored])
-            yield at, batch.rename_columns([stored[name] for name in batch.schema.names])
-        if others := [name for name in columns if name not in stored.values()]:
+        if stored:
+            for at, batch in self.fragment.batches(list(stored), start, stop):
+                batch = batch.select([name for name in batch.schema.names if name in stored])
+                yield at, batch.rename_columns([stored[name] for name in batch.schema.names])
+        others = [name for name in columns if name not in stored.values()]
+        if others:
             for at in range(start, stop, _BATCH_ROWS):
                 end = min(at + _BATCH_ROWS, stop)
                 arrays = [self._implied(own[name], at, end) for name in others]
                 yield at, pa.RecordBatch.from_arrays(arrays, others)
 
     def _implied(self, name: str | None, start: int, stop: int) -> pa.Array:
-        if name in self.ranges:
-            values = self.ranges[str(name)][start:stop]
+        """A column that is not stored: a range index, a partition's value, or nulls."""
+        if name in self.range_indexes:
+            values = self.range_indexes[str(name)][start:stop]
             return arrow(np.arange(values.start, values.stop, values.step))
         value = None if name is None else self.partition[name]
         return pa.repeat(value, stop - start)
