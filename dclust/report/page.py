@@ -19,7 +19,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Cell:
-    """`shade` runs from -5 (blue) to 5 (orange), and `bar` from 0 to 1."""
+    """A cell of a `Grid`. `shade` goes from -5 (blue) to 5 (orange), and `bar` from 0 to 1."""
 
     text: str
     shade: int | None = None
@@ -66,7 +66,11 @@ def colour(cluster_id: int) -> str:
 
 
 def share(value: float) -> str:
-    return "<0.1%" if 0 < value < 0.001 else "–" if math.isnan(value) else f"{value:z.1%}"
+    if math.isnan(value):
+        return "–"
+    if 0 < value < 0.001:
+        return "<0.1%"
+    return f"{value:z.1%}"
 
 
 def clipped(text: str, most: int = 60) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +30,9 @@ class Trait:
 
 @dataclass(frozen=True)
 class Profile:
-    """Arrays are clusters by traits, and `middles` has a last line for everyone.
+    """How each cluster compares with everyone, on each trait.
+
+    Arrays are clusters by traits, and `middles` has a last line for everyone.
 
     A middle is a median, or a flag's share. A standing is the mean rank of a cluster's rows among
     everyone's, from -0.5 to 0.5. Ranks, unlike means, are not led astray by a long tail.
@@ -47,20 +50,30 @@ class Profile:
 
     @classmethod
     def of(cls, model: TableModel, labelled: Labelled) -> "Profile":
-        sample, sizes = labelled.sample.in_order(), np.append(labelled.tally.sizes, labelled.noise)
+        sample = labelled.sample.in_order()
+        sizes = np.append(labelled.tally.sizes, labelled.noise)  # noise counts as a last cluster
         drawn = np.bincount(sample.labels, minlength=len(sizes))
         stands_for = (sizes / drawn.clip(1))[sample.labels]
-        places = [(f, index) for f in model.preparation.features for index in range(f.width)]
-        traits, middles, standings = [], [], []
-        for (feature, index), values in zip(places, sample.columns["raw"].T.copy(), strict=True):
-            flag, middle, standing = _compare(values, sample.labels, stands_for, len(sizes))
-            traits.append(Trait(feature, index, flag and (feature.is_amount or feature.is_one_hot)))
-            middles.append(np.delete(middle, -2))
-            standings.append(standing[:-1])
+        columns = [(f, index) for f in model.preparation.features for index in range(f.width)]
+        traits = []
+        middles = []
+        standings = []
+        for (feature, index), values in zip(columns, sample.columns["raw"].T.copy(), strict=True):
+            found = _compare(values, sample.labels, stands_for, len(sizes))
+            may_be_flag = feature.is_amount or feature.is_one_hot
+            traits.append(Trait(feature, index, flag=found.is_flag and may_be_flag))
+            middles.append(np.append(found.middles[:-1], found.overall))
+            standings.append(found.standings[:-1])
         return cls(
-            model, sizes[:-1], traits, np.array(middles).T, np.array(standings).T, sample,
-            stands_for, labelled.typical.in_order(),
-        )  # fmt: skip
+            model=model,
+            sizes=sizes[:-1],
+            traits=traits,
+            middles=np.array(middles).T,
+            standings=np.array(standings).T,
+            sample=sample,
+            stands_for=stands_for,
+            typical=labelled.typical.in_order(),
+        )
 
     @property
     def is_exact(self) -> bool:
@@ -68,9 +81,12 @@ class Profile:
 
     def telling(self, cluster: int, most: int) -> list[int]:
         """The traits that most set a cluster apart, with one at most for each text feature."""
-        standings, found = self.standings[cluster], dict[object, int]()
+        standings = self.standings[cluster]
         # Rounded, so that of two levels that mirror each other the present one is named.
-        for trait in np.lexsort((standings < 0, -np.abs(standings).round(6))).tolist():
+        strengths = np.abs(standings).round(6)
+        strongest_first = np.lexsort((standings < 0, -strengths))
+        found: dict[str | int, int] = {}
+        for trait in strongest_first.tolist():
             if len(found) == most or abs(standings[trait]) < _NOTABLE:
                 break
             feature = self.traits[trait].feature
@@ -78,28 +94,63 @@ class Profile:
         return list(found.values())
 
 
-def _compare(values: Array, labels: Array, weights: Array, k: int) -> tuple[bool, Array, Array]:
-    """Whether a column is a flag; the middles of each label and of all; the standings."""
-    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    values, labels, weights = values[order], labels[order], weights[order]
+class _Comparison(NamedTuple):
+    """One column: the middle and the standing of each label, and the `overall` middle."""
+
+    is_flag: bool
+    middles: Array
+    overall: float
+    standings: Array
+
+
+def _compare(values: Array, labels: Array, weights: Array, k: int) -> _Comparison:
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]  # NaN sorts last
+    values = values[order]
+    labels = labels[order]
+    weights = weights[order]
     counts = np.bincount(labels, minlength=k)
     if not len(values):
-        return False, np.full(k + 1, np.nan), np.zeros(k)
+        return _Comparison(
+            is_flag=False, middles=np.full(k, np.nan), overall=np.nan, standings=np.zeros(k)
+        )
     edges = np.concatenate([[0], np.cumsum(weights)]) / weights.sum()
-    firsts = np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan) != 0)
-    ranks = np.repeat((edges[firsts[:-1]] + edges[firsts[1:]]) / 2, np.diff(firsts))
-    standings = np.bincount(labels, ranks - 0.5, k) / counts.clip(1)
-    # Undoing a scaling leaves 0 and 1 a few digits off.
-    flag = bool(np.ptp(values) > 0.5 and (np.abs(np.abs(values - 0.5) - 0.5) < 1e-6).all())
-    if flag:
+    standings = np.bincount(labels, _ranks(values, edges) - 0.5, k) / counts.clip(1)
+    is_flag = _is_flag(values)
+    if is_flag:
         middles = np.bincount(labels, values, k) / counts.clip(1)
         overall = np.average(values, weights=weights)
     else:
-        grouped, ends = (
-            values[np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")],
-            counts.cumsum(),
-        )
-        low, high = ends - counts // 2 - 1, ends - (counts + 1) // 2
-        middles = (grouped.take(low, mode="clip") + grouped.take(high, mode="clip")) / 2
-        overall = values[np.searchsorted(edges[1:], [0.5 - 1e-12, 0.5 + 1e-12])].mean()
-    return flag, np.append(np.where(counts, middles, np.nan), overall), standings
+        middles = _medians(values, labels, counts)
+        around_half = np.searchsorted(edges[1:], [0.5 - 1e-12, 0.5 + 1e-12])
+        overall = values[around_half].mean()
+    return _Comparison(
+        is_flag=is_flag,
+        middles=np.where(counts, middles, np.nan),
+        overall=overall,
+        standings=standings,
+    )
+
+
+def _ranks(ascending: Array, edges: Array) -> Array:
+    """Ranks from 0 to 1, which equal values share. `edges` has the weight before each value."""
+    firsts = np.flatnonzero(np.diff(ascending, prepend=np.nan, append=np.nan) != 0)
+    midpoints = (edges[firsts[:-1]] + edges[firsts[1:]]) / 2
+    return np.repeat(midpoints, np.diff(firsts))
+
+
+def _is_flag(values: Array) -> bool:
+    """Whether the values are 0 and 1. Undoing a scaling leaves those a few digits off."""
+    if np.ptp(values) <= 0.5:
+        return False
+    off_by = np.abs(np.abs(values - 0.5) - 0.5)
+    return bool((off_by < 1e-6).all())
+
+
+def _medians(ascending: Array, labels: Array, counts: Array) -> Array:
+    """The median of each label. That of a label without values means nothing."""
+    smallest_type = np.min_scalar_type(len(counts))  # NumPy sorts small integers by radix
+    grouped = ascending[np.argsort(labels.astype(smallest_type), kind="stable")]
+    ends = counts.cumsum()
+    low = ends - counts // 2 - 1
+    high = ends - (counts + 1) // 2
+    return (grouped.take(low, mode="clip") + grouped.take(high, mode="clip")) / 2

@@ -1,6 +1,7 @@
 """The sections that show the segments: a list with a card for each, a heat map and a map."""
 
-from collections.abc import Sequence
+import math
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +9,20 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.report.charts import Chart
 from dclust.report.names import segment_names
-from dclust.report.page import Card, Cell, Grid, Section, Text, Tiles, clipped, colour, share
+from dclust.report.page import (
+    COLOURS,
+    Card,
+    Cell,
+    Grid,
+    Section,
+    Text,
+    Tiles,
+    clipped,
+    colour,
+    share,
+)
 from dclust.report.profile import Profile
-from dclust.stats.strata import ranks_within
+from dclust.stats.strata import Strata, ranks_within
 from dclust.tables.preparation.scaling import Scaling
 from dclust.wording import figure
 
@@ -20,11 +32,24 @@ _HEAT_TRAITS = 24
 _MAP_DOTS = 4000
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Plane:
+    """Where the dots of the map lie, and what to say of that."""
+
+    xs: Array
+    ys: Array
+    x_title: str
+    y_title: str
+    note: str
+
+
 class Segments:
     """Shows the `most` largest clusters of a profile of `rows` rows."""
 
     def __init__(self, profile: Profile, rows: int, most: int) -> None:
-        self._profile, self._rows, self._ids = profile, max(1, rows), profile.model.cluster_ids
+        self._profile = profile
+        self._rows = max(1, rows)
+        self._ids = profile.model.cluster_ids
         self.shown: list[int] = np.argsort(-profile.sizes, kind="stable")[:most].tolist()
         self._names = segment_names(profile)
         self._scales = _blur(profile)
@@ -35,124 +60,137 @@ class Segments:
         return Cell(text, swatch=colour(number), link=f"segment-{number}" if linked else None)
 
     def overview(self) -> Section:
-        profile, sizes = self._profile, self._profile.sizes
-        lines: list[list[str | Cell]] = [
-            [
-                self.title(c, linked=True),
-                f"{sizes[c]:,}",
-                Cell(share(sizes[c] / self._rows), bar=sizes[c] / max(1, sizes.max())),
-                "; ".join(self._contrast(c, t) for t in profile.telling(c, 2)) or "Nothing much",
-            ]
-            for c in self.shown
-        ]
-        note = "Figures are medians, or shares where a column is yes or no. They"
-        note += (
-            " cover every row."
-            if profile.is_exact
-            else (f" come from a sample of {len(profile.stands_for):,} rows; sizes are exact.")
-        )
+        profile = self._profile
+        sizes = profile.sizes
+        lines = [self._overview_line(cluster) for cluster in self.shown]
+        note = "Figures are medians, or shares where a column is yes or no."
+        if profile.is_exact:
+            note += " They cover every row."
+        else:
+            sampled = len(profile.stands_for)
+            note += f" They come from a sample of {sampled:,} rows; sizes are exact."
         if len(lines) < len(sizes):
             note += f" These are the {len(lines):,} largest of {len(sizes):,} segments."
         headings = ["Segment", "Rows", "Share", "What sets it apart (everyone's in brackets)"]
         cards = Tiles([self._card(cluster) for cluster in self.shown if sizes[cluster]])
-        return Section("Segments", [Grid(headings, lines, (0, 3)), Text(note, "note"), cards])
+        return Section("Segments", [Grid(headings, lines, words=(0, 3)), Text(note, "note"), cards])
 
     def heat_map(self) -> Section:
-        profile, traits = self._profile, sorted(self._most_telling[:_HEAT_TRAITS])
+        profile = self._profile
+        traits = sorted(self._most_telling[:_HEAT_TRAITS])
         shades = np.rint(11 * profile.standings).clip(-5, 5).astype(int).tolist()
-        lines: list[list[str | Cell]] = [
-            [self.title(c), *(Cell(self._middle(c, t), shades[c][t]) for t in traits)]
-            for c in self.shown
-        ]
-        everyone = ["Everyone", *(self._middle(-1, trait) for trait in traits)]
+        lines: list[list[str | Cell]] = [["Everyone", *(self._middle(-1, t) for t in traits)]]
+        for cluster in self.shown:
+            cells = [Cell(self._middle(cluster, t), shade=shades[cluster][t]) for t in traits]
+            lines.append([self.title(cluster), *cells])
         note = "Orange where a segment's rows rank high among everyone's, blue where they rank low."
-        note += " Scroll sideways for more." * (len(traits) > 12)
+        if len(traits) > 12:
+            note += " Scroll sideways for more."
         if len(traits) < len(profile.traits):
             note += f" These are the {len(traits)} most telling of {len(profile.traits):,} columns."
         headings = ["Segment", *(clipped(profile.traits[t].label, 40) for t in traits)]
-        return Section(
-            "Profile", [Text(note, "note"), Grid(headings, [everyone, *lines], heat=True)]
-        )
+        return Section("Profile", [Text(note, "note"), Grid(headings, lines, heat=True)])
 
     def map(self) -> Section:
-        sample, sizes = self._profile.sample, self._profile.sizes
-        # In proportion to size, but with a few dots for even the smallest segment.
-        quota = _MAP_DOTS * np.append(sizes, self._rows - sizes.sum()) / self._rows
-        least = min(20, _MAP_DOTS // len(quota))
-        chosen = np.flatnonzero(
-            ranks_within(sample.labels) < np.maximum(quota, least)[sample.labels]
-        )
-        dots = sample.at(chosen[:: -(-len(chosen) // (2 * _MAP_DOTS))])
-        (xs, ys), titles, note = self._plane(dots.columns["raw"], dots.columns["rows"], dots.keys)
-        chart = Chart(f"{len(xs):,} rows", *titles, xs, ys, 880, 560).axes()
-        colours = np.array([*map(colour, self._ids), colour(-1)])[dots.labels]
-        for shade in sorted(set(colours), key=lambda shade: (shade != colour(-1), shade)):
-            chart.dots(xs[colours == shade], ys[colours == shade], shade, 5, 0.6)
-        for cluster in self.shown:
-            if len(own := np.flatnonzero(dots.labels == cluster)):
-                # On one of its dots: the middle of a ring is not in the ring.
-                apart = sum(((v[own] - np.median(v[own])) / (v.std() or 1)) ** 2 for v in (xs, ys))
-                at = own[np.argmin(apart)]
-                chart.tag(xs[at], ys[at], str(self._ids[cluster]))
-        note += " Numbers name the segments." + " Colours repeat." * (max(self._ids) >= 8)
-        return Section("Map", [Text(note + " Noise is grey." * bool(quota[-1]), "note"), chart])
+        noise = self._rows - self._profile.sizes.sum()
+        dots = self._dots(noise)
+        plane = self._plane(dots)
+        xs, ys = plane.xs, plane.ys
+        chart = Chart(
+            f"{len(xs):,} rows",
+            x_title=plane.x_title,
+            y_title=plane.y_title,
+            xs=xs,
+            ys=ys,
+            width=880,
+            height=560,
+        ).axes()
 
-    def _plane(
-        self, raw: Array, rows: Array, keys: Array
-    ) -> tuple[Sequence[Array], tuple[str, str], str]:
-        traits, preparation = self._profile.traits, self._profile.model.preparation
-        plain = preparation.is_linear and all(
-            t.feature.is_amount or t.feature.is_one_hot for t in traits
-        )
-        if len(traits) == 2 and plain and not np.isnan(raw).any():
-            return (
-                list(raw.T),
-                (clipped(traits[0].label), clipped(traits[1].label)),
-                "Each dot is a row.",
+        grey = colour(-1)
+        colours = np.array([*map(colour, self._ids), grey])[dots.labels]
+        grey_first = sorted(set(colours), key=lambda shade: (shade != grey, shade))
+        for shade in grey_first:
+            chart.dots(xs[colours == shade], ys[colours == shade], shade, size=5, opacity=0.6)
+        for cluster in self.shown:
+            own = np.flatnonzero(dots.labels == cluster)
+            if len(own):
+                at = _central_dot(plane, own)
+                chart.tag(xs[at], ys[at], str(self._ids[cluster]))
+
+        note = f"{plane.note} Numbers name the segments."
+        if max(self._ids) >= len(COLOURS):
+            note += " Colours repeat."
+        if noise:
+            note += " Noise is grey."
+        return Section("Map", [Text(note, "note"), chart])
+
+    def _dots(self, noise: int) -> Strata:
+        """Rows for the map: in proportion to size, but a few for even the smallest segment."""
+        sample = self._profile.sample
+        quota = _MAP_DOTS * np.append(self._profile.sizes, noise) / self._rows
+        least = min(20, _MAP_DOTS // len(quota))
+        quota = np.maximum(quota, least)
+        chosen = np.flatnonzero(ranks_within(sample.labels) < quota[sample.labels])
+        stride = math.ceil(len(chosen) / (2 * _MAP_DOTS))
+        return sample.at(chosen[::stride])
+
+    def _plane(self, dots: Strata) -> _Plane:
+        """Two plain columns are shown as they are. Otherwise the prepared rows are."""
+        traits = self._profile.traits
+        raw = dots.columns["raw"]
+        is_linear = self._profile.model.preparation.is_linear
+        are_plain = all(t.feature.is_amount or t.feature.is_one_hot for t in traits)
+        if len(traits) == 2 and is_linear and are_plain and not np.isnan(raw).any():
+            return _Plane(
+                xs=raw[:, 0],
+                ys=raw[:, 1],
+                x_title=clipped(traits[0].label),
+                y_title=clipped(traits[1].label),
+                note="Each dot is a row.",
             )
-        rows = rows - rows.mean(axis=0, dtype=np.float64)
-        rows /= (size := np.abs(rows).max() or 1)
-        if rows.shape[1] == 1:
-            spread = np.argsort(keys) / len(keys)
-            return (
-                [rows[:, 0] * size, spread],
-                ("Prepared value", ""),
-                "Dots are spread upwards to be seen.",
-            )
-        axes = rows[np.argsort(keys)[:8]].T
-        for _ in range(8):  # subspace iteration, since a full SVD of wide rows is slow
-            axes = np.linalg.qr(rows.T @ (rows @ axes))[0]
-        plane = rows @ axes
-        plane = np.pad(plane @ np.linalg.eigh(plane.T @ plane)[1][:, ::-1], ((0, 0), (0, 1)))[:, :2]
-        kept = (plane**2).sum() / ((rows**2).sum() or 1)
-        note = f"Each dot is a row. These two directions keep {kept:.0%} of the variance."
-        note += " Segments that overlap here may lie apart in others." * (rows.shape[1] > 2)
-        return list(plane.T * size), ("First principal axis", "Second principal axis"), note
+        return _prepared_plane(dots.columns["rows"], dots.keys)
 
     @cached_property
     def _most_telling(self) -> list[int]:
         strength = (self._profile.standings[self.shown] ** 2).sum(axis=0)
         return np.argsort(-strength, kind="stable").tolist()
 
+    def _overview_line(self, cluster: int) -> list[str | Cell]:
+        sizes = self._profile.sizes
+        size = sizes[cluster]
+        contrasts = [self._contrast(cluster, t) for t in self._profile.telling(cluster, 2)]
+        return [
+            self.title(cluster, linked=True),
+            f"{size:,}",
+            Cell(share(size / self._rows), bar=size / max(1, sizes.max())),
+            "; ".join(contrasts) or "Nothing much",
+        ]
+
     def _card(self, cluster: int) -> Card:
-        profile, title = self._profile, self.title(cluster)
+        profile = self._profile
         traits = [*profile.telling(cluster, _CARD_TRAITS), *self._most_telling[:_CARD_TRAITS]]
-        rows = profile.typical.at(np.flatnonzero(profile.typical.labels == cluster)).columns
+        traits = list(dict.fromkeys(traits))[:_CARD_TRAITS]
+        typical = profile.typical.at(np.flatnonzero(profile.typical.labels == cluster)).columns
         lines: list[list[str | Cell]] = [
             [
                 clipped(profile.traits[t].label, 40),
-                Cell(self._middle(cluster, t), round(9 * profile.standings[cluster, t])),
+                Cell(self._middle(cluster, t), shade=round(9 * profile.standings[cluster, t])),
                 self._middle(-1, t),
-                *(self._value(t, row[t]) for row in rows["raw"]),
+                *(self._value(t, row[t]) for row in typical["raw"]),
             ]
-            for t in list(dict.fromkeys(traits))[:_CARD_TRAITS]
+            for t in traits
         ]
-        headings = ["", "Segment", "Everyone", *(f"Typical: {clipped(i, 20)}" for i in rows["ids"])]
-        size = f"{profile.sizes[cluster]:,} rows, {share(profile.sizes[cluster] / self._rows)}"
+        headings = ["", "Segment", "Everyone"]
+        headings += [f"Typical: {clipped(row_id, 20)}" for row_id in typical["ids"]]
+        size = profile.sizes[cluster]
         return Card(
-            f"segment-{self._ids[cluster]}", colour(self._ids[cluster]), title.text, size,
-            [Grid(headings, lines)], len(self.shown) <= _OPEN_CARDS,
-        )  # fmt: skip
+            anchor=f"segment-{self._ids[cluster]}",
+            swatch=colour(self._ids[cluster]),
+            title=self.title(cluster).text,
+            subtitle=f"{size:,} rows, {share(size / self._rows)}",
+            blocks=[Grid(headings, lines)],
+            open=len(self.shown) <= _OPEN_CARDS,
+        )
 
     def _contrast(self, cluster: int, trait: int) -> str:
         label = clipped(self._profile.traits[trait].label, 40)
@@ -160,28 +198,68 @@ class Segments:
 
     def _middle(self, cluster: int, trait: int) -> str:
         value = self._profile.middles[cluster, trait]
-        return (
-            share(round(value, 5))
-            if self._profile.traits[trait].flag
-            else self._value(trait, value)
-        )
+        if self._profile.traits[trait].flag:
+            return share(round(value, 5))
+        return self._value(trait, value)
 
     def _value(self, trait: int, value: float) -> str:
         if np.isnan(value):
             return "–"
-        if text := self._profile.traits[trait].feature.formatted(value):
+        feature = self._profile.traits[trait].feature
+        if text := feature.formatted(value):
             return text
-        if "year" in self._profile.traits[trait].feature.name.lower() and 1800 < value < 2200:
+        if "year" in feature.name.lower() and 1800 < value < 2200:
             return f"{value:.0f}"
         if self._profile.traits[trait].flag:
             return "yes" if value > 0.5 else "no"
         return figure(value, self._scales[trait])
 
 
+def _prepared_plane(rows: Array, keys: Array) -> _Plane:
+    """Prepared rows on their two principal axes, or on their only one. `keys` are random."""
+    rows = rows - rows.mean(axis=0, dtype=np.float64)
+    size = np.abs(rows).max() or 1
+    rows /= size
+    if rows.shape[1] == 1:
+        return _Plane(
+            xs=rows[:, 0] * size,
+            ys=np.argsort(keys) / len(keys),
+            x_title="Prepared value",
+            y_title="",
+            note="Dots are spread upwards to be seen.",
+        )
+    plane = _on_principal_axes(rows, keys)
+    kept = (plane**2).sum() / ((rows**2).sum() or 1)
+    note = f"Each dot is a row. These two directions keep {kept:.0%} of the variance."
+    if rows.shape[1] > 2:
+        note += " Segments that overlap here may lie apart in others."
+    xs, ys = plane.T * size
+    return _Plane(
+        xs=xs, ys=ys, x_title="First principal axis", y_title="Second principal axis", note=note
+    )
+
+
+def _on_principal_axes(centered: Array, keys: Array) -> Array:
+    """Two coordinates for each row. By subspace iteration: a full SVD of wide rows is slow."""
+    axes = centered[np.argsort(keys)[:8]].T
+    for _ in range(8):
+        axes = np.linalg.qr(centered.T @ (centered @ axes)).Q
+    projected = centered @ axes
+    widest_first = np.linalg.eigh(projected.T @ projected).eigenvectors[:, ::-1]
+    padded = np.pad(projected @ widest_first, ((0, 0), (0, 1)))  # a single row gives one axis
+    return padded[:, :2]
+
+
+def _central_dot(plane: _Plane, own: Array) -> int:
+    """The dot of `own` nearest to their middle. The middle of a ring is itself not in the ring."""
+    dx, dy = ((v[own] - np.median(v[own])) / (v.std() or 1) for v in (plane.xs, plane.ys))
+    return int(own[np.argmin(dx**2 + dy**2)])
+
+
 def _blur(profile: Profile) -> Array:
     """For each trait, what undoing its scaling may have left of a 0."""
     scaling = profile.model.preparation.step(Scaling)
-    digits = np.finfo(profile.sample.columns["rows"].dtype).eps
-    return (
-        np.zeros(len(profile.traits)) if scaling is None else 4 * digits * np.abs(scaling.offsets)
-    )
+    if scaling is None:
+        return np.zeros(len(profile.traits))
+    epsilon = np.finfo(profile.sample.columns["rows"].dtype).eps
+    return 4 * epsilon * np.abs(scaling.offsets)
