@@ -22,13 +22,29 @@ class Baselines:
 
     @classmethod
     def of(cls, store: Store, as_of: date) -> "Baselines":
-        runs, day = store.runs, str(as_of)
+        runs = store.runs
+        day = str(as_of)
+        newest_first = list(reversed(runs.values()))
         line = [run for run in store.lineage(store.head.current) if run.run in runs]
         backfill = bool(line) and day < line[0].as_of
-        standing = [run for run in reversed(runs.values()) if run.backfill and backfill] + line
-        before = max((r for r in standing if r.as_of < day), key=lambda r: r.as_of, default=None)
+        standing = line
+        if backfill:
+            standing = [run for run in newest_first if run.backfill] + line
+
+        earlier = [run for run in standing if run.as_of < day]
+        before = max(earlier, key=lambda run: run.as_of, default=None)
         guide = before or min(standing, key=lambda run: run.as_of, default=None)
-        replaces = next((run for run in standing if run.as_of == day), None)
+        replaces = _first_on(day, standing)
         sibling = replaces or (line[0] if backfill else None)
-        latest = replaces or next((r for r in reversed(runs.values()) if r.as_of == day), None)
-        return cls(before, guide, replaces, None if sibling == guide else sibling, latest, backfill)
+        return cls(
+            before=before,
+            guide=guide,
+            replaces=replaces,
+            sibling=None if sibling == guide else sibling,
+            latest=replaces or _first_on(day, newest_first),
+            backfill=backfill,
+        )
+
+
+def _first_on(day: str, runs: list[Run]) -> Run | None:
+    return next((run for run in runs if run.as_of == day), None)

@@ -13,23 +13,30 @@ _FLOOR = 1e-4
 
 
 def drift_of(profile: Profile, before: pd.DataFrame | None) -> pd.DataFrame:
-    """From the profile's sample. `psi` is the population stability index on the earlier deciles.
+    """A line for each trait, from the profile's sample.
 
-    `edges` and `shares` are tonight's bins, for the next night to compare with.
+    `psi` is the population stability index on the earlier deciles. `edges` and `shares` are
+    tonight's bins, for the next night to compare with.
     """
     earlier = {} if before is None else {line.feature: line for line in before.itertuples()}
     lines: list[dict[str, Any]] = []
     columns = zip(profile.traits, profile.sample.columns["raw"].T, profile.middles[-1], strict=True)
     for trait, values, middle in columns:
         known = ~np.isnan(values)
-        values, weights = values[known], profile.stands_for[known]
+        values = values[known]
+        weights = profile.stands_for[known]
         edges = _edges(values, weights)
         line = {"feature": trait.label, "median": middle, "previous_median": np.nan, "psi": np.nan}
         if old := earlier.get(trait.label):
-            was, now = np.maximum([old.shares, _shares(values, weights, old.edges)], _FLOOR)
-            line |= {"previous_median": old.median, "psi": ((now - was) * np.log(now / was)).sum()}
+            line["previous_median"] = old.median
+            line["psi"] = _psi(old.shares, _shares(values, weights, old.edges))
         lines.append(line | {"edges": edges, "shares": _shares(values, weights, edges)})
     return pd.DataFrame(lines)
+
+
+def _psi(earlier_shares: Array, shares: Array) -> float:
+    was, now = np.maximum([earlier_shares, shares], _FLOOR)
+    return float(((now - was) * np.log(now / was)).sum())
 
 
 def _edges(values: Array, weights: Array) -> Array:

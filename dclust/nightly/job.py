@@ -103,10 +103,13 @@ class Job(JobTable):
 
 
 def same_definition(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
-    """An option that a release did not yet have counts as its default."""
+    """Whether two definitions agree. An option that a release lacked counts as its default."""
     defaults = plain(Recipe())
-    filled = [{**each, "model": defaults | each["model"]} for each in (first, second)]
-    return filled[0] == filled[1]
+
+    def filled(definition: Mapping[str, Any]) -> dict[str, Any]:
+        return {**definition, "model": defaults | definition["model"]}
+
+    return filled(first) == filled(second)
 
 
 def job_spelling() -> AbstractContextManager[None]:
@@ -140,7 +143,8 @@ def read_job(path: PathLike | Location) -> tuple[Job, list[Location], Location]:
         raise InputError(f"{file} is not TOML in UTF-8: {error}") from None
     except InputError as error:
         raise InputError(f"{file}: {error.marked}") from None
-    return job, [_beside(file, path) for path in job.input.path], _beside(file, job.output.store)
+    inputs = [_beside(file, given) for given in job.input.path]
+    return job, inputs, _beside(file, job.output.store)
 
 
 def _check(job: Job) -> None:
@@ -163,11 +167,11 @@ def _check(job: Job) -> None:
 
 
 def _beside(file: Location, path: str) -> Location:
+    """Where a path in the job file leads. A relative one starts from that file's folder."""
     if "://" in path or os.path.isabs(os.path.expanduser(path)):
         return Location.of(path)
     location = Location(file.fs, os.path.normpath((file.parent / path).path))
     if glob.has_magic(path) and not location.exists():  # the job's own folder is no pattern
-        return Location(
-            file.fs, os.path.normpath(os.path.join(glob.escape(file.parent.path), path))
-        )
+        pattern = os.path.join(glob.escape(file.parent.path), path)
+        return Location(file.fs, os.path.normpath(pattern))
     return location

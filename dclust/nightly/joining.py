@@ -34,7 +34,10 @@ Flow = tuple[int | None, int | None]
 
 @dataclass(frozen=True)
 class Joined:
-    """`digest` is a sum of hashes of tonight's ids, segments and distances."""
+    """What the join found: who went where, each segment's revenue, and the faulty ids.
+
+    `digest` is a sum of hashes of tonight's ids, segments and distances.
+    """
 
     flows: Counter[Flow] = field(default_factory=Counter)
     revenue: Counter[Any] = field(default_factory=Counter)
@@ -46,9 +49,12 @@ class Joined:
         revenue = self.revenue.copy()
         revenue.update(other.revenue)  # adding would drop a total below zero
         return Joined(
-            self.flows + other.flows, revenue, self.repeated + other.repeated,
-            self.nameless + other.nameless, (self.digest + other.digest) % 2**64,
-        )  # fmt: skip
+            flows=self.flows + other.flows,
+            revenue=revenue,
+            repeated=self.repeated + other.repeated,
+            nameless=self.nameless + other.nameless,
+            digest=(self.digest + other.digest) % 2**64,
+        )
 
 
 @dataclass(frozen=True)
@@ -65,9 +71,10 @@ class Publication:
     def write(self, group: int, labels: pa.Table) -> None:
         name = Ids(self.id_name, self.id_type).name
         indices = pc.index_in(labels["cluster"], pa.array(self.names, pa.int32()))
-        before = (
-            labels["previous_cluster"] if self.has_night_before else pa.nulls(len(labels), "i4")
-        )
+        if self.has_night_before:
+            before = labels["previous_cluster"]
+        else:
+            before = pa.nulls(len(labels), pa.int32())
         ids = labels["id"].cast(self.id_type)
         columns = {
             output_name(name, _OWN_COLUMNS): ids,
@@ -77,8 +84,9 @@ class Publication:
             "distance": labels["distance"],
             "as_of": pa.repeat(self.as_of, len(labels)),
         }
-        rest = [n for n in labels.column_names if n not in (*columns, "id", "key")]
-        write_labels(self.folder / label_file(group), columns | {n: labels[n] for n in rest})
+        done = {*columns, "id", "key"}
+        columns |= {other: labels[other] for other in labels.column_names if other not in done}
+        write_labels(self.folder / label_file(group), columns)
 
 
 def groups_for(rows: int) -> int:
@@ -86,17 +94,18 @@ def groups_for(rows: int) -> int:
 
 
 def join(
-    tonight: Sequence[Location], earlier: Sequence[Location], keys: Keys, groups: int,
+    tonight: Sequence[Location],
+    earlier: Sequence[Location],
+    keys: Keys,
+    groups: int,
     publication: Publication | None = None,
-) -> Joined:  # fmt: skip
-    """Where the type of the ids has changed, they are compared as text."""
+) -> Joined:
+    """Join two sets of label files. Ids whose type has changed are compared as text."""
     same_type = not earlier or workable(_schema(earlier[0]).types[0]) == keys.type
     kind = keys.type if same_type else pa.string()
-    senders = [
-        tasks.task("labels", partial(_send, file, own, kind, groups))
-        for files, own in ((tonight, keys), (earlier, None))
-        for file in files
-    ]
+    sends = [partial(_send_tonight, file, keys, kind, groups) for file in tonight]
+    sends += [partial(_send_earlier, file, kind, groups) for file in earlier]
+    senders = [tasks.task("labels", send) for send in sends]
     empty = _keyed(_schema(tonight[0]).empty_table(), keys, kind)
     jobs = [
         tasks.task("join", partial(_join, empty, publication, group), parcels)
@@ -113,21 +122,30 @@ def _schema(file: Location) -> pa.Schema:
 
 
 def _keyed(table: pa.Table, keys: Callable[[Any], Any], kind: pa.DataType) -> pa.Table:
+    """Labels with their `id` in one form, and a `key` of type `kind` to join by."""
     ids = keys(table.column(0).combine_chunks())
     return table.set_column(0, "id", ids).append_column("key", as_type(ids, kind))
 
 
-def _send(file: Location, keys: Keys | None, kind: pa.DataType, groups: int) -> dict[int, pa.Table]:
-    """Without `keys`, the file is the earlier run's."""
+def _send_tonight(
+    file: Location, keys: Keys, kind: pa.DataType, groups: int
+) -> dict[int, pa.Table]:
+    with file.open() as stream:
+        table = pq.ParquetFile(stream).read(use_threads=False)
+    table = _keyed(table, keys, kind)
+    return _parcels(table, groups)
+
+
+def _send_earlier(file: Location, kind: pa.DataType, groups: int) -> dict[int, pa.Table]:
     with file.open() as stream:
         reader = pq.ParquetFile(stream)
-        wanted = None if keys else [reader.schema_arrow.names[0], "cluster"]
-        table = reader.read(wanted, use_threads=False)
-    if keys:
-        table = _keyed(table, keys, kind)
-    else:
-        ids = as_type(table[0].combine_chunks(), kind)
-        table = pa.table({"key": ids, "previous_cluster": table[1]}).drop_null()
+        table = reader.read([reader.schema_arrow.names[0], "cluster"], use_threads=False)
+    ids = as_type(table[0].combine_chunks(), kind)
+    table = pa.table({"key": ids, "previous_cluster": table[1]}).drop_null()
+    return _parcels(table, groups)
+
+
+def _parcels(table: pa.Table, groups: int) -> dict[int, pa.Table]:
     shares = shares_of(hashes(table["key"]), groups)
     return {group: table.take(members) for group, members in by_group(shares)}
 
@@ -135,11 +153,15 @@ def _send(file: Location, keys: Keys | None, kind: pa.DataType, groups: int) -> 
 def _join(
     empty: pa.Table, publication: Publication | None, group: int, parcels: list[pa.Table]
 ) -> Joined:
-    labels = pa.concat_tables([empty, *(p for p in parcels if "id" in p.column_names)])
-    labels = labels.sort_by("id")
-    ids, clusters = labels["key"].combine_chunks(), labels["cluster"]
-    before, flows = pa.nulls(len(labels), pa.int32()), Counter[Flow]()
-    if old := [parcel for parcel in parcels if "id" not in parcel.column_names]:
+    """Join one group. Of its parcels, only tonight's have a column `id`."""
+    new = [parcel for parcel in parcels if "id" in parcel.column_names]
+    old = [parcel for parcel in parcels if "id" not in parcel.column_names]
+    labels = pa.concat_tables([empty, *new]).sort_by("id")
+    ids = labels["key"].combine_chunks()
+    clusters = labels["cluster"]
+    before = pa.nulls(len(labels), pa.int32())
+    flows: Counter[Flow] = Counter()
+    if old:
         earlier = pa.concat_tables(old)
         before = earlier["previous_cluster"].take(pc.index_in(ids, earlier["key"].combine_chunks()))
         gone = earlier["previous_cluster"].filter(pc.invert(pc.is_in(earlier["key"], ids)))
@@ -147,18 +169,26 @@ def _join(
     flows += _flows(before, clusters)
     if publication:
         publication.write(group, labels.append_column("previous_cluster", before))
-    revenue: dict[int, Fraction] = {}
-    if "monetary" in labels.column_names:
-        amounts, indices = np.asarray(labels["monetary"]), np.asarray(clusters)
-        revenue = {cluster: exact_total(amounts[members]) for cluster, members in by_group(indices)}
     outcome = (hashes(ids) | np.uint64(1)) * (hashes(labels["distance"]) + hashes(clusters))
-    repeated = len(ids) - ids.null_count - pc.count_distinct(ids).as_py()
-    return Joined(flows, Counter(revenue), repeated, ids.null_count, int(outcome.sum()))
+    return Joined(
+        flows=flows,
+        revenue=Counter(_revenue(labels)),
+        repeated=len(ids) - ids.null_count - pc.count_distinct(ids).as_py(),
+        nameless=ids.null_count,
+        digest=int(outcome.sum()),
+    )
+
+
+def _revenue(labels: pa.Table) -> dict[int, Fraction]:
+    if "monetary" not in labels.column_names:
+        return {}
+    amounts = np.asarray(labels["monetary"])
+    clusters = np.asarray(labels["cluster"])
+    return {cluster: exact_total(amounts[members]) for cluster, members in by_group(clusters)}
 
 
 def _flows(before: Any, now: Any) -> Counter[Flow]:
-    pairs = pa.table([before, now], ["before", "now"]).group_by(
-        ["before", "now"], use_threads=False
-    )
-    counted = pairs.aggregate([([], "count_all")]).to_pylist()
+    pairs = pa.table({"before": before, "now": now})
+    grouped = pairs.group_by(["before", "now"], use_threads=False)
+    counted = grouped.aggregate([([], "count_all")]).to_pylist()
     return Counter({(pair["before"], pair["now"]): pair["count_all"] for pair in counted})

@@ -11,8 +11,10 @@ from dclust.nightly.joining import Flow
 
 _SAME = 1 / 3
 """Two are one segment only if they share this much of the smaller one."""
-_SPLIT, _MERGED = 0.2, 0.5
-"""An old segment split if two new ones each have this much of it; two merged if one has."""
+_SPLIT = 0.2
+"""An old segment split if two new ones each have this much of it."""
+_MERGED = 0.5
+"""Two old segments merged if one new one has more than this much of each."""
 
 
 # Not classes, since `from` is a keyword.
@@ -45,22 +47,23 @@ def matches(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -
     """From `new` clusters to `old` segments, so as to keep the most customers under their id."""
     from scipy.optimize import linear_sum_assignment
 
-    had, has = Counter[Any](), Counter[Any]()
+    had: Counter[int] = Counter()
+    has: Counter[int] = Counter()
     for (before, now), customers in flows.items():
         if before is not None and now is not None:
             had[before] += customers
             has[now] += customers
-    overlap = np.array([[flows.get((a, b), 0) for b in new] for a in old]).reshape(
-        len(old), len(new)
-    )
-    overlap[overlap < _SAME * np.minimum.outer([had[a] for a in old], [has[b] for b in new])] = 0
+    shared = [[flows.get((a, b), 0) for b in new] for a in old]
+    overlap = np.array(shared).reshape(len(old), len(new))
+    smaller = np.minimum.outer([had[a] for a in old], [has[b] for b in new])
+    overlap[overlap < _SAME * smaller] = 0
     pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
     return {new[b]: old[a] for a, b in pairs if overlap[a, b]}
 
 
 def lineage_of(flows: Mapping[Flow, int], old: Sequence[int], new: Sequence[int]) -> Lineage:
     stayed = {(a, b): count for (a, b), count in flows.items() if a in old and b in new}
-    sizes = Counter[Any]()
+    sizes: Counter[Any] = Counter()
     for (before, _), customers in stayed.items():
         sizes[before] += customers
     heirs: dict[Any, list[Any]] = {cluster: [] for cluster in old}

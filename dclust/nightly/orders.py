@@ -25,23 +25,28 @@ RECENT_DAYS = 35
 _WITH_OFFSET = r"^\d{4}-\d\d-\d\d[T ][\d:.]+ ?(Z|UTC|[+-]\d\d(:?\d\d)?)$"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Lines:
-    """`days` count from 1970. Days and amounts are NaN where they are missing.
-
-    `orders` and `prints` are hashes: of the order, and of a recent row's every cell (else 0).
-    """
+    """The order lines of one span, by column. Days and amounts are NaN where they are missing."""
 
     ids: pa.ChunkedArray
     orders: Array
+    """A hash of the order's number. A line without one is an order of its own."""
     unnumbered: Array
     days: Array
+    """Since 1970."""
     amounts: Array
     prints: Array
+    """A hash of every cell of a recent row, and 0 for the others."""
 
 
 @dataclass(frozen=True)
 class OrderReader:
+    """Reads spans as `Lines`. An amount is the product of the `factors`.
+
+    Rows are duplicates if they agree in the `compared` columns.
+    """
+
     ids: Keys
     orders: Keys | None
     day: Feature
@@ -53,52 +58,66 @@ class OrderReader:
     @classmethod
     def of(cls, table: Table, id: str, rfm: Rfm, reading: Reading, as_of: date) -> "OrderReader":
         schema = table.schema
-        wanted = [
-            DateFeature(schema[rfm.date].name),
-            *(NumberFeature(schema[n].name) for n in rfm.amount),
-        ]
+        wanted: list[Feature] = [DateFeature(schema[rfm.date].name)]
+        wanted += [NumberFeature(schema[name].name) for name in rfm.amount]
         named = [schema[name].name for name in filter(None, (id, rfm.order, rfm.date, *rfm.amount))]
         if len(set(named)) < len(named):
             raise InputError("input.id, rfm.order, rfm.date and rfm.amount name a column twice.")
         evidence = gather(table, [feature.name for feature in wanted], reading)
         judge = Judge.of(table, evidence.values(), reading)
         day, *factors = (judge.adapted(f, schema[f.name], evidence[f.name]) for f in wanted)
-        orders = None
-        if rfm.order:
-            column = schema[rfm.order]
-            kind = pa.string() if column.has(is_text) else Keys.of(table, column.name, reading).type
-            orders = Keys(column.name, kind, tuple(reading.nulls), column.untyped)
+        orders = _order_keys(table, rfm.order, reading) if rfm.order else None
         # A second load may lie in another folder, or have another index.
         compared = tuple(
             name
             for name, column in schema.columns.items()
             if not (column.in_folders or name in schema.indexes or column.has(is_nested))
         )
-        ids, last_day = Keys.of(table, id, reading), (as_of - EPOCH).days
-        return cls(ids, orders, day, tuple(factors), rfm.timezone, last_day, compared)
+        return cls(
+            ids=Keys.of(table, id, reading),
+            orders=orders,
+            day=day,
+            factors=tuple(factors),
+            zone=rfm.timezone,
+            last_day=(as_of - EPOCH).days,
+            compared=compared,
+        )
 
     def read(self, span: Span) -> Lines:
-        keyed = {keys.name: (keys, list[pa.Array]()) for keys in (self.ids, self.orders) if keys}
+        keyed = {keys.name: keys for keys in (self.ids, self.orders) if keys}
         factors = {feature.name: feature for feature in self.factors}
-        days, amounts = np.empty(span.rows), np.ones(span.rows)
+        chunks: dict[str, list[pa.Array]] = {name: [] for name in keyed}
+        days = np.empty(span.rows)
+        amounts = np.ones(span.rows)
         for batch in span.batches([*keyed, self.day.name, *factors]):
             here = slice(batch.offset, batch.offset + len(batch.columns))
             for name, column in zip(batch.names, batch.columns.columns, strict=True):
                 if name in keyed:
-                    keyed[name][1].append(keyed[name][0](column))
+                    chunks[name].append(keyed[name](column))
                 elif name in factors:
                     amounts[here] *= _numbers(factors[name], column, batch.locate)
                 else:
                     days[here] = self._days(column, batch.locate)
-        ids, *orders = (pa.chunked_array(parts, keys.type) for keys, parts in keyed.values())
-        own = np.arange(span.start, span.start + span.rows, dtype=np.uint64)
-        unnumbered = np.asarray(orders[0].is_null()) if orders else np.zeros(span.rows, bool)
-        order = np.where(unnumbered, own, hashes(orders[0])) if orders else own
+
+        orders = np.arange(span.start, span.start + span.rows, dtype=np.uint64)
+        if self.orders:
+            numbers = pa.chunked_array(chunks[self.orders.name], self.orders.type)
+            unnumbered = np.asarray(numbers.is_null())
+            orders = np.where(unnumbered, orders, hashes(numbers))
+        else:
+            unnumbered = np.zeros(span.rows, bool)
         recent = (days > self.last_day - RECENT_DAYS) & (days <= self.last_day)
-        return Lines(ids, order, unnumbered, days, amounts, self._prints(span, recent))
+        return Lines(
+            ids=pa.chunked_array(chunks[self.ids.name], self.ids.type),
+            orders=orders,
+            unnumbered=unnumbered,
+            days=days,
+            amounts=amounts,
+            prints=self._prints(span, recent),
+        )
 
     def _days(self, column: pa.Array, locate: Locate) -> Array:
-        """A time with a zone is moved to the job's. One without is taken to be in it."""
+        """Days since 1970, in the job's zone. A time without a zone is taken to be in it."""
         if pa.types.is_timestamp(column.type) and column.type.tz:
             column = column.cast(pa.timestamp(column.type.unit, self.zone))
         days = _numbers(self.day, column, locate)
@@ -106,25 +125,40 @@ class OrderReader:
             cells = pc.utf8_trim_whitespace(column.cast(pa.string()))
             zoned = np.asarray(pc.match_substring_regex(cells, _WITH_OFFSET).fill_null(False))
             if zoned.any():
-                iso = pc.replace_substring_regex(cells.filter(zoned), " ?UTC$", "Z")
-                iso = pc.replace_substring_regex(iso, r"(:\d\d)(\.\d+)? ?([Z+-][\d:]*)$", r"\1\3")
-                try:
-                    moments = iso.cast(pa.timestamp("s", self.zone))
-                except pa.ArrowInvalid as error:
-                    raise InputError(f"Column {self.day.name!r} has a bad time: {error}") from None
+                moments = self._moments(cells.filter(zoned))
                 days[zoned] = _numbers(self.day, moments, locate)
         days[days < (date.min - EPOCH).days] = np.nan  # year 0 and -infinity stand for no date
         return days
 
+    def _moments(self, with_offset: pa.Array) -> pa.Array:
+        """Text such as `2026-03-31 23:30:00.5 +02:00`, as whole seconds in the job's zone."""
+        iso = pc.replace_substring_regex(with_offset, " ?UTC$", "Z")
+        iso = pc.replace_substring_regex(iso, r"(:\d\d)(\.\d+)? ?([Z+-][\d:]*)$", r"\1\3")
+        try:
+            return iso.cast(pa.timestamp("s", self.zone))
+        except pa.ArrowInvalid as error:
+            raise InputError(f"Column {self.day.name!r} has a bad time: {error}") from None
+
     def _prints(self, span: Span, recent: Array) -> Array:
         prints = np.zeros(span.rows, np.uint64)
-        for batch in span.batches(self.compared) if recent.any() else ():
-            if len(chosen := np.flatnonzero(recent[batch.offset :][: len(batch.columns)])):
-                for name, column in zip(batch.names, batch.columns.columns, strict=True):
-                    if column.null_count < len(column):
-                        factor = np.uint64(2 * self.compared.index(name) + 0x9E3779B97F4A7C15)
-                        prints[batch.offset + chosen] += hashes(column.take(chosen)) * factor
+        if not recent.any():
+            return prints
+        for batch in span.batches(self.compared):
+            chosen = np.flatnonzero(recent[batch.offset : batch.offset + len(batch.columns)])
+            if not len(chosen):
+                continue
+            for name, column in zip(batch.names, batch.columns.columns, strict=True):
+                if column.null_count < len(column):
+                    factor = np.uint64(2 * self.compared.index(name) + 0x9E3779B97F4A7C15)
+                    prints[batch.offset + chosen] += hashes(column.take(chosen)) * factor
         return prints
+
+
+def _order_keys(table: Table, name: str, reading: Reading) -> Keys:
+    """Order numbers are only hashed, so text stays text, which spares a pass over it."""
+    column = table.schema[name]
+    kind = pa.string() if column.has(is_text) else Keys.of(table, column.name, reading).type
+    return Keys(column.name, kind, nulls=tuple(reading.nulls), untyped=column.untyped)
 
 
 def _numbers(feature: Feature, column: pa.Array, locate: Locate) -> Array:

@@ -28,8 +28,11 @@ _ENTRY = re.compile(r"\d{8}\.json")
 
 @dataclass(frozen=True)
 class Run:
-    """`previous` is the night before. `signature` stands for the input files and the settings,
-    and `digest` for the outcome. `sizes` is by segment id."""
+    """A published run, as the log has it.
+
+    `previous` is the night before. `signature` stands for the input files and the settings, and
+    `digest` for the outcome. `sizes` is by segment id.
+    """
 
     run: str
     as_of: str
@@ -67,7 +70,7 @@ def damaged(file: Location, error: Exception) -> InputError:
 
 
 class Store:
-    """As it was when opened. A change is refused if another has come since."""
+    """A store as it was when opened. A change is refused if another has come since."""
 
     def __init__(self, folder: Location) -> None:
         self.folder = folder
@@ -94,13 +97,14 @@ class Store:
 
     @property
     def runs(self) -> dict[str, Run]:
-        """Those that are still there."""
+        """The runs that have not been removed."""
         removed = {name for entry in self._entries for name in entry.removed}
         return {name: run for name, run in self.history.items() if name not in removed}
 
     def lineage(self, name: str | None) -> list[Run]:
         """A run, the night before it, and so on."""
-        history, line = self.history, []
+        history = self.history
+        line = []
         while name:
             line.append(history[name])
             name = line[-1].previous
@@ -110,27 +114,33 @@ class Store:
         return self.folder / "runs" / name
 
     def new_name(self, as_of: date) -> str:
-        """It holds the number of the one entry that could publish it."""
+        """A name for a run. It holds the number of the one entry that could publish it."""
         return f"{as_of}-{len(self._entries) + 1:06d}-{uuid.uuid4().hex[:6]}"
 
     def publish(self, run: Run, keep: int | None) -> None:
-        """Keeps the `keep` latest nights, and always the current run and the night before it."""
+        """Log a run, and remove all but the `keep` latest nights.
+
+        The current run and the night before it always stay.
+        """
         current = self.head.current if run.backfill else run.run
         known = {**self.runs, run.run: run}
         needed = {run.run, current, known[current].previous if current else None}
-        latest_first = sorted(known.values(), key=lambda run: run.run, reverse=True)
-        removed = [r.run for r in latest_first[keep:] if r.run not in needed] if keep else []
+        removed = []
+        if keep:
+            latest_first = sorted(known, reverse=True)
+            removed = [name for name in latest_first[keep:] if name not in needed]
         next_id = max(self.head.next_id, 1 + max(map(int, run.sizes)))
         self._append(LogEntry(current, next_id, published=run, removed=removed))
 
     def roll_back(self, wanted: str) -> None:
-        """To a run's name, or to a date, which stands for its latest run."""
-        if not (found := [r for r in self.runs.values() if wanted in (r.run, r.as_of)]):
+        """Make a run current: by its name, or by a date, which stands for its latest run."""
+        found = [run for run in self.runs.values() if wanted in (run.run, run.as_of)]
+        if not found:
             raise InputError(f"{self.folder} has no run {wanted!r}. `dclust runs` lists them.")
         self._append(LogEntry(found[-1].run, self.head.next_id, published=None, removed=[]))
 
     def set_aside(self, name: str, as_of: date, files: Sequence[str]) -> Location:
-        """Keep a refused candidate, in place of any earlier one of that date."""
+        """Keep a refused candidate, instead of any earlier one of that date."""
         target = self.folder / "refused" / str(as_of)
         target.remove_tree()
         for file in (*files, SUMMARY_FILE):
@@ -161,10 +171,18 @@ class Store:
         self.tidy()
 
     def _point(self) -> None:
-        """Looks again after writing, as a slow writer may have put back an older pointer."""
-        file, seen = self.folder / CURRENT_FILE, None
-        while (files := self._entry_files()) and files[-1] != seen:
-            name = self._read(seen := files[-1]).current or ""
+        """Make `current.json` repeat the newest entry.
+
+        Looks again after writing, as a slow writer may have put back an older pointer.
+        """
+        file = self.folder / CURRENT_FILE
+        seen = None
+        while True:
+            files = self._entry_files()
+            if not files or files[-1] == seen:
+                return
+            seen = files[-1]
+            name = self._read(seen).current or ""
             wanted = {
                 "format_version": FORMAT_VERSION,
                 "run": name,
