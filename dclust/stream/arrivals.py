@@ -20,9 +20,10 @@ _DIGESTED_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Arrivals:
-    """`new` is in natural order, and has the files set aside that have changed since.
+    """The files of one look at the folder, by what is to be done with them.
 
-    A file that is `unreadable` for now could be a consumed one under another name, so it must wait.
+    `new` is in natural order, and has the files set aside that have changed since. A file that is
+    `unreadable` for now could be a consumed one under another name, so it must wait.
     """
 
     moved: list[LedgerEntry]
@@ -33,26 +34,28 @@ class Arrivals:
 
 
 def look(folder: Location, state: Location, known: Mapping[str, LedgerEntry]) -> Arrivals:
-    found = {file.location.path[len(folder.path) :].lstrip("/"): file for file in files_in(folder)}
-    in_place = {
-        n for n, file in found.items() if n in known and known[n].fingerprint == file.fingerprint
+    found = {_name_in(folder, file): file for file in files_in(folder)}
+    unchanged = {
+        name
+        for name, file in found.items()
+        if name in known and known[name].fingerprint == file.fingerprint
     }
     unknown = {
         name: file
         for name, file in found.items()
-        if name not in in_place
+        if name not in unchanged
         and not file.unfinished
         and not name.lower().endswith(_SIDE_FILES)
         and not state.contains(file.location)
     }
-    gone = [entry for name, entry in known.items() if name not in in_place and entry.digest]
+    gone = [entry for name, entry in known.items() if name not in unchanged and entry.digest]
     moved, unreadable = _moves(unknown, gone)
     arrivals = Arrivals(moved, unreadable)
     settled = {*unreadable, *(entry.name for entry in moved)}
-    vacated = {entry.moved_from for entry in arrivals.moved}
+    vacated = {entry.moved_from for entry in moved}
     for name, file in found.items():
         entry = None if name in vacated else known.get(name)
-        if name in in_place and entry and entry.problem:
+        if name in unchanged and entry and entry.problem:
             arrivals.set_aside[name] = entry.problem
         elif name in unknown and name not in settled:
             if entry and not entry.problem:
@@ -60,6 +63,10 @@ def look(folder: Location, state: Location, known: Mapping[str, LedgerEntry]) ->
             else:
                 arrivals.new[name] = file
     return arrivals
+
+
+def _name_in(folder: Location, file: InputFile) -> str:
+    return file.location.path[len(folder.path) :].lstrip("/")
 
 
 def _moves(
@@ -72,7 +79,8 @@ def _moves(
     by_digest: dict[str | None, list[str]] = {}
     for entry in gone:
         by_digest.setdefault(entry.digest, []).append(entry.name)
-    moves, unreadable = [], []
+    moves = []
+    unreadable = []
     for name, file in unknown.items():
         if not gone or file.refusal:
             continue
@@ -82,14 +90,15 @@ def _moves(
             unreadable.append(name)
             continue
         if sources := by_digest.get(content):
-            source = sources.pop(sources.index(name) if name in sources else 0)
+            source = name if name in sources else sources[0]
+            sources.remove(source)
             moves.append(LedgerEntry(name, file.fingerprint, content, moved_from=source))
     return moves, unreadable
 
 
 @retried
 def digest(file: InputFile) -> str:
-    """Of the size and both ends, which hold Parquet's first rows and its statistics."""
+    """A hash of the size and both ends, which hold Parquet's first rows and its statistics."""
     with file.access(), file.location.open() as stream:
         content = hashlib.sha256(stream.read(_DIGESTED_BYTES))
         size = stream.seek(0, os.SEEK_END)
@@ -100,8 +109,12 @@ def digest(file: InputFile) -> str:
 
 @retried
 def not_ready(file: InputFile) -> bool:
-    """Parquet's footer comes last. A file that has lacked it for ten minutes is a bad one."""
+    """Whether a file is still being written.
+
+    Parquet's footer comes last. A file that has lacked it for ten minutes is a bad one.
+    """
     if not lacks_footer(file):
         return False
     with file.access():
-        return bool(time.time() - file.location.modified().timestamp() < _PATIENCE_SECONDS)
+        age = time.time() - file.location.modified().timestamp()
+    return bool(age < _PATIENCE_SECONDS)

@@ -1,7 +1,7 @@
 """One step of a stream: learn from a file, and write its labels."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +22,7 @@ from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
-from dclust.tables.preparation.learning import learn
+from dclust.tables.preparation.learning import Learned, learn
 from dclust.tables.sources.files import Files
 from dclust.tables.sources.listing import InputFile
 from dclust.tables.table import Table
@@ -36,6 +36,8 @@ class TooFewRowsError(Exception):
 
 @dataclass(frozen=True)
 class Learner:
+    """Takes a stream from one memory to the next, with settings that never change."""
+
     method: OnlineMethod
     choice: ColumnChoice
     recipe: Recipe
@@ -58,12 +60,12 @@ class Learner:
         earlier = last.online if last else None
         online = self.method.update(earlier, pipeline.points, RandomStream(self.seed))
         clusters = Centroids(online.centers)
-        sizes, widths = _so_far(last, online.ids, pipeline.spread(clusters))
+        sizes, cluster_radii = _so_far(last, online.ids, pipeline.spread(clusters))
         model = replace(
             pipeline.model("minibatch", clusters),
             cluster_ids=online.ids,
             weight_column=self.choice.weight,
-            radii=widths,
+            radii=cluster_radii,
         )
 
         parts = range(len(pipeline.pieces))
@@ -87,42 +89,55 @@ class Learner:
         return Roles.of_model(table, features, id_column, self.choice.weight, Reading())
 
     def _prepare(self, table: Table, later: Iterable[InputFile]) -> tuple[Roles, Preparation]:
+        """The roles and the preparation for the whole stream, from its first file."""
+        roles = Roles.assign(table, self.choice, Reading())
+        if self.recipe.scale != "none":
+            table = self._with_enough_rows(table, roles, iter(later))
+        learned = learn(table, roles, self.recipe, keep_constants=True)
+        self._tell_of_columns(learned)
+        return learned.roles, learned.preparation
+
+    def _with_enough_rows(self, table: Table, roles: Roles, later: Iterator[InputFile]) -> Table:
         """A first file too small to scale by borrows rows from the files after it."""
-        roles, files = Roles.assign(table, self.choice, Reading()), iter(later)
-        while table.rows < ROWS_TO_SCALE and self.recipe.scale != "none":
-            if not (file := next(files, None)):
+        while table.rows < ROWS_TO_SCALE:
+            file = next(later, None)
+            if file is None:
                 raise TooFewRowsError
             try:
                 file.require_readable()
                 more = open_table(Files([replace(file, named=False)]), Reading())
                 own = self._roles(more, roles.features, roles.ids.column)
+                # Loaded only to find out whether its values can be used.
                 DaskPoints(feature_pieces(more, own, self.recipe.missing), missing_allowed=True)
                 table = Table.of([*table.views, *more.views])
             except AccessError:
                 raise  # or the scaling would depend on which files could be read just now
             except (InputError, InputChangedError):
                 continue  # it is set aside in its turn
-        learned = learn(table, roles, self.recipe, keep_constants=True)
+        return table
 
-        roles, flat = learned.roles, learned.ranges.least == learned.ranges.most
+    def _tell_of_columns(self, learned: Learned) -> None:
+        roles = learned.roles
+        is_constant = learned.ranges.least == learned.ranges.most
         notes = {name: f"is left out ({why})" for name, why in roles.left_out.items()}
         for feature, first in zip(roles.features, starts(roles.features), strict=True):
-            if flat[first] and self.recipe.scale != "none":
+            if is_constant[first] and self.recipe.scale != "none":
                 notes[feature.name] = "is constant in the first file, so it stays unscaled"
         for name, note in notes.items():
             logging.getLogger("dclust").info("For the whole stream, column %r %s.", name, note)
-        return roles, learned.preparation
 
 
 def _so_far(
     last: StreamMemory | None, ids: Sequence[int], batch: Spread
 ) -> tuple[tuple[int, ...], Array]:
     """Each cluster's rows and radius, over all the labels that it has been given."""
-    counts, mass = batch.counts[1:], batch.mass()
+    counts = batch.counts[1:]
+    mass = batch.mass()
     sse = np.divide(batch.sums() * counts, mass, np.zeros(len(ids)), where=mass > 0)
     if last:
         known = zip(last.sizes, last.model.radii, strict=True)
         earlier = dict(zip(last.model.cluster_ids, known, strict=True))
-        before, widths = np.array([earlier.get(cluster, (0, 0)) for cluster in ids]).T
-        counts, sse = counts + before, sse + before * widths**2
+        old_counts, old_radii = np.array([earlier.get(cluster, (0, 0)) for cluster in ids]).T
+        counts = counts + old_counts
+        sse = sse + old_counts * old_radii**2
     return tuple(map(int, counts)), radii(sse, counts)

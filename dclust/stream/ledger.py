@@ -33,6 +33,8 @@ class LedgerEntry:
 
 @dataclass(frozen=True)
 class Ledger:
+    """How many `pages` are sealed, and the entries that came after them."""
+
     pages: int = 0
     recent: tuple[LedgerEntry, ...] = ()
 
@@ -52,7 +54,7 @@ class Ledger:
         return Ledger(self.pages + 1, self.recent[-1:])
 
     def entries(self, state: Location) -> Iterator[LedgerEntry]:
-        """Oldest first."""
+        """Every entry, oldest first."""
         for page in range(self.pages):
             yield from map(LedgerEntry.of, _page(state, page).read_json())
         yield from self.recent

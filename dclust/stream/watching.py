@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import islice
-from typing import Self
+from typing import NamedTuple, Self
 
 from dclust.bounds import Positive
 from dclust.engine import progress
@@ -32,14 +32,21 @@ from dclust.tables.table import Table
 from dclust.tables.view import FragmentView
 
 
+class _Taken(NamedTuple):
+    """What to commit for a file, consumed or set aside."""
+
+    entry: LedgerEntry
+    memory: StreamMemory | None
+
+
 class Watcher:
-    """Use it in a `with` block, which holds the state folder's lock."""
+    """Consumes the files of a folder. Use it in a `with` block, which holds the state's lock."""
 
     def __init__(self, options: StreamOptions) -> None:
         choice = options.part(ColumnChoice)
         recipe = options.part(Recipe)
         method = OnlineMethod(options.k, half_life=options.half_life)
-        self._learner = Learner(method, choice, recipe, options.seed)
+        self._learner = Learner(method=method, choice=choice, recipe=recipe, seed=options.seed)
         self._folder = Location.of(options.folder)
         self._home = Location.of(options.state)
         self._settings = {
@@ -67,7 +74,8 @@ class Watcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        held, self._held = self._held, None
+        held = self._held
+        self._held = None
         if held:
             held.close()
 
@@ -104,9 +112,11 @@ class Watcher:
         return look(self._folder, self._home, self._state.known)
 
     def _consume(self, arrivals: Arrivals) -> StreamSummary:
-        started, state = time.perf_counter(), self._state
+        started = time.perf_counter()
+        state = self._state
         waiting = list(arrivals.unreadable)
-        set_aside, files = dict(arrivals.set_aside), list(arrivals.new.values())
+        set_aside = dict(arrivals.set_aside)
+        files = list(arrivals.new.values())
         try:
             if arrivals.moved:
                 state.commit(arrivals.moved, state.learned)
@@ -114,14 +124,15 @@ class Watcher:
                 progress.report("Files", done, len(files))
                 with progress.listening(None):
                     taken = self._take(name, file, islice(files, done + 1, None))
-                if not taken:
+                if taken is None:
                     waiting.append(name)
                     continue
-                state.commit([taken[0]], taken[1])
-                if taken[0].problem:
-                    set_aside[name] = taken[0].problem
+                state.commit([taken.entry], taken.memory)
+                if taken.entry.problem:
+                    set_aside[name] = taken.entry.problem
         except BaseException:
-            self._state = StreamState(self._home, self._settings)  # on which side of a commit?
+            # Only the stored state tells on which side of a commit this struck.
+            self._state = StreamState(self._home, self._settings)
             raise
         for entry in arrivals.moved:
             if entry.name != entry.moved_from:
@@ -129,25 +140,23 @@ class Watcher:
         unconsumed = Unconsumed(set_aside=set_aside, changed=arrivals.changed, waiting=waiting)
         return state.summarise(unconsumed, time.perf_counter() - started)
 
-    def _take(
-        self, name: str, file: InputFile, later: Iterable[InputFile]
-    ) -> tuple[LedgerEntry, StreamMemory | None] | None:
-        """What to commit for a file, consumed or set aside. None if it must wait."""
-        learned, rows, labels = self._state.learned, 0, tuple[str, ...]()
+    def _take(self, name: str, file: InputFile, later: Iterable[InputFile]) -> _Taken | None:
+        """Learn from a file, or set it aside. None if it must wait."""
+        memory = self._state.learned
+        labels: tuple[str, ...] = ()
         try:
             file.require_readable()
             if not_ready(file):
                 self._tell(f"{name} is unfinished, and is left for the next look.")
                 return None
-            if not (source := with_retries(ParquetFragment.inspect, file)):
+            fragment = with_retries(ParquetFragment.inspect, file)
+            if not fragment:
                 raise InputError(f"{file} is not Parquet, and only Parquet shows when it is whole.")
             content = digest(file)
-            if rows := sum(source.group_rows):
-                table, pending = (
-                    Table.of([FragmentView(source, source.group_rows)]),
-                    self._state.pending,
-                )
-                learned, labels = self._learner.learn(learned, table, later, pending)
+            rows = sum(fragment.group_rows)
+            if rows:
+                table = Table.of([FragmentView(fragment, fragment.group_rows)])
+                memory, labels = self._learner.learn(memory, table, later, self._state.pending)
         except TooFewRowsError:
             self._tell(f"The stream starts once there are {ROWS_TO_SCALE} rows to scale by.")
             return None
@@ -157,10 +166,10 @@ class Watcher:
             self._tell(f"{name} is left for the next look: {error}")
             return None
         except InputError as error:
-            return LedgerEntry(
-                name, file.fingerprint, problem=spelled(error.marked)
-            ), self._state.learned
-        return LedgerEntry(name, file.fingerprint, content, rows, labels), learned
+            entry = LedgerEntry(name, file.fingerprint, problem=spelled(error.marked))
+            return _Taken(entry, self._state.learned)
+        entry = LedgerEntry(name, file.fingerprint, digest=content, rows=rows, labels=labels)
+        return _Taken(entry, memory)
 
     def _tell_problems(self, summary: StreamSummary) -> None:
         for name, problem in summary.unconsumed.set_aside.items():
