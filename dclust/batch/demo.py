@@ -17,7 +17,8 @@ from dclust.spelling import option
 from dclust.storage.commit import staging
 from dclust.storage.location import Location, PathLike
 
-DATA, RESULT = "customers", "result"
+DATA = "customers"
+RESULT = "result"
 _MOST_ROWS = 10**10
 
 
@@ -30,14 +31,14 @@ def demo(out: PathLike, rows: int) -> FitSummary:
     with staging(folder, "_demo.json", [f"{DATA}/"]) as stage:
         require_shared(stage.hidden)
         jobs = [
-            tasks.task("customers", partial(_write, stage.hidden / name, *ends))
-            for name, ends in zip(names, ranges, strict=True)
+            tasks.task("customers", partial(_write, stage.hidden / name, start, stop))
+            for name, (start, stop) in zip(names, ranges, strict=True)
         ]
         tasks.persist(jobs, "Making customers")
         stage.publish({"rows": rows}, names)
-    return run_fit(
-        FitOptions(os.path.join(out, DATA), os.path.join(out, RESULT), KINDS, id="customer_id")
-    )
+    data = os.path.join(out, DATA)
+    result = os.path.join(out, RESULT)
+    return run_fit(FitOptions(data, out=result, k=KINDS, id="customer_id"))
 
 
 def _write(file: Location, start: int, stop: int) -> None:

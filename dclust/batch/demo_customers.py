@@ -17,20 +17,23 @@ class _Kind(NamedTuple):
     years_as_customer: float
 
 
-_KINDS = np.array([
-    _Kind(0.12, 9, 38, 85, 0.10, 6.0),  # regulars
-    _Kind(0.07, 45, 6, 310, 0.05, 4.0),  # big baskets
-    _Kind(0.24, 30, 14, 38, 0.65, 3.0),  # bargain hunters
-    _Kind(0.33, 25, 3, 52, 0.20, 0.5),  # newcomers
-    _Kind(0.24, 290, 2, 60, 0.25, 4.5),  # lapsed
-])  # fmt: skip
+_KINDS = {
+    "regulars": _Kind(0.12, 9, 38, 85, 0.10, 6.0),
+    "big baskets": _Kind(0.07, 45, 6, 310, 0.05, 4.0),
+    "bargain hunters": _Kind(0.24, 30, 14, 38, 0.65, 3.0),
+    "newcomers": _Kind(0.33, 25, 3, 52, 0.20, 0.5),
+    "lapsed": _Kind(0.24, 290, 2, 60, 0.25, 4.5),
+}
 KINDS = len(_KINDS)
 
 
 def make_customers(start: int, stop: int) -> pa.Table:
     """Customers start..stop: always the same ones for the same range."""
-    rng, count = np.random.default_rng(start), stop - start
-    _, days, orders, basket, discount, years = _KINDS[rng.choice(KINDS, count, p=_KINDS[:, 0])].T
+    rng = np.random.default_rng(start)
+    count = stop - start
+    kinds = list(_KINDS.values())
+    drawn = rng.choice(KINDS, count, p=[kind.share for kind in kinds])
+    _, days, orders, basket, discount, years = np.array(kinds)[drawn].T
     columns = {
         "customer_id": np.arange(start, stop) + 100_000,
         "days_since_order": (days * rng.lognormal(0, 0.3, count)).astype(np.int32),

@@ -42,7 +42,7 @@ class AgainstTruth(Agreement, Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Record):
-    """`docs/scores.md` explains them. Lists run over `cluster_ids`."""
+    """A model's scores, which `docs/scores.md` explains. Lists follow `cluster_ids`."""
 
     rows: int
     k: int
@@ -83,11 +83,7 @@ def run_evaluate(options: EvaluateOptions) -> Evaluation:
             "The input has no column %r, so every row weighs 1.", model.weight_column
         )
 
-    truth = None
-    if classes:
-        counts = [_Count(model.clusters, piece, classes.name, reading) for piece in pipeline.pieces]
-        counted = tasks.merge_calls("truth", counts, "Counting")
-        truth = AgainstTruth(**asdict(counted.table.agreement()), without_truth=counted.unknown)
+    truth = _against_truth(model.clusters, pipeline, classes.name, reading) if classes else None
 
     points = pipeline.points
     progress.report("Scoring", 0)
@@ -120,6 +116,14 @@ def run_evaluate(options: EvaluateOptions) -> Evaluation:
     )
 
 
+def _against_truth(
+    model: CenteredModel, pipeline: Pipeline, column: str, reading: Reading
+) -> AgainstTruth:
+    counts = [partial(_count, model, piece, column, reading) for piece in pipeline.pieces]
+    counted = tasks.merge_calls("truth", counts, "Counting")
+    return AgainstTruth(**asdict(counted.table.agreement()), without_truth=counted.unknown)
+
+
 def _labels(model: CenteredModel, block: Block) -> Array:
     return model.measure_block(block).labels
 
@@ -130,21 +134,19 @@ class _Counted(Totals):
     unknown: int
 
 
-@dataclass(frozen=True)
-class _Count:
-    model: CenteredModel
-    piece: FeaturePiece
-    column: str
-    reading: Reading
-
-    def __call__(self) -> _Counted:
-        # As text, so that a class is the same in files that store it as 1, 1.0 and "1".
-        rows, batches = self.piece.read_rows(), self.piece.span.batches([self.column])
-        cells = [text.cells(b.columns[0], self.reading.nulls, usual_nulls=False) for b in batches]
-        classes = text.without_zero_decimals(pa.chunked_array(cells))
-        classes = classes if rows.kept is None else classes.filter(rows.kept)
-        known = np.asarray(pc.fill_null(pc.not_equal(classes, "nan"), False))
-        labels = self.model.measure(rows.values).labels[known]
-        weights = None if rows.weights is None else rows.weights[known]
-        table = Contingency.of(np.asarray(classes.filter(known)), labels, weights)
-        return _Counted(table, int((~known).sum()))
+def _count(model: CenteredModel, piece: FeaturePiece, column: str, reading: Reading) -> _Counted:
+    """Count the rows of one piece by their true class and their cluster."""
+    rows = piece.read_rows()
+    # As text, so that a class is the same in files that store it as 1, 1.0 and "1".
+    cells = [
+        text.cells(batch.columns[0], reading.nulls, usual_nulls=False)
+        for batch in piece.span.batches([column])
+    ]
+    classes = text.without_zero_decimals(pa.chunked_array(cells))
+    if rows.kept is not None:
+        classes = classes.filter(rows.kept)
+    known = np.asarray(pc.fill_null(pc.not_equal(classes, "nan"), False))
+    labels = model.measure(rows.values).labels[known]
+    weights = None if rows.weights is None else rows.weights[known]
+    table = Contingency.of(np.asarray(classes.filter(known)), labels, weights)
+    return _Counted(table, unknown=int((~known).sum()))
