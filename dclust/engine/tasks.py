@@ -23,7 +23,8 @@ from dclust.errors import ClusterError
 from dclust.storage.retry import with_retries
 from dclust.version import __version__
 
-_FAN_IN, _TO_THE_DRIVER = 8, 2
+_FAN_IN = 8
+_TO_THE_DRIVER = 2
 
 
 def active_client() -> Any:

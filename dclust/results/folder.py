@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 from dclust.engine.cluster import require_shared
 from dclust.engine.inputs import is_frame
@@ -24,11 +24,16 @@ _Summary = TypeVar("_Summary", bound=TableSummary)
 
 
 def given_inputs(inputs: PathLike | Iterable[PathLike]) -> list[Location]:
-    if is_frame(inputs) or hasattr(inputs, "dtype"):
+    given: list[Any] = list(inputs) if _is_several(inputs) else [inputs]
+    if not all(isinstance(each, str | os.PathLike | Location) for each in given):
         raise InputError("Give the paths of files. For a frame or an array, use dclust.KMeans.")
-    if isinstance(inputs, str | os.PathLike | Location):
-        return [Location.of(inputs)]
-    return [Location.of(each) for each in inputs]
+    return [Location.of(each) for each in given]
+
+
+def _is_several(inputs: Any) -> TypeGuard[Iterable[Any]]:
+    """A frame can be iterated too, over the names of its columns."""
+    is_data = is_frame(inputs) or hasattr(inputs, "dtype")
+    return isinstance(inputs, Iterable) and not isinstance(inputs, str) and not is_data
 
 
 def snapshot_beside(inputs: Sequence[Location], out: Location) -> Snapshot:

@@ -38,7 +38,7 @@ class StreamState:
         self._folder = folder
         self._settings = settings
         self.pending = folder / ".pending"
-        self.learned: StreamMemory | None = None
+        self.memory: StreamMemory | None = None
         self.known: dict[str, LedgerEntry] = {}
         """What became of each file, by its present name."""
         self._ledger = Ledger()
@@ -48,7 +48,7 @@ class StreamState:
             self._load()
             self._follow_commit()
         for name in (SUMMARY_FILE, LABELS):
-            if not self.learned and (folder / name).exists():
+            if not self.memory and (folder / name).exists():
                 raise InputError(
                     f"{folder / name} is in the way. Choose another {option('state')}."
                 )
@@ -56,14 +56,14 @@ class StreamState:
         for location in (folder, folder / ledger.FOLDER):
             location.remove_drafts()
 
-    def commit(self, entries: Sequence[LedgerEntry], learned: StreamMemory | None) -> None:
+    def commit(self, entries: Sequence[LedgerEntry], memory: StreamMemory | None) -> None:
         self._ledger = self._ledger.extended(entries)
-        self.learned = learned
+        self.memory = memory
         for entry in entries:
             self._note(entry)
-        if learned:
+        if memory:
             self._ledger = self._ledger.sealed(self._folder)
-            (self._folder / MODEL_FILE).write_json(self._document(learned))
+            (self._folder / MODEL_FILE).write_json(self._document(memory))
             self._follow_commit()
 
     def summarise(self, unconsumed: Unconsumed, seconds: float) -> StreamSummary:
@@ -79,18 +79,18 @@ class StreamState:
             unconsumed=unconsumed,
             seconds=round(seconds, 3),
         )
-        learned = self.learned
-        if not learned:
+        memory = self.memory
+        if not memory:
             return summary
-        labelled = learned.rows - learned.dropped
+        labelled = memory.rows - memory.dropped
         summary = replace(
             summary,
-            clusters=Clusters.of(learned.model, learned.rows, learned.sizes, learned.sse),
+            clusters=Clusters.of(memory.model, memory.rows, memory.sizes, memory.sse),
             account=RowAccount.of(
-                RowCounts(learned.rows), labelled=labelled, dropped=learned.dropped
+                RowCounts(memory.rows), labelled=labelled, dropped=memory.dropped
             ),
-            iterations=learned.online.batches,
-            passes=learned.passes,
+            iterations=memory.online.batches,
+            passes=memory.passes,
         )
         if (self._ledger, unconsumed) != self._summarised:
             (self._folder / SUMMARY_FILE).write_json(summary.to_json())
@@ -106,24 +106,24 @@ class StreamState:
             self._consumed += 1
 
     def _follow_commit(self) -> None:
-        assert self.learned is not None
+        assert self.memory is not None
         for name in self._ledger.recent[-1].labels:
             if (self.pending / name).exists():
                 (self._folder / LABELS).make_folder()
                 (self.pending / name).move(self._folder / LABELS / name)
         # The arrays of the commit before stay, for a reader that is loading it right now.
-        batches = self.learned.online.batches
+        batches = self.memory.online.batches
         for match in filter(None, map(_ARRAY_FILE.fullmatch, self._folder.names())):
             if int(match[1]) not in (batches - 1, batches):
                 (self._folder / match[0]).remove()
 
-    def _document(self, learned: StreamMemory) -> dict[str, Any]:
-        arrays = ArrayStore(self._folder, f"model-{learned.online.batches}")
-        document = model_file.to_document(learned.model, arrays)
+    def _document(self, memory: StreamMemory) -> dict[str, Any]:
+        arrays = ArrayStore(self._folder, f"model-{memory.online.batches}")
+        document = model_file.to_document(memory.model, arrays)
         document["stream"] = {
             "format_version": FORMAT_VERSION,
             "settings": self._settings,
-            **learned.to_json(arrays),
+            **memory.to_json(arrays),
             "ledger": asdict(self._ledger),
         }
         return document
@@ -139,7 +139,7 @@ class StreamState:
             saved = document["stream"]
             require_format(saved, FORMAT_VERSION, folder)
             self._require_same(saved["settings"])
-            self.learned = StreamMemory.from_json(saved, model, folder)
+            self.memory = StreamMemory.from_json(saved, model, folder)
             self._ledger = Ledger.of(saved["ledger"])
             for entry in self._ledger.entries(folder):
                 self._note(entry)

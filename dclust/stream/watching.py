@@ -119,7 +119,7 @@ class Watcher:
         files = list(arrivals.new.values())
         try:
             if arrivals.moved:
-                state.commit(arrivals.moved, state.learned)
+                state.commit(arrivals.moved, state.memory)
             for done, (name, file) in enumerate(arrivals.new.items()):
                 progress.report("Files", done, len(files))
                 with progress.listening(None):
@@ -142,7 +142,7 @@ class Watcher:
 
     def _take(self, name: str, file: InputFile, later: Iterable[InputFile]) -> _Taken | None:
         """Learn from a file, or set it aside. None if it must wait."""
-        memory = self._state.learned
+        memory = self._state.memory
         labels: tuple[str, ...] = ()
         try:
             file.require_readable()
@@ -167,7 +167,7 @@ class Watcher:
             return None
         except InputError as error:
             entry = LedgerEntry(name, file.fingerprint, problem=spelled(error.marked))
-            return _Taken(entry, self._state.learned)
+            return _Taken(entry, self._state.memory)
         entry = LedgerEntry(name, file.fingerprint, digest=content, rows=rows, labels=labels)
         return _Taken(entry, memory)
 

@@ -57,8 +57,9 @@ class Fragment(ABC):
         """Where a row is, for a message. `row` counts from 0."""
         return f"in row {row + 1:,} of {self.name}"
 
+    @abstractmethod
     def modified(self) -> datetime:
-        return datetime.now()
+        """When its rows last changed. A nightly job refuses stale input by it."""
 
 
 class Opened(NamedTuple):

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Self
 
 import pandas as pd
@@ -30,6 +31,9 @@ class FrameFragment(Fragment):
     def locate(self, row: int) -> str:
         """Without its number, which in a Dask frame would be that within a partition."""
         return "in the frame"
+
+    def modified(self) -> datetime:
+        return datetime.now()
 
 
 @dataclass(frozen=True)
