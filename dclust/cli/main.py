@@ -8,6 +8,7 @@ import shlex
 import shutil
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -205,6 +206,17 @@ def _program() -> list[str]:
     return ["dclust" if shutil.which("dclust") == sys.argv[0] else sys.argv[0]]
 
 
+def _on_a_roomy_stack(function: Callable[[], None]) -> Callable[[], None]:
+    """Have CPython set aside one large chunk for the frames of all that the function calls.
+
+    It otherwise maps and unmaps a small chunk at every call across the end of the last. Where that
+    end falls inside a library's import, a run takes 0.1 s longer.
+    """
+    function.__code__ = function.__code__.replace(co_stacksize=2**16)
+    return function
+
+
+@_on_a_roomy_stack
 def main() -> None:
     gc.disable()  # until `session` begins: imports make little garbage, and seeking it takes 0.3 s
     if isinstance(sys.stdout, io.TextIOWrapper):
