@@ -86,6 +86,9 @@ def test_a_file_whose_first_accent_comes_late_is_utf_8(here):
     ("text", "names"),
     [
         ("name\tx\nc|e|b\t1\nb\t2\na|d\t4\n", ["c|e|b", "b", "a|d"]),
+        ("Report\nname,x,y\na|b|c|d,65,33\nb|c|d|e,5,3\n", ["a|b|c|d", "b|c|d|e"]),
+        ('name;"x, y"\n"a, b";"1,5"\n"c, d";"2,25"\n', ["a, b", "c, d"]),
+        ("name,x\n\x1dé1,1\n\x1dè2,2\n".encode("cp1252"), ["\x1dé1", "\x1dè2"]),
         ("Report, 2026\n\nname;x\na;1,5\nb;2,25\nc;7,5\n", ["a", "b", "c"]),
         ('name,x\n"a \\"b\\", c",1\nd,2\ne,4\n', ['a "b", c', "d", "e"]),
         ("name,x\nC:\\a\\,1\nC:\\b\\,2\nC:\\,4\n", ["C:\\a\\", "C:\\b\\", "C:\\"]),
@@ -93,6 +96,11 @@ def test_a_file_whose_first_accent_comes_late_is_utf_8(here):
 )
 def test_marks_inside_cells_and_titles_do_not_mislead_the_sniffer(here, text, names):
     assert fit(text, id="name")[2]["name"] == names
+
+
+def test_commas_inside_quotes_are_no_rival_to_the_delimiter(here):
+    assert fit('"Umsatz, EUR";"Menge, kg"\n"12,50";"3,10"\n', k=1)[1] == [[12.5, 3.1]]
+    assert fit('decc0\n"67,25"\n"3,75"\n', k=1)[1] == [[35.5]]
 
 
 def test_a_zip_of_one_file_reads_too(here):

@@ -9,13 +9,11 @@ from dclust.spelling import option
 
 @dataclass(frozen=True)
 class CsvDialect:
-    """All that is needed to parse one file."""
+    """What was found of one file, or given."""
 
     encoding: str
     delimiter: str
     quote: str | None
-    quote_given: bool
-    """Whether the user chose `quote`."""
     escape: str | None
     skip: int
     """The lines before the first row: any title, and the header."""
@@ -32,7 +30,7 @@ def decoded(data: bytes, encoding: str, file: str) -> str:
 
 def not_in_encoding(file: str, encoding: str) -> InputError:
     return InputError(
-        f"{file} is not {encoding} text. Give its {option('encoding')}, such as cp1252."
+        f"{file} is not {encoding} text. Give its {option('encoding')}, such as cp1250."
     )
 
 

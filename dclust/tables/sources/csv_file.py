@@ -26,11 +26,11 @@ from pyarrow import csv
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE
+from dclust.options.table import Reading
 from dclust.spelling import option
-from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.row_counts import SkippedRows
 from dclust.tables.sources.csv_dialect import CsvDialect, decoded, not_in_encoding, too_long
-from dclust.tables.sources.file_fragment import FileFragment
+from dclust.tables.sources.file_fragment import FileFragment, guarded
 from dclust.tables.sources.listing import InputFile
 
 _CHUNK_BYTES = 4 * 2**20
@@ -87,14 +87,17 @@ class CsvFragment(FileFragment):
 
     is_untyped = True
 
+    reading: Reading
     dialect: CsvDialect
     chunks: int
     last_row: tuple[str, ...] = ()
 
     @classmethod
-    def uncounted(cls, file: InputFile, dialect: CsvDialect, chunks: int) -> Self:
+    def uncounted(cls, file: InputFile, reading: Reading, dialect: CsvDialect, chunks: int) -> Self:
         schema = pa.schema([(name, pa.string()) for name in dialect.names])
-        return cls(file=file, schema=schema, group_rows=(), dialect=dialect, chunks=chunks)
+        return cls(
+            file=file, schema=schema, group_rows=(), reading=reading, dialect=dialect, chunks=chunks
+        )
 
     @property
     def hints_at_decimal_comma(self) -> bool:
@@ -138,7 +141,7 @@ class CsvFragment(FileFragment):
             self, group_rows=tuple(group_rows), skipped=skipped, last_row=tuple(last_row)
         )
 
-    def batches(
+    def _batches(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         for group, at in enumerate(itertools.accumulate(self.group_rows[:-1], initial=0)):
@@ -150,7 +153,6 @@ class CsvFragment(FileFragment):
                     at += len(batch)
                     if at >= stop:
                         break
-        self.file.check_unchanged()
 
     def _read(self, group: int) -> Iterator[_Parsed]:
         with opened(self.file) as stream:
@@ -217,7 +219,7 @@ class CsvFragment(FileFragment):
             raise _OpenQuoteError(f"{self.file} has a quote that is never closed. Is it cut short?")
         columns = [column.combine_chunks()[:-1] for column in table.columns]
         batch = pa.RecordBatch.from_arrays(columns, list(dialect.names))
-        if not dialect.quote_given and text.count("\n") > len(table):
+        if not self.reading.quote and text.count("\n") > len(table):
             self._refuse_swallowed_rows(columns)
         return _without_empty_rows(batch, np.array(ragged.kept_before_empty, np.int64))
 
@@ -283,23 +285,17 @@ def _blank(column: pa.Array) -> pa.Array:
 @contextmanager
 def opened(file: InputFile) -> Iterator[IO[bytes]]:
     """A stream of the file's bytes, decompressed."""
-    file.check_unchanged()
-    try:
-        with file.access(), file.location.open() as raw:
-            kind = compression_of(file)
-            if kind == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
-                raise InputError(f"{file} must hold exactly one file.")
-            if kind == "zstd":
-                yield io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
-            elif kind:
-                yield compr[kind](raw, mode="rb")
-            else:
-                yield raw
-    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        file.check_unchanged()
-        if is_failure_of_storage(error):
-            raise
-        raise InputError(f"Cannot read {file}: {error}") from None
+    damage = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+    with guarded(file, "CSV", damage), file.location.open() as raw:
+        kind = compression_of(file)
+        if kind == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
+            raise InputError(f"{file} must hold exactly one file.")
+        if kind == "zstd":
+            yield io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
+        elif kind:
+            yield compr[kind](raw, mode="rb")
+        else:
+            yield raw
 
 
 def compression_of(file: InputFile) -> str | None:

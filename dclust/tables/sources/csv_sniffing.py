@@ -5,6 +5,7 @@ Its libraries are slow to import, so this module is loaded only once CSV has bee
 
 import csv
 import io
+import re
 import statistics
 from collections.abc import Hashable, Sequence
 from itertools import islice
@@ -29,6 +30,8 @@ from dclust.tables.sources.listing import InputFile
 _HEAD_BYTES = 2**18
 _HEAD_LINES = 200
 _DELIMITERS = ",;\t|"
+_QUOTED = re.compile('"[^"]*"')
+_CONTROL_BYTES = bytes(range(32))
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
 
 
@@ -46,7 +49,7 @@ def inspect(file: InputFile, options: Reading, sniffed: Sniffed) -> CsvFragment:
     dialect = _dialect(head, whole, options, str(file), sniffed)
     plain = b"\n" in head and b"\0" not in head and not compression_of(file)
     size = file.location.fs.size(file.location.path) if plain and not whole else 0
-    return CsvFragment.uncounted(file, dialect, chunks_in(size))
+    return CsvFragment.uncounted(file, options, dialect, chunks_in(size))
 
 
 def _dialect(head: bytes, whole: bool, options: Reading, file: str, sniffed: Sniffed) -> CsvDialect:
@@ -81,7 +84,6 @@ def _dialect(head: bytes, whole: bool, options: Reading, file: str, sniffed: Sni
         encoding=encoding,
         delimiter=delimiter,
         quote=quote,
-        quote_given=bool(options.quote),
         escape=escape,
         skip=skip,
         names=tuple(names),
@@ -113,9 +115,13 @@ def _first_lines(head: bytes, whole: bool, options: Reading, file: str) -> tuple
 
 
 def _encoding(head: bytes) -> str:
-    found = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=LONGEST_LINE)["encoding"]
+    if b"\0" not in head:  # a few control bytes, as in bar codes, would pass for a binary file
+        head = head.translate(None, _CONTROL_BYTES)
+    found = chardet.detect(
+        head, include_encodings=_ENCODINGS, max_bytes=LONGEST_LINE, compat_names=False
+    )["encoding"]
     # A file that starts as plain ASCII may go on as UTF-8. None is for bytes that are not text.
-    return "utf-8" if found in (None, "ascii") else str(found).lower()
+    return "utf-8" if found is None or found == "ascii" else found
 
 
 def _sniff(
@@ -125,9 +131,8 @@ def _sniff(
     has_escapes = any('\\"' in line for line in lines)
     if given and not has_escapes:
         return given, None
-    # The first line may be a title, so the marks that the other lines have count too.
-    marks = {frozenset(mark for mark in _DELIMITERS if mark in line) for line in lines}
-    likeness = lines[0], has_escapes, frozenset(marks)
+    lines = _without_title([line for line in lines if line.strip()])
+    likeness = lines[0], has_escapes
     if likeness not in sniffed:
         detector = clevercsv.Detector()
         sniffed[likeness] = detector.detect("".join(lines), delimiters=given or _DELIMITERS)
@@ -135,18 +140,31 @@ def _sniff(
     escape = "\\" if has_escapes and found and found.escapechar == "\\" else None
     if given:
         return given, escape
-    if found is None:
+
+    unquoted = [_QUOTED.sub("", line) for line in lines]
+    if found is None and any(map(_marks, unquoted)):
         raise InputError(f"Cannot tell how {file} is delimited. Give {option('delimiter')}.")
-    delimiter = found.delimiter or ","  # it has none if there is one column
-    _require_no_rival(delimiter, [line for line in lines if delimiter in line], file)
+    delimiter = found.delimiter if found and found.delimiter else ","  # one column has none
+    _require_no_rival(delimiter, unquoted, file)
     return delimiter, escape
+
+
+def _marks(line: str) -> int:
+    return max(line.count(mark) for mark in _DELIMITERS)
+
+
+def _without_title(lines: Sequence[str]) -> Sequence[str]:
+    """A title misleads the sniffer, so it starts at a line over half as full as the middle one."""
+    usual = _marks(lines[len(lines) // 2])
+    first = next(at for at, line in enumerate(lines) if 2 * _marks(line) > usual or not usual)
+    return lines[first:]
 
 
 def _require_no_rival(delimiter: str, lines: Sequence[str], file: str) -> None:
     """`1,5;2,5` may be two numbers with decimal commas, or three cells."""
     for rival in ";\t":
         counts = {(line.count(","), line.count(rival)) for line in lines}
-        if len(counts) > 1 or not lines:
+        if len(counts) > 1:
             continue
         commas, rivals = counts.pop()
         if rivals and (delimiter == "," or (delimiter == rival and commas >= rivals)):

@@ -1,10 +1,17 @@
 """A fragment that is one file, with the values of the hive folders above it."""
 
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 from urllib.parse import unquote
 
+import pyarrow as pa
+
+from dclust.errors import InputError
+from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.sources.base import Fragment, Partition
 from dclust.tables.sources.listing import InputFile
 
@@ -25,6 +32,38 @@ class FileFragment(Fragment):
 
     def modified(self) -> datetime:
         return self.file.location.modified()
+
+    def batches(
+        self, columns: Sequence[str], start: int, stop: int
+    ) -> Iterator[tuple[int, pa.RecordBatch]]:
+        yield from self._batches(columns, start, stop)
+        self.file.check_unchanged()
+
+    @abstractmethod
+    def _batches(
+        self, columns: Sequence[str], start: int, stop: int
+    ) -> Iterator[tuple[int, pa.RecordBatch]]:
+        """As `batches`. Open the file inside `guarded`."""
+
+
+@contextmanager
+def guarded(file: InputFile, as_format: str, damage: tuple[type[Exception], ...]) -> Iterator[None]:
+    """Around each read. It tells a damaged file from one that has changed, or is out of reach.
+
+    `damage` is what the format's library raises on a bad file, besides `OSError`.
+    """
+    file.check_unchanged()
+    try:
+        with file.access():
+            yield
+    except MemoryError:
+        raise
+    except (OSError, *damage) as error:
+        file.check_unchanged()
+        if is_failure_of_storage(error):
+            raise
+        reason = " ".join(str(error).split())
+        raise InputError(f"Cannot read {file} as {as_format}: {reason}") from None
 
 
 def partition_of(file: InputFile) -> dict[str, str | None]:

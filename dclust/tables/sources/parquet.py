@@ -15,9 +15,8 @@ from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.options.table import Reading
 from dclust.storage.location import Location
-from dclust.storage.retry import is_failure_of_storage
 from dclust.tables.arrays import is_date
-from dclust.tables.sources.file_fragment import FileFragment
+from dclust.tables.sources.file_fragment import FileFragment, guarded
 from dclust.tables.sources.listing import InputFile
 
 _MAGIC = b"PAR1"
@@ -75,7 +74,7 @@ class ParquetFragment(FileFragment):
             return None
         return pa.array([least, most], kind)
 
-    def batches(
+    def _batches(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         edges = list(accumulate(self.group_rows, initial=0))
@@ -103,7 +102,6 @@ class ParquetFragment(FileFragment):
                         break
                 else:
                     raise InputError(f"{self.file} has fewer rows than its footer says.")
-        self.file.check_unchanged()
 
     def _batch_rows(self, names: Sequence[str]) -> int:
         has_lists = any(pa.types.is_nested(self.schema.field(name).type) for name in names)
@@ -147,18 +145,9 @@ def lacks_footer(file: InputFile) -> bool:
 
 @contextmanager
 def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
-    file.check_unchanged()
-    try:
-        with file.access(), _stream_of(file.location) as stream:
-            yield stream
-    except MemoryError:
-        raise
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        file.check_unchanged()
-        if is_failure_of_storage(error):
-            raise
-        reason = " ".join(str(error).split())
-        raise InputError(f"Cannot read {file} as Parquet: {reason}") from None
+    damage = (pa.ArrowException, UnicodeError)
+    with guarded(file, "Parquet", damage), _stream_of(file.location) as stream:
+        yield stream
 
 
 def _stream_of(location: Location) -> pa.NativeFile:
