@@ -71,7 +71,7 @@ def evaluate(options: EvaluateOptions) -> dict[str, Any]:
 
 def run_evaluate(options: EvaluateOptions) -> Evaluation:
     model = load(options.model)
-    reading = options.part(Reading)
+    reading = Reading.of(options)
     table = open_table(snapshot_of(given_inputs(options.inputs)), reading)
     classes = table.schema[options.truth] if options.truth else None
     if classes and classes.has(is_nested):

@@ -9,6 +9,7 @@ from dclust.engine import checkpoints
 from dclust.methods import checks
 from dclust.methods.plan import Plan
 from dclust.options.commands import FitOptions
+from dclust.options.flags import flag_spelling
 from dclust.options.keywords import takes
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.report.advice import imbalance
@@ -20,11 +21,15 @@ from dclust.results import folder
 from dclust.results.pipeline import Pipeline
 from dclust.results.records import plain
 from dclust.results.summaries import FitSummary, Fitting
+from dclust.spelling import spelled
 from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
 from dclust.tables.repeats import repeated_ids
+
+_AS_STORED = flag_spelling(FitOptions)
+"""A result is the same whoever asked for it, and its report has the command that repeats it."""
 
 
 @takes(FitOptions)
@@ -38,9 +43,9 @@ def run_fit(options: FitOptions) -> FitSummary:
     out = Location.of(options.out)
     inputs = folder.given_inputs(options.inputs)
     plan = Plan.of(options.method, options.k, options.settings or {}, options.outliers)
-    choice = options.part(ColumnChoice)
-    recipe = options.part(Recipe)
-    reading = options.part(Reading)
+    choice = ColumnChoice.of(options)
+    recipe = Recipe.of(options)
+    reading = Reading.of(options)
 
     snapshot = folder.snapshot_beside(inputs, out)
     table = open_table(snapshot, reading)
@@ -62,7 +67,7 @@ def run_fit(options: FitOptions) -> FitSummary:
 
         advice = imbalance(model, labelled.tally.sizes, ranges)
         for warning in advice:
-            logging.getLogger("dclust").warning("%s", warning)
+            logging.getLogger("dclust").warning("%s", spelled(warning))
         repeats = repeated_ids(table, roles.ids)
         clusters, account, labelling = pipeline.described(
             model, labelled, model.descriptions, repeats
@@ -73,8 +78,8 @@ def run_fit(options: FitOptions) -> FitSummary:
             labelling=labelling,
             passes=pipeline.passes,
             fitting=Fitting.of(outcome),
-            columns=pipeline.roles.explained(),
-            warnings=tuple(advice),
+            columns=pipeline.roles.explained(_AS_STORED),
+            warnings=tuple(_AS_STORED.of(warning) for warning in advice),
             inputs=[str(each) for each in inputs],
             options=table_options,
         )

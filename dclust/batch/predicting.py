@@ -36,7 +36,7 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
         raise InputError(
             f"{option('out')} would replace the model and labels in {out}. Choose another."
         )
-    reading = options.part(Reading)
+    reading = Reading.of(options)
     table = open_table(folder.snapshot_beside(folder.given_inputs(options.inputs), out), reading)
     pipeline = Pipeline.applying(model, table, reading, options.id)
     if model.id_column and not pipeline.roles.ids.column:

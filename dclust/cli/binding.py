@@ -20,7 +20,7 @@ def with_flags(function: Callable[..., None]) -> Callable[..., None]:
     def command(**given: Any) -> None:
         from dclust.cli.messages import messages
 
-        with spelling(flag_spelling(groups)):
+        with spelling(flag_spelling(*groups)):
             with messages():
                 arguments = [_built(group, given) for group in groups]
             function(*arguments)

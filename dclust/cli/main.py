@@ -127,10 +127,10 @@ def evaluate(options: EvaluateOptions, running: Running, printing: Printing) -> 
 def export(options: ExportOptions) -> None:
     """Print one SELECT that gives each row of a table its cluster."""
     from dclust.cli.messages import messages
-    from dclust.results.sql import export_sql
+    from dclust.results.sql import query_for
 
     with messages():
-        typer.echo(export_sql(**vars(options)).encode())  # UTF-8 in any locale
+        typer.echo(query_for(options).encode())  # UTF-8 in any locale
 
 
 @app.command()

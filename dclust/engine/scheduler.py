@@ -72,7 +72,7 @@ def _per_process(memory_limit: str | int | None, workers: int | None) -> int | N
         limit = parse_bytes(memory_limit)
     except ValueError:
         raise InputError(
-            f"{option('memory_limit')} {memory_limit!r} is not a size such as 8GB."
+            f"{option('memory_limit')} must be a size such as 8GB; got {memory_limit!r}."
         ) from None
     least = _CLIENT_BYTES + workers * _LEAST_BYTES if workers else _LEAST_BYTES
     if limit < least:

@@ -11,7 +11,7 @@ import numpy as np
 from dclust.methods.centroid.centroids import Centroids
 from dclust.nightly import policy
 from dclust.nightly.customers import Customers
-from dclust.nightly.job import Job, same_definition
+from dclust.nightly.job import Job
 from dclust.nightly.joining import Joined, Publication, groups_for, join
 from dclust.nightly.matching import changes_in, lineage_of, matches
 from dclust.nightly.summary import Action, Segmentation
@@ -22,6 +22,7 @@ from dclust.results.model import TableModel
 from dclust.results.pipeline import Pipeline
 from dclust.results.stored import LABELS
 from dclust.results.summaries import Clusters, Fitting, Labelling, RowAccount
+from dclust.spelling import current_spelling
 from dclust.storage.location import Location
 from dclust.tables.inference.roles import Role, Roles
 
@@ -62,7 +63,7 @@ class Segmenter:
         self._customers = customers
         self._guide = guide
         self._work = work
-        self._redefined = bool(guide and not same_definition(guide.definition, job.definition()))
+        self._redefined = bool(guide and guide.definition != job.definition())
         self._refit = refit or self._redefined or job.model.policy == "refit" or not guide
         self._pipeline = self._prepare()
         parts = range(len(self._pipeline.pieces))
@@ -206,6 +207,8 @@ class Segmenter:
     def _columns(self) -> dict[str, Role]:
         roles = self._pipeline.roles
         columns = {
-            name: role for name, role in roles.explained().items() if name != roles.ids.column
+            name: role
+            for name, role in roles.explained(current_spelling()).items()
+            if name != roles.ids.column
         }
         return columns | {self._customers.keys.name: Role("id", "given in the job")}

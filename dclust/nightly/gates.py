@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pandas as pd
 
 from dclust.nightly.day_gates import new_days, old_days
-from dclust.nightly.job import Gates, same_definition
+from dclust.nightly.job import Gates
 from dclust.nightly.summary import Failure, NightFacts
 
 
@@ -98,7 +98,7 @@ def _nulls(gates: Gates, now: NightFacts, before: NightFacts) -> Iterator[Failur
         if name in was and share > was[name] + gates.null_jump:
             reason = f"{name} is missing in {share:.1%} of rows, up from {was[name]:.1%}."
             yield Failure("null_jump", reason)
-    if now.refit_requested or not same_definition(before.definition, now.definition):
+    if now.refit_requested or before.definition != now.definition:
         return
     for name in sorted(set(before.features) - set(now.features)):
         why = now.columns[name].reason if name in now.columns else "absent"

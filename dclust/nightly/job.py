@@ -3,8 +3,7 @@
 import glob
 import os
 import tomllib
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -13,11 +12,17 @@ from pydantic import BeforeValidator, Field, ValidationError
 from dclust.errors import InputError
 from dclust.methods.choosing_k.ranges import parse_k
 from dclust.nightly.job_tables import JobTable, Texts, in_words, with_options
-from dclust.options.spec import declared
+from dclust.options.spec import Form, declared
 from dclust.options.table import ColumnChoice, Reading, Recipe
-from dclust.results.records import plain
-from dclust.spelling import current_spelling, option, spelling
+from dclust.spelling import Spelling, option
 from dclust.storage.location import Location, PathLike
+
+_INPUT_OPTIONS = (*declared(ColumnChoice), *declared(Reading))
+_OPTIONS_OF_FORMAT_1 = {
+    *("id", "columns", "exclude", "weight", "filters", "delimiter", "quote", "decimal", "nulls"),
+    *("header", "skip_lines", "encoding", "date_format", "scale", "missing", "log", "clip", "pca"),
+}
+"""Stored runs were signed with these, whatever their values. Never add to them."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -89,44 +94,54 @@ class Job(JobTable):
     output: Output
 
     def options(self) -> tuple[ColumnChoice, Recipe, Reading]:
-        return self.input.part(ColumnChoice), self.model.part(Recipe), self.input.part(Reading)
+        return ColumnChoice.of(self.input), Recipe.of(self.model), Reading.of(self.input)
 
     def definition(self) -> dict[str, Any]:
         """What the segments are made of. A change to it asks for a refit."""
-        return self.model_dump(
-            include={
-                "input": {"columns", "exclude", "weight", "filters"},
-                "rfm": True,
-                "model": {"k", *(each.name for each in declared(Recipe))},
-            }
+        choosing = {each.name for each in _INPUT_OPTIONS if each.option.chooses_data}
+        preparing = {each.name for each in declared(Recipe)}
+        parts = self.model_dump(
+            include={"input": choosing, "rfm": True, "model": {"k", *preparing}}
         )
+        return _as_in_format_1(parts)
+
+    def signed_settings(self) -> dict[str, Any]:
+        """All that a night's outcome depends on, but for its input."""
+        parts = self.model_dump(exclude={"input": {"path"}, "gates": True, "output": True})
+        return _as_in_format_1(parts)
+
+    @property
+    def fixed_options(self) -> list[str]:
+        """Those that it may not give: with `[rfm]`, any that name a column to cluster on."""
+        options = (*declared(ColumnChoice), *declared(Recipe))
+        naming = [each.name for each in options if each.option.form is Form.COLUMNS]
+        return [*naming, "weight"] if self.rfm else []
 
 
-def same_definition(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
-    """Whether two definitions agree. An option that a release lacked counts as its default."""
-    defaults = plain(Recipe())
+def _as_in_format_1(tables: dict[str, Any]) -> dict[str, Any]:
+    """Without any later option that has its default, so that an upgrade changes no night."""
+    for table, options in (("input", _INPUT_OPTIONS), ("model", declared(Recipe))):
+        for each in options:
+            value = tables[table].get(each.name)
+            if each.name not in _OPTIONS_OF_FORMAT_1 and each.tidied(value) == each.default:
+                tables[table].pop(each.name, None)
+    return tables
 
-    def filled(definition: Mapping[str, Any]) -> dict[str, Any]:
-        return {**definition, "model": defaults | definition["model"]}
 
-    return filled(first) == filled(second)
-
-
-def job_spelling() -> AbstractContextManager[None]:
-    """Options that the job file has are called by their keys, and the others as before."""
+def job_spelling(caller: Spelling, lacking: Collection[str] = ()) -> Spelling:
+    """Options that the job file has are called by their keys, and the others as by its `caller`."""
     tables = dict.fromkeys(Input.model_fields, "input")
     tables |= dict.fromkeys(ModelTable.model_fields, "model")
-    otherwise = current_spelling()
 
-    def spell(name: str, value: str) -> str:
+    def words(name: str, value: str) -> str:
         if name not in tables:
-            return otherwise(name, value)
+            return caller.words(name, value)
         key = f"{tables[name]}.{name}"
         if value in ("True", "False"):
             value = value.lower()
         return f"{key} = {value}" if value else key
 
-    return spelling(spell)
+    return Spelling({*caller.options, *tables} - set(lacking), words)
 
 
 def read_job(path: PathLike | Location) -> tuple[Job, list[Location], Location]:
@@ -155,7 +170,7 @@ def _check(job: Job) -> None:
             raise InputError(f'names.{key} is not a segment id. Write, say, 3 = "Champions".')
     if job.rfm:
         given = job.input.model_dump() | job.model.model_dump()
-        for key in ("columns", "exclude", "weight", "log"):
+        for key in job.fixed_options:
             if given[key]:
                 raise InputError(f"{option(key)} has no use with [rfm], whose features are fixed.")
         try:

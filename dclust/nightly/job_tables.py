@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, create_model
 
-from dclust.options.spec import Group, declared
+from dclust.options.spec import declared
 
 Extended = TypeVar("Extended", bound="JobTable")
 
@@ -16,10 +16,6 @@ Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str)
 
 class JobTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-    def part(self, group: type[Group]) -> Group:
-        """A group of options that the table has."""
-        return group(**{each.name: getattr(self, each.name) for each in declared(group)})
 
 
 def with_options(*groups: type) -> Callable[[type[Extended]], type[Extended]]:

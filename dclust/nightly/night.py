@@ -30,7 +30,7 @@ from dclust.options.keywords import takes
 from dclust.report.sections import report_page
 from dclust.results.folder import finished, write_result
 from dclust.results.stored import SUMMARY_FILE
-from dclust.spelling import option, spelled
+from dclust.spelling import current_spelling, option, spelled, spelling
 from dclust.storage.checkpoint import remove_checkpoint, signature_of
 from dclust.tables.sources.base import Snapshot
 from dclust.tables.sources.formats import snapshot_of
@@ -48,8 +48,10 @@ def run(options: RunOptions) -> dict[str, Any]:
 
 
 def run_night(options: RunOptions) -> NightSummary | Unchanged:
-    with job_spelling():
+    caller = current_spelling()
+    with spelling(job_spelling(caller)):
         job, inputs, home = read_job(options.job)
+    with spelling(job_spelling(caller, job.fixed_options)):
         day = _day(options.as_of, job)
         snapshot = snapshot_of(inputs).outside(home)
         if not snapshot.versions:
@@ -97,9 +99,7 @@ class _NightlyRun:
         self._name = store.new_name(as_of)
         self._folder = store.run_folder(self._name)
         self._base = Baselines.of(store, as_of)
-        self._settings = signature_of(
-            job.model_dump(exclude={"input": {"path"}, "gates": True, "output": True})
-        )
+        self._settings = signature_of(job.signed_settings())
         self._signature = signature_of(as_of, self._settings, snapshot.versions)
 
     def run(self) -> NightSummary | Unchanged:

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from dclust.errors import InputError
@@ -13,12 +13,12 @@ from dclust.spelling import Spelling, option
 _PLAIN_WORD = re.compile(r"'([\w.]+)'")
 
 
-def flag_spelling(groups: Iterable[type]) -> Spelling:
-    """The spelling of a command that takes these classes of options."""
+def flag_spelling(*groups: type) -> Spelling:
+    """That of a command that takes these classes of options."""
     flags = {each.name: each.flag for group in groups for each in declared(group)}
 
-    def spell(name: str, value: str) -> str:
-        flag = flags.get(name, f"--{name.replace('_', '-')}")
+    def words(name: str, value: str) -> str:
+        flag = flags.get(name, name)
         if value in ("", "True"):
             return flag
         if value == "False":
@@ -26,7 +26,7 @@ def flag_spelling(groups: Iterable[type]) -> Spelling:
         word = _PLAIN_WORD.fullmatch(value)
         return f"{flag} {word[1] if word else value}"
 
-    return spell
+    return Spelling(flags, words)
 
 
 def negated(flag: str) -> str:
@@ -37,7 +37,7 @@ def parsed(spec: Declared, given: Any) -> Any:
     """An option's value, from the text that the command line gave."""
     if given is None:
         return None
-    if spec.option.form is Form.COMMAS:
+    if spec.option.form is Form.COLUMNS:
         return _names(spec.name, given)
     if spec.option.form is Form.PAIRS:
         return dict(_pair(spec.name, text) for text in given)
@@ -57,7 +57,7 @@ def written(spec: Declared, value: Any) -> Iterator[str]:
     elif spec.option.form is Form.REPEATED:
         for each in value:
             yield f"{spec.flag}={each}"
-    elif spec.option.form is Form.COMMAS:
+    elif spec.option.form is Form.COLUMNS:
         yield f"{spec.flag}={','.join(map(_in_a_list, value))}"
     else:
         words = [word for word, meaning in spec.option.aliases.items() if meaning == value]

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from dclust.bounds import split_annotation
 from dclust.options.spec import Options, declared
+from dclust.spelling import Spelling, spelling
 
 P = ParamSpec("P")
 Given = TypeVar("Given", bound=Options)
@@ -26,6 +27,11 @@ def method_takes(
     return lambda method: _unpacked(method, spec)
 
 
+def keyword_spelling(spec: type) -> Spelling:
+    """That of a function that takes this class of options."""
+    return Spelling({each.name for each in declared(spec)})
+
+
 def _unpacked(function: Callable[..., Any], spec: Any) -> Any:
     own = inspect.signature(function)
     *leading, _ = own.parameters.values()
@@ -38,7 +44,8 @@ def _unpacked(function: Callable[..., Any], spec: Any) -> Any:
         except TypeError as error:
             raise TypeError(f"{function.__qualname__}() {error}") from None
         first = [given.pop(parameter.name) for parameter in leading]
-        return function(*first, spec(**given))
+        with spelling(keyword_spelling(spec)):
+            return function(*first, spec(**given))
 
     lines = [f"{each.name}\n    {each.option.help}" for each in declared(spec)]
     call.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Parameters", "-" * 10, *lines])

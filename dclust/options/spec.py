@@ -4,12 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from enum import Enum, auto
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from dclust.bounds import check_bounds, native, split_annotation
 from dclust.spelling import option
-
-Group = TypeVar("Group", bound="Options")
 
 
 class Form(Enum):
@@ -17,8 +15,8 @@ class Form(Enum):
 
     FLAG = auto()
     """`--name VALUE`; for a bool, `--name` alone."""
-    COMMAS = auto()
-    """`--name A,B`"""
+    COLUMNS = auto()
+    """`--name A,B`: names of columns, which are matched to the table's."""
     REPEATED = auto()
     """`--name A --name B`"""
     PAIRS = auto()
@@ -38,6 +36,8 @@ class Option:
     """Where it is not the field's name with hyphens."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Words for values that are hard to type."""
+    chooses_data: bool = False
+    """Whether it decides which rows or columns count, so that a nightly job refits if it changes."""
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,10 @@ class Options:
         vars(self).update(state)
         check_bounds(self, option)
 
-    def part(self, group: type[Group]) -> Group:
-        """One of the groups by itself."""
-        return group(**{each.name: getattr(self, each.name) for each in fields(group)})
+    @classmethod
+    def of(cls, source: object) -> Self:
+        """This group by itself, from anything that has its options as attributes."""
+        return cls(**{each.name: getattr(source, each.name) for each in fields(cls)})
 
 
 @cache

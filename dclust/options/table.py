@@ -28,7 +28,13 @@ class Reading(Options):
 
     filters: Annotated[
         Sequence[str],
-        Option("CONDITION", "Such as year=2026 or 'spend>=10'.", Form.REPEATED, flag="--filter"),
+        Option(
+            "CONDITION",
+            "Such as year=2026 or 'spend>=10'.",
+            Form.REPEATED,
+            flag="--filter",
+            chooses_data=True,
+        ),
     ] = ()
     delimiter: Annotated[
         str | None,
@@ -68,12 +74,21 @@ class ColumnChoice(Options):
 
     id: IdColumn = None
     columns: Annotated[
-        Sequence[str], Option("A,B", "The features. By default, every numeric column.", Form.COMMAS)
+        Sequence[str],
+        Option(
+            "A,B",
+            "The features. By default, every numeric column.",
+            Form.COLUMNS,
+            chooses_data=True,
+        ),
     ] = ()
     exclude: Annotated[
-        Sequence[str], Option("A,B", "Columns that are not features.", Form.COMMAS)
+        Sequence[str],
+        Option("A,B", "Columns that are not features.", Form.COLUMNS, chooses_data=True),
     ] = ()
-    weight: Annotated[str | None, Option("COL", "How many times each row counts.")] = None
+    weight: Annotated[
+        str | None, Option("COL", "How many times each row counts.", chooses_data=True)
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +102,7 @@ class Recipe(Options):
         str, Option("|".join(_MISSING), "What to do where a value is missing."), OneOf(_MISSING)
     ] = "median"
     log: Annotated[
-        Sequence[str], Option("A,B", "Features to take log(1 + x) of.", Form.COMMAS)
+        Sequence[str], Option("A,B", "Features to take log(1 + x) of.", Form.COLUMNS)
     ] = ()
     clip: Annotated[
         float | None,

@@ -5,11 +5,10 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.methods.registry import method_named
 from dclust.results.model import TableModel
-from dclust.spelling import option, spelled
+from dclust.spelling import option
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import feature_at
-from dclust.tables.preparation.logarithm import Logarithm
 
 _MOST_ROWS = 0.8
 """As a share of all rows."""
@@ -18,11 +17,14 @@ _ALMOST_NONE = 0.05
 
 
 def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str]:
+    """Any warning, with marks for the options that it names."""
     if method_named(model.method).has_uneven_clusters:
         return []
     k = len(sizes)
     shares = sizes / sizes.sum()
     smallest = int(shares.argmin())
+    if not sizes.min():
+        return [f"Cluster {model.cluster_ids[smallest]} has no rows."]
     if k > 2 and shares.max() > _MOST_ROWS:
         problem = f"Cluster {model.cluster_ids[shares.argmax()]} has {shares.max():.0%} of the rows"
     elif shares.min() < _ALMOST_NONE / k:
@@ -34,7 +36,7 @@ def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str
     centers = model.preparation.unmixed(model.clusters.centers)
     column = int(np.abs(centers[smallest] - shares @ centers).argmax())
     feature = feature_at(model.preparation.features, column)
-    return [f"{problem}: {feature.name!r} {spelled(_remedy(model, smallest, column, ranges))}."]
+    return [f"{problem}: {feature.name!r} {_remedy(model, smallest, column, ranges)}."]
 
 
 def _remedy(model: TableModel, cluster: int, column: int, ranges: ColumnRanges) -> str:
@@ -47,9 +49,8 @@ def _remedy(model: TableModel, cluster: int, column: int, ranges: ColumnRanges) 
             f"or try {option('scale', 'minmax')}"
         )
     clipping = option("clip", 0.01)
-    logarithm = model.preparation.step(Logarithm)
-    is_logged = logarithm is not None and logarithm.logged[column]
-    if isinstance(feature_at(model.preparation.features, column), NumberFeature) and not is_logged:
+    is_bent = any(step.bends(column) for step in model.preparation.steps)
+    if isinstance(feature_at(model.preparation.features, column), NumberFeature) and not is_bent:
         return (
             f"has far-out values. Try {option('log')} on it and on columns like it, or {clipping}"
         )

@@ -27,6 +27,10 @@ _MOST_TERMS = 100_000
 @takes(ExportOptions)
 def export_sql(options: ExportOptions) -> str:
     """Do what `dclust export` does. With no id column, the query returns the features instead."""
+    return query_for(options)
+
+
+def query_for(options: ExportOptions) -> str:
     model = load(options.model)
     sql = dialect_named(options.dialect)
     rule = _rule_of(model)

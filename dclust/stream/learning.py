@@ -15,6 +15,7 @@ from dclust.methods.centroid.online import OnlineMethod
 from dclust.metrics.spread import Spread, radii
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.results.pipeline import Pipeline
+from dclust.spelling import spelled
 from dclust.storage.location import Location
 from dclust.stream.memory import StreamMemory
 from dclust.tables.features import Feature, starts
@@ -124,7 +125,9 @@ class Learner:
             if is_constant[first] and self.recipe.scale != "none":
                 notes[feature.name] = "is constant in the first file, so it stays unscaled"
         for name, note in notes.items():
-            logging.getLogger("dclust").info("For the whole stream, column %r %s.", name, note)
+            logging.getLogger("dclust").info(
+                "For the whole stream, column %r %s.", name, spelled(note)
+            )
 
 
 def _so_far(

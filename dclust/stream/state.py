@@ -150,7 +150,7 @@ class StreamState:
         for name, value in started_with.items():
             if self._settings[name] != value:
                 raise InputError(
-                    f"The stream in {self._folder} was started with another {option(name)}: "
-                    f"{value!r}, not {self._settings[name]!r}. Repeat its options, "
+                    f"The stream in {self._folder} was started with {value!r} for {option(name)}, "
+                    f"not {self._settings[name]!r}. Repeat its options, "
                     f"or choose another {option('state')}."
                 )

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from dclust.options.commands import StreamOptions
-from dclust.options.keywords import method_takes
+from dclust.options.keywords import keyword_spelling, method_takes
+from dclust.spelling import spelling
 from dclust.stream.watching import Watcher
+
+_SPELLING = keyword_spelling(StreamOptions)
 
 
 class Stream:
@@ -17,7 +20,8 @@ class Stream:
         self._watcher = Watcher(options)
 
     def __enter__(self) -> Self:
-        self._watcher.__enter__()
+        with spelling(_SPELLING):
+            self._watcher.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -25,9 +29,13 @@ class Stream:
 
     def drain(self) -> dict[str, Any]:
         """Consume every file that is ready, and return the summary."""
-        return self._watcher.drain().to_json()
+        with spelling(_SPELLING):
+            return self._watcher.drain().to_json()
 
     def watch(self, interval: float = 5) -> Iterator[dict[str, Any]]:
         """Drain every `interval` seconds, for ever. Yields the summary whenever it has new rows."""
-        for summary in self._watcher.watch(interval):
+        looks = self._watcher.watch(interval)
+        while True:
+            with spelling(_SPELLING):  # not across the yield, where the caller's code runs
+                summary = next(looks)
             yield summary.to_json()

@@ -43,8 +43,8 @@ class Watcher:
     """Consumes the files of a folder. Use it in a `with` block, which holds the state's lock."""
 
     def __init__(self, options: StreamOptions) -> None:
-        choice = options.part(ColumnChoice)
-        recipe = options.part(Recipe)
+        choice = ColumnChoice.of(options)
+        recipe = Recipe.of(options)
         method = OnlineMethod(options.k, half_life=options.half_life)
         self._learner = Learner(method=method, choice=choice, recipe=recipe, seed=options.seed)
         self._folder = Location.of(options.folder)
@@ -59,7 +59,9 @@ class Watcher:
         if not self._folder.is_folder():
             raise InputError(f"{self._folder} is not a folder.")
         if self._home.contains(self._folder):
-            raise InputError(f"The watched folder cannot be {option('state')}, or lie inside it.")
+            raise InputError(
+                f"The watched folder cannot be that of {option('state')}, or lie inside it."
+            )
         self._held: ExitStack | None = None
         self._told: set[str] = set()
 

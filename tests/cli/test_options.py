@@ -7,16 +7,18 @@ import re
 import typing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import dclust
+from dclust.nightly.job import read_job
 from dclust.options.flags import flag_spelling
 from dclust.options.spec import declared
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.spelling import option, spelling
 from tests.command import dclust as command
-from tests.command import python
+from tests.command import python, summary_of
 from tests.nights import write_job
 from tests.samples import write
 
@@ -50,6 +52,40 @@ def test_an_option_that_a_job_file_lacks_is_named_as_its_caller_gave_it(here):
         dclust.run(job, as_of="soon")
 
 
+def test_a_remedy_is_left_out_where_its_option_does_not_exist(here):
+    table = pd.DataFrame({"x": np.arange(30.0) ** 2, "q": ["1", "2", "tbd"] * 10})
+    Path("in").mkdir()
+    write("in/t.parquet", table)
+    fitting = command("fit", "in", "--columns", "x,q", "--out", "o").stderr
+    assert all(flag in fitting for flag in ("--null.", "--decimal", "--exclude"))
+
+    streaming = command("stream", "in", "--state", "s", "-k", 2, "--once", "--columns", "x,q")
+    assert streaming.stderr.endswith("t.parquet. To do without the column, name it in --exclude.\n")
+    with pytest.raises(dclust.InputError, match=r"parquet\. To do .* in exclude=\.$"):  # noqa: SIM117
+        with dclust.Stream("in", "s", 2, columns=["x", "q"]) as stream:
+            stream.drain()
+
+    dclust.fit(write("clean.parquet", table.assign(q=table["x"] % 7)), "model", 2)
+    predicting = command("predict", "model", "in", "--out", "o").stderr
+    assert "--null." in predicting and "exclude" not in predicting
+    with pytest.raises(dclust.InputError, match=r"no row of zeros\.$"):
+        dclust.KMeans(2, metric="kl").fit(-np.eye(3))
+
+
+def test_a_result_has_the_same_words_from_python_as_from_the_command(here):
+    data = write("t.parquet", pd.DataFrame({"n": [1, 2, 3], "x": [1.0, 2, 9], "y": [3, 1, 2]}))
+    from_python = dclust.fit(data, "a", 2, id="n", columns="x")["columns"]
+    by_flags = summary_of("fit", data, "-k", 2, "--id", "n", "--columns", "x", "--out", "b")
+    assert from_python == by_flags["columns"]
+
+
+def test_an_option_that_a_later_release_adds_changes_no_stored_night(here, monkeypatch):
+    job = read_job(write_job(model={"clip": 0.01}))[0]
+    monkeypatch.setattr("dclust.nightly.job._OPTIONS_OF_FORMAT_1", {"scale"})
+    assert job.definition()["model"] == {"k": "auto", "scale": "standard", "clip": 0.01}
+    assert job.signed_settings()["input"] == {"id": "customer"}
+
+
 def test_a_value_is_written_as_each_front_end_takes_it(here):
     write("t.parquet", pd.DataFrame({"id": [1, 2], "a": [1.0, None], "b": [None, 2.0]}))
     job = write_job(
@@ -69,7 +105,8 @@ def test_a_value_is_written_as_each_front_end_takes_it(here):
 def test_an_error_from_a_worker_is_spelled_by_the_front_end_that_catches_it():
     sent = pickle.dumps(dclust.InputError(f"Give {option('nulls')} or {option('header', False)}."))
     assert pickle.loads(sent).args == ("Give nulls= or header=False.",)
-    with pytest.raises(dclust.InputError) as caught, spelling(flag_spelling([Reading])):
+    assert dclust.InputError(KeyError("x"), 2).args[1] == 2
+    with pytest.raises(dclust.InputError) as caught, spelling(flag_spelling(Reading)):
         raise pickle.loads(sent)
     assert str(caught.value) == "Give --null or --no-header."
 

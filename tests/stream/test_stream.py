@@ -161,7 +161,7 @@ def test_a_wrong_call_leaves_no_state_and_spends_no_file(here):
     assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)
     assert not Path("state").exists()
     assert drain()["rows"] == 100
-    assert "another --half-life: None, not 9.0" in command(*ONCE, "state", "--half-life", 9).stderr
+    assert "None for --half-life, not 9.0" in command(*ONCE, "state", "--half-life", 9).stderr
 
 
 def test_an_empty_folder_is_no_error(here):

@@ -177,7 +177,7 @@ def test_a_file_given_twice_shows_in_the_sampled_ids_of_a_large_table(here, monk
 
 @pytest.mark.parametrize(
     ("odd", "remedy"),
-    [(np.random.default_rng(0).lognormal(0, 3, 900), "log="), (np.arange(900) < 3, "rare flag")],
+    [(np.random.default_rng(0).lognormal(0, 3, 900), "--log"), (np.arange(900) < 3, "rare flag")],
 )
 def test_a_lopsided_result_is_warned_of_with_its_cause_and_remedy(here, odd, remedy):
     plain = np.random.default_rng(1).random(900)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from dclust.errors import InputError
 from dclust.limits import MOST_LEVELS
 from dclust.options.table import Reading
-from dclust.spelling import option, spelled
+from dclust.spelling import option
 from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, plain
 from dclust.tables.feature_kinds import CategoryFeature, DateFeature, ListFeature, NumberFeature
 from dclust.tables.features import Feature
@@ -152,7 +152,7 @@ def _why_no_feature(column: Column, found: Evidence) -> str:
     share = max(found.fits[mark] for mark in MARKS) / max(1, found.filled)
     if share > 0.1:
         word = found.misfits["."].cell[:20]
-        return f"{share:.0%} numbers; if {word!r} means missing, give {spelled(option('nulls'))}"
+        return f"{share:.0%} numbers; if {word!r} means missing, give {option('nulls')}"
     if column.has(is_text):
         return "text"
     return f"not numbers ({plain(next(iter(column.types)))})"
@@ -167,9 +167,9 @@ def _fitting(
         likeliest = max(readings, key=lambda reading: found.fits[reading])
         raise InputError(
             f"Column {feature.name!r} holds {feature.kind}s, but has {found.misfits[likeliest]}. "
-            f"If that means a missing value, name it with {option('nulls')}; else check "
-            f"{option(settled_by)} and {option('skip_lines')}, "
-            f"or name the column in {option('exclude')}."
+            f"If that means a missing value, name it with {option('nulls')}. "
+            f"Else check {option(settled_by)} and {option('skip_lines')}. "
+            f"To do without the column, name it in {option('exclude')}."
         )
     return fitting, found.disputed.get((fitting[0], fitting[-1]))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from dclust.errors import InputError
 from dclust.limits import MOST_COLUMNS
 from dclust.options.table import ColumnChoice, Reading
-from dclust.spelling import option, spelled
+from dclust.spelling import Spelling, option
 from dclust.tables.arrays import is_number, is_number_list
 from dclust.tables.feature_kinds import NumberFeature, ParsedFeature
 from dclust.tables.features import Feature, widths
@@ -146,13 +146,14 @@ class Roles:
         features = tuple(feature for feature in self.features if feature.name not in reasons)
         return replace(self, features=features, left_out={**self.left_out, **reasons})
 
-    def explained(self) -> dict[str, Role]:
+    def explained(self, spelling: Spelling) -> dict[str, Role]:
         roles = {feature.name: Role("feature", feature.explanation) for feature in self.features}
         if self.ids.column:
             roles[self.ids.column] = Role("id", self.id_reason)
         if self.weight:
             roles[self.weight.name] = Role("weight", _given_by("weight"))
-        return roles | {name: Role("left out", why) for name, why in self.left_out.items()}
+        roles |= {name: Role("left out", why) for name, why in self.left_out.items()}
+        return {name: Role(each.role, spelling.of(each.reason)) for name, each in roles.items()}
 
 
 def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:
@@ -175,7 +176,7 @@ def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:
 
 
 def _given_by(name: str) -> str:
-    return spelled(f"given by {option(name)}")
+    return f"given by {option(name)}"
 
 
 def _only_id_like(schema: Schema, spoken_for: Container[str | None]) -> str | None:
@@ -194,7 +195,7 @@ def _by_name(schema: Schema, name: str, choice: ColumnChoice) -> str | None:
     if name in choice.exclude:
         return "excluded"
     if choice.columns:
-        return None if name in choice.columns else spelled(f"not in {option('columns')}")
+        return None if name in choice.columns else f"not in {option('columns')}"
     if name in schema.indexes or _INDEX.fullmatch(name):
         return "a row index"
     if _is_id_name(name):

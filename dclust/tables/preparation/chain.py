@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned
 from dclust.tables.feature_kinds import ListFeature
 from dclust.tables.features import Feature, check_values, starts, widths
@@ -58,7 +59,7 @@ class Preparation:
 
     @property
     def is_linear(self) -> bool:
-        return all(step.is_linear for step in self.steps)
+        return not any(step.bends(column) for step in self.steps for column in range(self.width))
 
     @property
     def mixes_columns(self) -> bool:
@@ -131,7 +132,10 @@ class Preparation:
             steps.append(kind(**own))
             width = steps[-1].width_after(width)
         if arrays:
-            raise ValueError(f"this dclust has no step with {', '.join(arrays)}")
+            raise InputError(
+                f"The model's preparation has {next(iter(arrays))!r}, which this dclust lacks. "
+                "If the file is not damaged, upgrade dclust."
+            )
         if missing == "median" and not any(step.only_fills for step in steps):
             raise ValueError("the medians are missing")
         return cls(tuple(features), scale, missing, tuple(steps))

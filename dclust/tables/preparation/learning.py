@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from dclust.engine import progress
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
+from dclust.options.spec import Form, declared
 from dclust.options.table import Recipe
 from dclust.spelling import option
 from dclust.stats.column_ranges import ColumnRanges
@@ -43,7 +45,7 @@ def learn(
     floored: Sequence[str] = (),
 ) -> Learned:
     """The features in `floored` count as 0 wherever they are below it."""
-    recipe = replace(recipe, log=[table.schema[name].name for name in recipe.log])
+    recipe = _in_the_tables_names(recipe, table)
     raw = _load(table, roles, "median")
     ranges = ColumnRanges.of(raw, table.file_starts)
     useless = _useless(roles, ranges, table.rows, keep_constants)
@@ -80,6 +82,15 @@ def learn(
         passes=passes if are_ready else passes + raw.passes,
         points=raw if are_ready else None,
     )
+
+
+def _in_the_tables_names(recipe: Recipe, table: Table) -> Recipe:
+    names: dict[str, Any] = {
+        each.name: [table.schema[name].name for name in getattr(recipe, each.name)]
+        for each in declared(Recipe)
+        if each.option.form is Form.COLUMNS
+    }
+    return replace(recipe, **names)
 
 
 def _load(table: Table, roles: Roles, missing: str) -> DaskPoints:

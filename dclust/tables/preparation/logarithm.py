@@ -18,8 +18,6 @@ from dclust.tables.preparation.step import Lesson, Step
 class Logarithm(Step):
     """log(1 + |x|), with the sign of x, in the columns where `logged` is 1."""
 
-    is_linear = False
-
     logged: Array
 
     @classmethod
@@ -45,6 +43,9 @@ class Logarithm(Step):
     def sql(self, columns: Sequence[str]) -> list[str]:
         pairs = zip(columns, self.logged, strict=True)
         return [f"SIGN({x}) * LN(1 + ABS({x}))" if is_logged else x for x, is_logged in pairs]
+
+    def bends(self, column: int) -> bool:
+        return bool(self.logged[column])
 
     def _with_sign(self, function: Callable[[Array], Array], rows: Array) -> Array:
         chosen = self.logged > 0

@@ -23,8 +23,6 @@ class Step(ABC):
     """Whether it changes nothing but missing values."""
     loses_values: ClassVar[bool] = False
     """Whether `inverted` cannot bring every row back."""
-    is_linear: ClassVar[bool] = True
-    """Whether a plot of its input has the shapes that the method saw, between any limits."""
     mixes_columns: ClassVar[bool] = False
     """Whether each column that it gives comes from several."""
 
@@ -57,6 +55,10 @@ class Step(ABC):
     @abstractmethod
     def sql(self, columns: Sequence[str]) -> list[str]:
         """`apply`, on expressions."""
+
+    def bends(self, column: int) -> bool:
+        """Whether it changes the shape of a column, as a log does, and not only its scale."""
+        return False
 
     def width_after(self, width: int) -> int:
         return width
