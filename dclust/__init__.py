@@ -6,16 +6,14 @@ Each name is imported on first use, so that the command line does not wait for s
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dclust.errors import (
-    ClusterError,
-    FewerClustersWarning,
-    GateError,
-    InputChangedError,
-    InputError,
-    StoreConflictError,
-)
+from dclust.errors import ClusterError as ClusterError
+from dclust.errors import FewerClustersWarning as FewerClustersWarning
+from dclust.errors import GateError as GateError
+from dclust.errors import InputChangedError as InputChangedError
+from dclust.errors import InputError as InputError
+from dclust.errors import StoreConflictError as StoreConflictError
 from dclust.methods.registry import METHODS
-from dclust.version import __version__
+from dclust.version import __version__ as __version__
 
 if TYPE_CHECKING:  # for editors and type checkers alone
     from dclust import metrics as metrics
@@ -58,7 +56,7 @@ _MODULES = {
     **{entry.estimator: entry.estimator_module for entry in METHODS.values() if entry.estimator},
 }
 
-__all__ = [
+_ALWAYS_THERE = [
     "ClusterError",
     "FewerClustersWarning",
     "GateError",
@@ -68,7 +66,8 @@ __all__ = [
     "__version__",
     "metrics",
 ]
-__all__ += _MODULES
+if not TYPE_CHECKING:  # a type checker could not follow this, and goes by the imports above
+    __all__ = [*_ALWAYS_THERE, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
@@ -80,4 +79,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*_ALWAYS_THERE, *_MODULES]

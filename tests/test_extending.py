@@ -20,7 +20,7 @@ REGISTRY = "dclust/methods/registry.py"
 def run(tmp_path_factory):
     """Runs Python in the copy."""
     copy = tmp_path_factory.mktemp("extended")
-    for name in ("dclust", "tests"):
+    for name in ("dclust", "deploy", "docs", "jobs", "tests"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "pyproject.toml", copy)
     manual = (ROOT / "docs/architecture.md").read_text()
@@ -35,8 +35,7 @@ def run(tmp_path_factory):
 
 
 def test_the_new_method_passes_the_tests_of_every_method(run):
-    files = "tests/methods/test_every_method.py", "tests/estimators/test_docstrings.py"
-    done = run("-m", "pytest", "-q", "-n", 0, "-k", "bands", *files)
+    done = run("-m", "pytest", "-q", "-n", 0, "-k", "bands")
     assert done.returncode == 0, done.stdout
     assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 40
 

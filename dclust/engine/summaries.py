@@ -16,7 +16,8 @@ T = TypeVar("T")
 class Totals:
     """A base for a dataclass that merges field by field.
 
-    A field that is a summary merges, one that is None stays so, and any other is added.
+    A field that is a summary merges, one that is None stays so, and any other is *added*. So it
+    does not suit a least or a greatest value, and a sum of floats depends on the split.
     """
 
     def merge(self, other: Self) -> Self:

@@ -37,6 +37,8 @@ from dclust.methods.result import FitResult
 from dclust.metrics.tally import Tally
 from dclust.stats.column_ranges import require_wide_enough
 
+_OWN_ATTRIBUTES = {"cluster_centers_", "labels_", "inertia_", "n_iter_", "history_"}
+
 
 class ClusterEstimator(ClusterMixin, BaseEstimator):
     """A subclass names its method, and declares the same settings `with_parameters`."""
@@ -123,6 +125,8 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         self.history_ = tuple(result.history)
         self.n_iter_ = result.iterations
         reported = {f"{each.key}_": each.to_json() for each in result.findings}
+        if taken := reported.keys() & _OWN_ATTRIBUTES:
+            raise TypeError(f"A finding cannot be called {min(taken)[:-1]!r}, as an attribute is.")
         reported |= {f"{name}_": value for name, value in result.attributes.items()}
         if isinstance(model, HasHierarchy):
             reported["children_"] = model.children
@@ -156,12 +160,12 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         return model
 
     def _label(self, X: Any, points: Points) -> Tally:
-        judge = _Judge(self._model(), self._inertia_of_distances)
+        labeller = _Labeller(self._model(), self._inertia_of_distances)
         if is_lazy(X):
             self.labels_ = self._predict(X)
-            tally = points.reduce(judge.tally)
+            tally = points.reduce(labeller.tally)
         else:
-            labels, tallies = zip(*points.collect(judge.labels_and_tally), strict=True)
+            labels, tallies = zip(*points.collect(labeller.labels_and_tally), strict=True)
             self.labels_ = np.concatenate(labels)
             tally = merged(*tallies)
         self.inertia_ = tally.sse
@@ -211,7 +215,7 @@ class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         """Minus what `inertia_` would be for X."""
         check_is_fitted(self)
         points = as_points(self._validated(X), sample_weight)
-        return -points.reduce(_Judge(self._model(), self._inertia_of_distances).tally).sse
+        return -points.reduce(_Labeller(self._model(), self._inertia_of_distances).tally).sse
 
     @property
     def _n_features_out(self) -> int:
@@ -225,7 +229,7 @@ def checked(function: Callable[[Array], Any], rows: Array) -> Any:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Labeller:
     """Labels a block, and adds up its costs, or its distances."""
 
     model: CenteredModel

@@ -1,4 +1,4 @@
-"""What each column holds: its range, its gaps, and counts of its leading bits."""
+"""What each column holds: its range, its missing values, and counts of its leading bits."""
 
 import numpy as np
 

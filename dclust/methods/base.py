@@ -36,6 +36,8 @@ class Method(ABC):
     """Whether it has the field `outliers`."""
     has_uneven_clusters: ClassVar[bool] = False
     """Whether tiny clusters are in its nature, and so not worth a warning."""
+    against_noise: ClassVar[str] = "Try other settings."
+    """What to tell a user whose rows all came out as noise."""
     is_exact: ClassVar[bool] = True
     """Whether any split of the rows gives the same bits. If not, it must give the same to 1e-9."""
 

@@ -98,9 +98,8 @@ class Plan:
     def _only_noise(self, result: FitResult[Model]) -> InputError:
         used = [each for each in result.findings if isinstance(each, Estimate) and each.shown]
         figures = ", ".join(f"{each.key}={each.value:.4g}" for each in used)
-        return InputError(
-            f"{self.name} found only noise, with {figures}. Lower min_samples, or widen the reach."
-        )
+        settings = f", with {figures}" if used else ""
+        return InputError(f"{self.name} found only noise{settings}. {self.method.against_noise}")
 
 
 def _require_known(name: str, kind: type[Method], settings: Mapping[str, Any]) -> None:

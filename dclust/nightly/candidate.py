@@ -120,7 +120,7 @@ class Segmenter:
             )
             return Pipeline(table, roles, preparation)
         roles = Roles.assign(table, choice, customers.reading)
-        pipeline, _ = Pipeline.learning(table, roles, customers.recipe, customers.floored)
+        pipeline, _ = Pipeline.learning(table, roles, customers.recipe, floored=customers.floored)
         return pipeline
 
     def _centers(self) -> policy.Centers:

@@ -37,7 +37,7 @@ class Option:
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Words for values that are hard to type."""
     chooses_data: bool = False
-    """Whether it decides which rows or columns count, so that a nightly job refits if it changes."""
+    """Whether it decides which rows or columns count. If it changes, a nightly job refits."""
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Profile:
         )
 
     @property
-    def is_exact(self) -> bool:
+    def covers_all_rows(self) -> bool:
         return bool((self.stands_for == 1).all())
 
     def telling(self, cluster: int, most: int) -> list[int]:

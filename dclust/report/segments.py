@@ -64,7 +64,7 @@ class Segments:
         sizes = profile.sizes
         lines = [self._overview_line(cluster) for cluster in self.shown]
         note = "Figures are medians, or shares where a column is yes or no."
-        if profile.is_exact:
+        if profile.covers_all_rows:
             note += " They cover every row."
         else:
             sampled = len(profile.stands_for)

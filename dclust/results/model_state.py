@@ -42,6 +42,8 @@ def decode_model(document: Mapping[str, Any], arrays: ArrayStore) -> CenteredMod
 
 
 def _encode(model: Model, arrays: ArrayStore, prefix: str) -> dict[str, Any]:
+    if type(model) not in KINDS.values():  # or it would be read back as its base class
+        raise TypeError(f'{type(model).__name__} needs a kind="..." in its class line to be saved.')
     state: dict[str, Any] = {}
     for name, value in model.state().items():
         if isinstance(value, Model):

@@ -41,10 +41,16 @@ class Pipeline:
 
     @classmethod
     def learning(
-        cls, table: Table, roles: Roles, recipe: Recipe, floored: Sequence[str] = ()
+        cls,
+        table: Table,
+        roles: Roles,
+        recipe: Recipe,
+        *,
+        floored: Sequence[str] = (),
+        keep_constants: bool = False,
     ) -> tuple[Self, ColumnRanges]:
         """With a preparation learned from this table; and the ranges of its raw features."""
-        learned = learn(table, roles, recipe, floored=floored)
+        learned = learn(table, roles, recipe, floored=floored, keep_constants=keep_constants)
         pipeline = cls(table, learned.roles, learned.preparation)
         pipeline._points = learned.points
         pipeline._may_lack_values = learned.has_missing

@@ -16,6 +16,7 @@ from dclust.metrics.spread import Spread, radii
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.results.pipeline import Pipeline
 from dclust.spelling import spelled
+from dclust.stats.column_ranges import ColumnRanges
 from dclust.storage.location import Location
 from dclust.stream.memory import StreamMemory
 from dclust.tables.features import Feature, starts
@@ -23,7 +24,6 @@ from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
-from dclust.tables.preparation.learning import Learned, learn
 from dclust.tables.sources.files import Files
 from dclust.tables.sources.listing import InputFile
 from dclust.tables.table import Table
@@ -94,9 +94,9 @@ class Learner:
         roles = Roles.assign(table, self.choice, Reading())
         if self.recipe.scale != "none":
             table = self._with_enough_rows(table, roles, iter(later))
-        learned = learn(table, roles, self.recipe, keep_constants=True)
-        self._tell_of_columns(learned)
-        return learned.roles, learned.preparation
+        first, ranges = Pipeline.learning(table, roles, self.recipe, keep_constants=True)
+        self._tell_of_columns(first.roles, ranges)
+        return first.roles, first.preparation
 
     def _with_enough_rows(self, table: Table, roles: Roles, later: Iterator[InputFile]) -> Table:
         """A first file too small to scale by borrows rows from the files after it."""
@@ -117,9 +117,8 @@ class Learner:
                 continue  # it is set aside in its turn
         return table
 
-    def _tell_of_columns(self, learned: Learned) -> None:
-        roles = learned.roles
-        is_constant = learned.ranges.least == learned.ranges.most
+    def _tell_of_columns(self, roles: Roles, ranges: ColumnRanges) -> None:
+        is_constant = ranges.least == ranges.most
         notes = {name: f"is left out ({why})" for name, why in roles.left_out.items()}
         for feature, first in zip(roles.features, starts(roles.features), strict=True):
             if is_constant[first] and self.recipe.scale != "none":

@@ -231,6 +231,6 @@ def feature_from_json(document: Mapping[str, Any]) -> Feature:
     name = state.pop("name", "")
     width = state.pop("width")
     feature = kind.from_state(name, width, state)
-    if feature.width != width or width < 1:
-        raise ValueError(f"the feature {name!r} does not have its width")
+    if not isinstance(name, str) or feature.width != width or width < 1:
+        raise ValueError(f"the feature {name!r} lacks its name or its width")
     return feature

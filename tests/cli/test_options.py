@@ -29,6 +29,8 @@ dclust.fit("in", "out", 3, date_format="%d", columns=["a"], seed=1)
 dclust.fit("in", "out", skip_lines="two")
 dclust.predict("model", "in", "out", scale="none")
 dclust.Stream("in", "state", 3, half_life="long")
+from dclust import *
+print(KMeans, fit, InputError)
 """
 
 

@@ -11,13 +11,11 @@ import dclust
 from tests.methods.test_every_method import ESTIMATORS, ROWS, every
 from tests.samples import frame, in_parts
 
-BY_SHAPE = {"dbscan", "grid", "agglomerative", "kernel", "spectral"}
-
 
 @every
 def test_reordered_centres_reorder_the_labels_unless_they_are_read_only(name):
     model = clone(ESTIMATORS[name]).fit(ROWS)
-    if name in BY_SHAPE:
+    if not model._fitted.labels_follow_centers:
         with pytest.raises(AttributeError, match="cannot be changed"):
             model.cluster_centers_ = model.cluster_centers_[::-1]
         with pytest.raises(ValueError, match="read-only"):

@@ -77,6 +77,19 @@ def test_any_split_gives_the_same_clusters(name):
         np.testing.assert_array_equal(model.labels_.compute(), whole.labels_)
 
 
+@every
+def test_fractional_weights_give_the_same_fit_on_any_split(name):
+    weights = 0.5 + np.random.default_rng(0).random(600)
+    whole, parts = (
+        clone(ESTIMATORS[name]).fit(form, sample_weight=weights)
+        for form in (ROWS, split(ROWS, 77, 301))
+    )
+    assert_same(name, parts.cluster_centers_, whole.cluster_centers_)
+    if method_named(name).is_exact:
+        for finding in whole._read_only:
+            np.testing.assert_equal(getattr(parts, finding), getattr(whole, finding), finding)
+
+
 @pytest.mark.parametrize("starts", [[0], [0, 1, 250]])
 @every
 def test_a_sample_on_the_driver_gives_the_clusters_that_dask_does(name, starts):
@@ -184,6 +197,7 @@ def test_files_give_the_estimators_model_which_reloads_predicts_and_is_scored(he
             Path("out/model.json").write_text(
                 json.dumps(document | {"fitted": document["fitted"] | {key: cut}})
             )
+            print(f"With {key} cut short, the model must not be sound.")
             with pytest.raises(dclust.InputError, match="damaged"):
                 dclust.load("out")
 

@@ -55,7 +55,7 @@ class IsodataMethod(StartsFromCenters):
         desired = int(self.n_clusters or seeds.k)
         least, most = math.ceil(desired / 2), 2 * desired
         widest, closest = self._thresholds(points, desired, random)
-        now = _Clusters.of(points, seeds.centers)
+        now = _Partition.of(points, seeds.centers)
         smallest = float(now.mass.sum() / desired / 50 if self.min_size is None else self.min_size)
         history: list[Iteration] = []
         quiet = 0
@@ -73,7 +73,7 @@ class IsodataMethod(StartsFromCenters):
                 else:
                     centers = now.merged(closest, least, most)
             if len(centers) != before:
-                now = _Clusters.of(points, centers)
+                now = _Partition.of(points, centers)
             quiet = quiet + 1 if len(now.centers) == before else 0
             history.append(Iteration(number, sse=now.sse, shift=None, restarted=0))
         findings = [
@@ -99,7 +99,7 @@ class IsodataMethod(StartsFromCenters):
         allowed = KRange(math.ceil(desired / 2), 2 * desired, widens=False)
         choice = choose_k(sample, allowed, random)
         k = min(choice.k if choice.clustered else desired, len(sample.rows))
-        pilot = _Clusters.of(sample, KMeansMethod(k).start(sample, random).centers)
+        pilot = _Partition.of(sample, KMeansMethod(k).start(sample, random).centers)
         widest = _WIDER * pilot.deviations.max() if self.max_std is None else self.max_std
         separations = pilot.separations()[1] if len(pilot.centers) > 1 else np.zeros(1)
         closest = _CLOSER * separations.min() if self.min_distance is None else self.min_distance
@@ -107,7 +107,7 @@ class IsodataMethod(StartsFromCenters):
 
 
 @dataclass(frozen=True)
-class _Clusters:
+class _Partition:
     """Clusters that Lloyd has settled. `deviations` are standard ones, clusters by columns."""
 
     centers: Array
@@ -116,7 +116,7 @@ class _Clusters:
     sse: float
 
     @classmethod
-    def of(cls, points: Points, start: Array) -> "_Clusters":
+    def of(cls, points: Points, start: Array) -> "_Partition":
         centers = converge(points, start, _SETTLE).centers
         _, mass, sse = cell_means(points, centers)
         limbs = limbs_up_to(sse or 1, points.survey.rows)

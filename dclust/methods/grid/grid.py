@@ -48,7 +48,7 @@ class DenseCells(Model, kind="cells"):
         return Labels(labels[codes[len(self.cells) :]])
 
     def is_sound(self, columns: int) -> bool:
-        return are_labelled(self.cells, self.labels, columns)
+        return self.size > 0 and are_labelled(self.cells, self.labels, columns)
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class GridMethod(Method):
     """The fields are the parameters of `dclust.GridClustering`."""
 
     has_uneven_clusters = True
+    against_noise = "Lower min_samples, or widen the reach."
 
     cell_size: Annotated[float | None, Positive()] = None
     min_samples: Annotated[float | None, Positive()] = None

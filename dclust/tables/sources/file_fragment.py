@@ -52,13 +52,14 @@ def guarded(file: InputFile, as_format: str, damage: tuple[type[Exception], ...]
 
     `damage` is what the format's library raises on a bad file, besides `OSError`.
     """
+    failures: tuple[type[Exception], ...] = (OSError, *damage)
     file.check_unchanged()
     try:
         with file.access():
             yield
     except MemoryError:
         raise
-    except (OSError, *damage) as error:
+    except failures as error:
         file.check_unchanged()
         if is_failure_of_storage(error):
             raise
