@@ -89,10 +89,15 @@ def test_a_file_whose_first_accent_comes_late_is_utf_8(here):
         ("Report\nname,x,y\na|b|c|d,65,33\nb|c|d|e,5,3\n", ["a|b|c|d", "b|c|d|e"]),
         ('name;"x, y"\n"a, b";"1,5"\n"c, d";"2,25"\n', ["a, b", "c, d"]),
         ("name,x\n\x1dé1,1\n\x1dè2,2\n".encode("cp1252"), ["\x1dé1", "\x1dè2"]),
+        ('x,name,tags\n1,"Doe, Jo",g|a|c|e|d|b|f\n2,"Li, B",a|b|c|d|e|f|g\n', ["Doe, Jo", "Li, B"]),
+        ('y;name;x\n1,5;"a\nb";1\n2,5;c;2\n3,25;"d\ne";4\n', ["a\nb", "c", "d\ne"]),
+        ("name\tx\nGroß\t€5\nb\t€7\n".encode("cp1252"), ["Groß", "b"]),
+        ("\n" * 300 + "name,x\na,1\nb,2\n", ["a", "b"]),
         ("Report, 2026\n\nname;x\na;1,5\nb;2,25\nc;7,5\n", ["a", "b", "c"]),
         ('name,x\n"a \\"b\\", c",1\nd,2\ne,4\n', ['a "b", c', "d", "e"]),
         ("name,x\nC:\\a\\,1\nC:\\b\\,2\nC:\\,4\n", ["C:\\a\\", "C:\\b\\", "C:\\"]),
     ],
+    ids=lambda value: str(value).strip()[:20],
 )
 def test_marks_inside_cells_and_titles_do_not_mislead_the_sniffer(here, text, names):
     assert fit(text, id="name")[2]["name"] == names

@@ -7,6 +7,7 @@ import csv
 import io
 import re
 import statistics
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -30,8 +31,8 @@ from dclust.tables.sources.listing import InputFile
 _HEAD_BYTES = 2**18
 _HEAD_LINES = 200
 _DELIMITERS = ",;\t|"
-_QUOTED = re.compile('"[^"]*"')
-_CONTROL_BYTES = bytes(range(32))
+_QUOTED_CELL = re.compile(f'(?<![^{_DELIMITERS}\r\n]) *("[^"]*")+')
+_CONTROLS_AS_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
 
 
@@ -55,7 +56,8 @@ def inspect(file: InputFile, options: Reading, sniffed: Sniffed) -> CsvFragment:
 def _dialect(head: bytes, whole: bool, options: Reading, file: str, sniffed: Sniffed) -> CsvDialect:
     """From the first bytes of a file, which are the `whole` of a small one."""
     encoding, lines = _first_lines(head, whole, options, file)
-    delimiter, escape = _sniff(lines[:_HEAD_LINES], options.delimiter, file, sniffed)
+    filled = list(islice(filter(str.strip, lines), _HEAD_LINES))
+    delimiter, escape = _sniff(filled, options.delimiter, file, sniffed)
     # A sniffed ' is as likely to be an apostrophe, and would swallow the rows up to the next.
     quote = None if options.quote == "none" else options.quote or '"'
 
@@ -63,7 +65,7 @@ def _dialect(head: bytes, whole: bool, options: Reading, file: str, sniffed: Sni
     reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, escapechar=escape)
     rows = [
         _Row([cell.strip() for cell in cells], reader.line_num)
-        for cells in islice(reader, _HEAD_LINES)
+        for cells in islice(filter(None, reader), _HEAD_LINES)
     ]
     rows = [row for row in rows if any(row.cells)] or rows
     table = [row.cells for row in rows]
@@ -116,7 +118,7 @@ def _first_lines(head: bytes, whole: bool, options: Reading, file: str) -> tuple
 
 def _encoding(head: bytes) -> str:
     if b"\0" not in head:  # a few control bytes, as in bar codes, would pass for a binary file
-        head = head.translate(None, _CONTROL_BYTES)
+        head = head.translate(_CONTROLS_AS_SPACES)
     found = chardet.detect(
         head, include_encodings=_ENCODINGS, max_bytes=LONGEST_LINE, compat_names=False
     )["encoding"]
@@ -131,40 +133,38 @@ def _sniff(
     has_escapes = any('\\"' in line for line in lines)
     if given and not has_escapes:
         return given, None
-    lines = _without_title([line for line in lines if line.strip()])
-    likeness = lines[0], has_escapes
+    unquoted = _QUOTED_CELL.sub('""', "".join(lines).replace('\\"', "")).splitlines()
+    candidates = given or _most_regular(unquoted)
+    likeness = lines[0], candidates, has_escapes
     if likeness not in sniffed:
         detector = clevercsv.Detector()
-        sniffed[likeness] = detector.detect("".join(lines), delimiters=given or _DELIMITERS)
+        sniffed[likeness] = detector.detect("".join(lines), delimiters=candidates)
     found = sniffed[likeness]
     escape = "\\" if has_escapes and found and found.escapechar == "\\" else None
     if given:
         return given, escape
 
-    unquoted = [_QUOTED.sub("", line) for line in lines]
-    if found is None and any(map(_marks, unquoted)):
+    if found is None and any(mark in line for line in unquoted for mark in _DELIMITERS):
         raise InputError(f"Cannot tell how {file} is delimited. Give {option('delimiter')}.")
     delimiter = found.delimiter if found and found.delimiter else ","  # one column has none
-    _require_no_rival(delimiter, unquoted, file)
+    _require_no_rival(delimiter, [line for line in unquoted if delimiter in line], file)
     return delimiter, escape
 
 
-def _marks(line: str) -> int:
-    return max(line.count(mark) for mark in _DELIMITERS)
-
-
-def _without_title(lines: Sequence[str]) -> Sequence[str]:
-    """A title misleads the sniffer, so it starts at a line over half as full as the middle one."""
-    usual = _marks(lines[len(lines) // 2])
-    first = next(at for at, line in enumerate(lines) if 2 * _marks(line) > usual or not usual)
-    return lines[first:]
+def _most_regular(lines: Sequence[str]) -> str:
+    """The marks that the most lines have equally often. A title is then one line against many."""
+    agreeing = {}
+    for mark in _DELIMITERS:
+        usual, times = Counter(line.count(mark) for line in lines).most_common(1)[0]
+        agreeing[mark] = times if usual else 0
+    return "".join(mark for mark in _DELIMITERS if agreeing[mark] == max(agreeing.values()))
 
 
 def _require_no_rival(delimiter: str, lines: Sequence[str], file: str) -> None:
     """`1,5;2,5` may be two numbers with decimal commas, or three cells."""
     for rival in ";\t":
         counts = {(line.count(","), line.count(rival)) for line in lines}
-        if len(counts) > 1:
+        if len(counts) != 1:
             continue
         commas, rivals = counts.pop()
         if rivals and (delimiter == "," or (delimiter == rival and commas >= rivals)):
