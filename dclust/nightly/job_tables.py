@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, create_model
 
-from dclust.options.spec import declared
+from dclust.options.spec import Declared, declared
 
 Extended = TypeVar("Extended", bound="JobTable")
 
@@ -26,10 +26,15 @@ def with_options(*groups: type) -> Callable[[type[Extended]], type[Extended]]:
         for group in groups:
             for each in declared(group):
                 if each.name not in table.model_fields:
-                    keys[each.name] = (Texts, []) if each.is_list else (each.type, each.default)
+                    keys[each.name] = _as_key(each)
         return create_model(table.__name__, __base__=table, __module__=table.__module__, **keys)
 
     return extended
+
+
+def _as_key(option: Declared) -> tuple[Any, Any]:
+    """Its type and its default."""
+    return (Texts, list(option.default)) if option.is_list else (option.type, option.default)
 
 
 def in_words(failure: ValidationError, job: type[JobTable]) -> str:

@@ -177,7 +177,8 @@ def _fitting(
 def _in_doubt(feature: Feature, doubt: Example, settled_by: str, examples: str) -> InputError:
     return InputError(
         f"Column {feature.name!r} can be read in two ways: it has {doubt}. "
-        f"Settle it with {option(settled_by)}, such as {examples}."
+        f"Settle it with {option(settled_by)}, such as {examples}. "
+        f"Or store it as {feature.kind}s, and not as text."
     )
 
 
@@ -195,7 +196,8 @@ def _require_year_last(name: str, found: Evidence, reading: str) -> None:
         return
     raise InputError(
         f"Column {name!r} may have the year first or last: it has {doubt}. "
-        f"Settle it with {option('date_format')}, such as {_formats(doubt, 'ymd', reading)}."
+        f"Settle it with {option('date_format')}, such as {_formats(doubt, 'ymd', reading)}. "
+        "Or write years with four digits."
     )
 
 
@@ -209,7 +211,7 @@ def _require_century(name: str, found: Evidence, reading: str | None) -> None:
     if doubt and reading in ("dmy", "mdy"):
         raise InputError(
             f"Column {name!r} has {doubt}, whose year may be of either century. Write years with "
-            f"four digits; or for 2050 to 2068, give "
+            f"four digits. For 2050 to 2068, give "
             f"{option('date_format', _format(doubt, reading))}."
         )
 

@@ -52,9 +52,9 @@ class Roles:
     def __post_init__(self) -> None:
         if not self.features:
             why = "; ".join(f"{name!r}: {why}" for name, why in list(self.left_out.items())[:5])
-            why = why or f"if it is CSV, check {option('delimiter')}"
+            cause = f" ({why})." if why else f". If it is CSV, check {option('delimiter')}."
             raise InputError(
-                f"No numeric column is left to cluster on ({why}). "
+                f"No numeric column is left to cluster on{cause} "
                 f"To use text or dates, name them in {option('columns')}."
             )
         width = sum(widths(self.features))
