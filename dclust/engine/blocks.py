@@ -124,6 +124,9 @@ class Block:
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * self.weights
 
+    def weights_at(self, chosen: Array) -> Array:
+        return np.ones(len(chosen)) if self.weights is None else self.weights[chosen]
+
     def whole_weights(self, unit: float) -> Array:
         """In the survey's `weight_unit`, so that their sums do not depend on order."""
         if self.weights is None:

@@ -30,13 +30,12 @@ class RowSample:
         cut = np.partition(part, limit - 1)[limit - 1] if len(part) >= limit else below
         chosen = np.flatnonzero(keys <= cut if cut < below else keys < below)
         chosen = chosen[np.argsort(keys[chosen], kind="stable")[:limit]]
-        weights = np.ones(len(chosen)) if block.weights is None else block.weights[chosen]
         return cls(
             limit=limit,
             keys=keys[chosen],
             positions=block.start + chosen,
             rows=block.rows[chosen],
-            weights=weights,
+            weights=block.weights_at(chosen),
         )
 
     def merge(self, other: "RowSample") -> "RowSample":

@@ -50,8 +50,7 @@ class Strata:
         """With the columns `rows` and `weights`. A row labelled -1 must have an infinite key."""
 
         def take(chosen: Array) -> dict[str, Array]:
-            weights = np.ones(len(chosen)) if block.weights is None else block.weights[chosen]
-            return {"rows": block.rows[chosen], "weights": weights}
+            return {"rows": block.rows[chosen], "weights": block.weights_at(chosen)}
 
         positions = np.arange(block.start, block.start + len(keys))
         return cls.of(keys, positions, np.maximum(labels, 0), k, quota, take)
