@@ -49,7 +49,7 @@ def _remedy(model: TableModel, cluster: int, column: int, ranges: ColumnRanges) 
             f"or try {option('scale', 'minmax')}"
         )
     clipping = option("clip", 0.01)
-    is_bent = any(step.bends(column) for step in model.preparation.steps)
+    is_bent = model.preparation.bends(column)
     if isinstance(feature_at(model.preparation.features, column), NumberFeature) and not is_bent:
         return (
             f"has far-out values. Try {option('log')} on it and on columns like it, or {clipping}"

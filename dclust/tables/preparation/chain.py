@@ -59,11 +59,14 @@ class Preparation:
 
     @property
     def is_linear(self) -> bool:
-        return not any(step.bends(column) for step in self.steps for column in range(self.width))
+        return not any(self.bends(column) for column in range(self.width))
 
     @property
     def mixes_columns(self) -> bool:
         return any(step.mixes_columns for step in self.steps)
+
+    def bends(self, column: int) -> bool:
+        return any(step.bends(column) for step in self.steps)
 
     def step(self, kind: type[_Kind]) -> _Kind | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
