@@ -33,7 +33,7 @@ def open_table(snapshot: Snapshot, reading: Reading) -> Table:
     views = [
         view.counted(own) if view.filters else view for view, own in zip(views, counts, strict=True)
     ]
-    if not any(any(view.group_rows) for view in views):
+    if not any(view.rows for view in views):
         raise _no_match(reading)
     return Table.of(views, ruled_out)
 
