@@ -80,6 +80,11 @@ def rows_that_fit(columns: int) -> int:
     return min(2**20, 2**23 // columns)
 
 
+def few_rows(most: int, columns: int) -> int:
+    """For an estimate that is made many times: `most`, but down to a quarter for wide rows."""
+    return min(most, max(most // 4, 64 * most // columns))
+
+
 def draw(points: Points, count: int, random: RandomStream) -> RowSample:
     """`count` rows by weight, without replacement; fewer if no more have any weight."""
     return points.reduce(partial(_draw, count, random))

@@ -9,7 +9,7 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.methods.seeding.coreset import coreset
 from dclust.methods.seeding.cover import Cover
 from tests import twins
-from tests.samples import blobs, column, in_parts, missed_clusters
+from tests.samples import blobs, column, in_parts, missed_clusters, same_grouping
 
 
 def test_the_search_leaves_a_local_optimum_that_lloyd_keeps():
@@ -58,3 +58,15 @@ def test_every_true_cluster_is_found_in_89_of_90_default_runs(public):
             model = KMeans(len(set(truth)), random_state=seed).fit(rows)
             misses += missed_clusters(model.cluster_centers_, rows, truth) > 0
     assert misses <= 1
+
+
+def test_few_clusters_in_one_cloud_with_a_rare_far_group_cost_the_same_from_any_seed():
+    """Halving the cloud is a deep optimum at k = 2, though parting the far group costs less."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(8000, 6))
+    rows[:, 1] += 0.3 * rows[:, 0]
+    rows[:, 5] = rng.random(8000) < 0.04
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    for seed in range(8):
+        labels = KMeans(2, random_state=seed).fit(rows).labels_
+        assert same_grouping(labels, rows[:, 5])

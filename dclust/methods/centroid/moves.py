@@ -9,9 +9,11 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
+from dclust.kernels.distances import Targets
 from dclust.kernels.neighbours import nearest_others, to_runner_up
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.centroid.assign import label
+from dclust.methods.centroid.assign import cell_means, label
+from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.stats.by_label import LabelTotals, limbs_up_to
 from dclust.stats.row_sample import priorities
 from dclust.stats.strata import Strata
@@ -27,6 +29,12 @@ class Solution:
 class _Errors(Totals):
     totals: LabelTotals
     drawn: Strata
+
+
+def settled(points: Points, centers: Array, stop: StopRule) -> Solution:
+    """Where Lloyd's iteration takes these centres."""
+    step = converge(points, centers, stop)
+    return Solution(step.centers, step.record.sse or 0.0)
 
 
 def grown(
@@ -48,6 +56,22 @@ def grown(
 def pruned(points: Points, now: Solution, k: int) -> Array:
     """The `k` most useful centres."""
     return np.delete(now.centers, least_useful(points, now, len(now.centers) - k), axis=0)
+
+
+def merged(points: Points, now: Solution, k: int) -> Array:
+    """`k` centres, by joining the pair that costs least (Ward's rule) again and again."""
+    means, mass, _ = cell_means(points, now.centers)
+    centers = means[mass > 0]
+    mass = mass[mass > 0]
+    while len(centers) > k:
+        costs = Targets(centers).squared_distances(centers) / np.add.outer(1 / mass, 1 / mass)
+        np.fill_diagonal(costs, np.inf)
+        kept, gone = divmod(int(costs.argmin()), len(centers))
+        mass[kept] += mass[gone]
+        centers[kept] += (centers[gone] - centers[kept]) * (mass[gone] / mass[kept])
+        centers = np.delete(centers, gone, axis=0)
+        mass = np.delete(mass, gone)
+    return centers
 
 
 def least_useful(points: Points, now: Solution, count: int) -> list[int]:

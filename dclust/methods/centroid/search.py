@@ -12,8 +12,9 @@ from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.centroid.lloyd import StopRule, converge
-from dclust.methods.centroid.moves import Solution, grown, pruned
+from dclust.methods.centroid.lloyd import StopRule
+from dclust.methods.centroid.moves import Solution, grown, pruned, settled
+from dclust.methods.centroid.scouting import scouted
 from dclust.methods.seeding.coreset import coreset
 from dclust.methods.seeding.cover import Cells
 from dclust.stats.row_sample import rows_that_fit
@@ -30,6 +31,12 @@ _WORK = 3e11
 """An effort of 1 buys this many multiply-adds, counted as if no row were ever skipped."""
 _FEWEST_PASSES = 30
 _MOST_PASSES = 2000
+
+_MOST_SCOUTED = 12
+"""With more clusters than this, a restart seldom gets them all right at once."""
+_RESTARTS = 9
+_WORTH_SETTLING = 1.03
+"""Centres from a few rows cost about this many times what they will once they have seen all."""
 
 
 def sample_size(k: int, columns: int) -> int:
@@ -59,18 +66,26 @@ def search(points: Points, centers: Array, effort: float, random: RandomStream) 
         left = last_pass - points.passes
         progress.report("Searching", budget - left, budget)
         most = max(1, min(100, left // 2))
-        step = converge(points, start, StopRule(most, tol))
-        assert step.record.sse is not None
-        return Solution(step.centers, step.record.sse)
+        return settled(points, start, StopRule(most, tol))
 
     best = settle(centers, _SETTLED)
-    depth = min(k, max(5, k // 12))
+    if k <= _MOST_SCOUTED and best.sse:
+        restarts = min(math.ceil(effort * _RESTARTS), budget // 8)
+        rival = scouted(points, best.centers, restarts, random.of("scouts"))
+        if rival and rival.sse < _WORTH_SETTLING * best.sse:
+            rival = settle(rival.centers, _SETTLED)
+            if rival.sse < best.sse and len(rival.centers) == k:
+                best = rival
+
+    depth = max(5, k // 12)
     failures = 0
     patience = math.ceil(effort * min(12, 2 + k // 4))
     for breath in count():
         if failures >= patience or last_pass - points.passes < 12 or not best.sse:
             break
         inhaled = settle(grown(points, best, depth, random.of(breath)), _ROUGH)
+        if lacking := k + depth - len(inhaled.centers):  # a cluster splits only once at a time
+            inhaled = settle(grown(points, inhaled, lacking, random.of(breath, "more")), _ROUGH)
         exhaled = settle(pruned(points, inhaled, k), _SETTLED)
         if exhaled.sse > best.sse * (1 - _GAIN):
             failures += 1
