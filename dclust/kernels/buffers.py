@@ -21,7 +21,8 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A read-only, row-major view, so that a kernel compiles once for all inputs."""
-    view = np.require(np.asarray(array, dtype), requirements=["C", "A"]).view()
+    view = np.asarray(array, dtype, order="C")
+    view = view.view() if view.flags.aligned else view.copy()
     view.flags.writeable = False
     return view
 
