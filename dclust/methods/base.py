@@ -48,7 +48,7 @@ class Method(ABC):
     def fit(self, points: Points, random: RandomStream) -> FitResult[Model]: ...
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
-        """For a method with a `k_setting`, when k is not given."""
+        """For a method with a `k_setting`, when k is not given. `random` is that of the fit."""
         return as_borrowed(choose_k(points, wanted, random))
 
     @property

@@ -86,7 +86,7 @@ class Plan:
         method = self.method
         choice = None
         if self.wanted and method.k_setting:
-            choice = method.choose_k(points, self.wanted, RandomStream(seed).of("k"))
+            choice = method.choose_k(points, self.wanted, RandomStream(seed))
             method = replace(method, **{method.k_setting: choice.k})
         result = method.fit(points, RandomStream(seed))
         result.warn_if_short()

@@ -47,7 +47,6 @@ def silhouette_of(
     random: RandomStream,
     budget: int = EXACT_ROWS,
     folds: int = _FOLDS,
-    repeats: bool = True,
 ) -> Silhouette | None:
     """The silhouette, or None with under two clusters or too many for a sample to stand for."""
     census = points.reduce(partial(_census, labeller, k))
@@ -58,8 +57,9 @@ def silhouette_of(
         return None
     sample = points.reduce(partial(_draw, labeller, k, quota, random)).in_order()
     rows, weights = sample.columns["rows"], sample.columns["weights"]
-    whole = repeats and points.survey.whole_weights
-    return from_sample(rows, sample.labels, weights, sizes, mass, whole, folds)
+    return from_sample(
+        rows, sample.labels, weights, sizes, mass, points.survey.whole_weights, folds
+    )
 
 
 def from_sample(

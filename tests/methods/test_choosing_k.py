@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+from dclust import evaluate, fit
 from dclust.engine.inputs import as_points
+from dclust.engine.local_points import LocalPoints
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.choosing_k.by_kmeans import choose_k
 from dclust.methods.choosing_k.ranges import parse_k
+from dclust.methods.choosing_k.stability import Resamples
 from tests.command import dclust, summary_of
 from tests.samples import blobs, frame, in_parts, labels_in, write
 
@@ -15,10 +18,10 @@ def choose(rows, wanted="auto"):
     return choose_k(as_points(rows), parse_k(wanted), RandomStream(0))
 
 
-def test_auto_comes_within_a_tenth_on_eight_of_ten_standard_sets(public):
+def test_auto_finds_the_k_of_ten_standard_sets(public):
     names = ["s1", "s2", "s3", "s4", "a1", "a3", "unbalance", "d31", "hepta", "engytime"]
     sets = [(choose(rows).k, len(set(truth))) for rows, truth in map(public, names)]
-    assert sum(abs(found - true) <= true / 10 for found, true in sets) >= 8, sets
+    assert all(found == true for found, true in sets), sets
 
 
 def test_the_range_widens_past_an_early_peak():
@@ -75,3 +78,60 @@ def test_a_chosen_k_gives_the_model_that_asking_for_it_gives(here):
 def test_a_bad_k_is_refused(here, given):
     result = dclust("fit", write("t.parquet", {"x": [1, 2]}), "-k", given, "--out", "o")
     assert (result.exit_code, given in result.stderr) == (2, True)
+
+
+def customers(rows=3000, seed=0):
+    """One cloud: amounts that rise with a customer's size, and three flags."""
+    rng = np.random.default_rng(seed)
+    amounts = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 7))
+    return np.hstack([amounts / 2**0.5, rng.random((rows, 3)) < [0.5, 0.3, 0.02]])
+
+
+def test_one_cloud_gets_a_stable_handful_of_segments_though_two_score_best():
+    found = choose(customers())
+    trials = {trial["k"]: trial for trial in found.trials}
+    assert (found.best["silhouette"], found.clustered, max(trials)) == (2, False, 20)
+    stabilities = {k: trial["stability"] for k, trial in trials.items() if trial["stability"]}
+    assert list(stabilities) == [3, 4, 5, 6, 7, 8]
+    assert stabilities[found.k] >= max(stabilities.values()) - 0.02
+    assert trials[found.k]["smallest_share"] >= 0.05
+
+
+def test_a_range_of_large_ks_is_kept_to_on_one_cloud():
+    assert 10 <= choose(customers(1000), "10..14").k <= 14
+
+
+def test_two_groups_that_lie_apart_are_two():
+    rows = RNG.normal(size=(2000, 10))
+    rows[:700] += 2
+    found = choose(rows)
+    assert (found.k, found.clustered) == (2, True)
+
+
+def test_sixteen_overlapping_clusters_in_twenty_columns_are_found_without_going_far():
+    rng = np.random.default_rng(1)
+    rows = rng.normal(size=(16, 20)).repeat(300, axis=0) + rng.normal(size=(4800, 20))
+    found = choose(rows)
+    assert (found.k, found.clustered) == (16, True)
+    assert found.trials[-1]["k"] <= 40
+
+
+def test_a_dozen_distinct_rows_that_repeat_are_tried_beyond_two():
+    assert choose(np.eye(12).repeat(50, axis=0)).trials[-1]["k"] == 12
+
+
+def test_real_clusters_are_stable_and_the_halves_of_a_ball_are_not():
+    ball = RNG.normal(size=(1000, 8))
+    sample = LocalPoints(np.vstack([ball, ball[:500] + 30]))
+    centers = np.array([[30.0] * 8, [1] + [0] * 7, [-1] + [0] * 7])
+    far, *halves = Resamples(sample, RandomStream(0)).stability(centers)
+    assert far == 1
+    assert max(halves) < 0.7
+
+
+def test_the_table_scores_the_models_that_one_gets(here):
+    data = write("t.parquet", frame(customers()))
+    for trial in fit(data, "chosen", report=False)["k_choice"]["trials"][:7]:
+        sse = fit(data, "o", trial["k"], report=False)["sse"]
+        assert trial["sse"] == pytest.approx(sse, rel=1e-9)
+        assert trial["silhouette"] == pytest.approx(evaluate("o", data)["silhouette"], abs=0.02)

@@ -111,7 +111,12 @@ class KMeansMethod(StartsFromCenters):
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         sample = without_outliers(points, self.outliers, random) if self.outliers else points
-        return choose_k(self._embedded(sample), wanted, random)
+        plain = replace(self, outliers=0.0, metric=EUCLIDEAN)
+
+        def fit(rows: Points, k: int) -> Array:
+            return replace(plain, n_clusters=k).fit(rows, random).model.centers
+
+        return choose_k(self._embedded(sample), wanted, random.of("k"), fit)
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         points = self._embedded(points)

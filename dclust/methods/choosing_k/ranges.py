@@ -12,7 +12,9 @@ from dclust.limits import MOST_CLUSTERS, MOST_K_TRIED
 from dclust.methods import checks
 from dclust.spelling import option
 
-FIRST_TOP = 16
+HANDY = range(3, 9)
+"""As many segments as people can keep in mind and act on."""
+FIRST_TOP = 20
 AUTO_CAP = 128
 ROWS_PER_CLUSTER = 5
 """With fewer, `auto` would score clusters of a row or two."""
@@ -22,6 +24,7 @@ CRITERIA = {
     "silhouette": "Silhouette: higher is better",
     "calinski_harabasz": "Calinski-Harabasz: higher is better",
     "gap": "Gap statistic: higher is further from noise",
+    "stability": "Stability: 1 if resampled rows give the same segments",
     "bic": "BIC: lower is better",
     "jump": "Jump in the height of merges: higher is better",
     "eigengap": "Eigengap: higher is better",
@@ -108,9 +111,16 @@ class Choice:
 
 
 def try_range(
-    wanted: KRange, rows: int, trial: Callable[[int], Any], improving: Callable[[list[Any]], bool]
+    wanted: KRange,
+    rows: int,
+    trial: Callable[[int], Any],
+    improving: Callable[[list[Any]], bool],
+    settled: Callable[[list[Any]], bool] = lambda _: False,
 ) -> list[Any]:
-    """The trials of k = 1, for comparison, and of the range. They end with the first None."""
+    """The trials of k = 1, for comparison, and of the range. They end with the first None.
+
+    A range widens while the trials are `improving`, and a widened one ends once they are `settled`.
+    """
     k = 1
     trials = [trial(k)]
     for top in wanted.tops(rows):
@@ -121,6 +131,8 @@ def try_range(
             if found is None:
                 return trials
             trials.append(found)
-        if not improving(trials):
+            if wanted.widens and k > FIRST_TOP and settled(trials):
+                return trials
+        if k < wanted.least or not improving(trials):
             break
     return trials

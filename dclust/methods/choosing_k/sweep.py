@@ -1,27 +1,32 @@
-"""Score k-means at one k after another on a sample, each fit growing out of the one before."""
+"""Score k-means at one k after another, on a sample."""
 
-import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.methods.centroid.assign import cell_means, label
-from dclust.methods.centroid.lloyd import StopRule, converge
-from dclust.methods.centroid.moves import Solution, grown, pruned
+from dclust.methods.centroid.assign import cell_means, label, tally_at
+from dclust.methods.centroid.moves import Solution
+from dclust.methods.choosing_k.gap import Gap
+from dclust.methods.choosing_k.ladder import Ladder
+from dclust.methods.choosing_k.ranges import HANDY
 from dclust.metrics.dispersion import calinski_harabasz
 from dclust.metrics.silhouettes import silhouette_of
+from dclust.stats.row_sample import few_rows
 
-_REFERENCES = 4
-_STOP = StopRule(30, 1e-3)
-_SILHOUETTE_ROWS = 2000
-_LEAST_STEPS = 3
+_SILHOUETTE_ROWS = 1500
+_GAP_ROWS = 2500
 _TINY = 0.05
 """A cluster is tiny with under this part of an even share of the weight."""
+
+FullFit = Callable[[LocalPoints, int], Array]
+"""The centres that asking for some k would give on these rows."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,6 @@ class Trial:
     """The scores of k-means at one k.
 
     `sse` is scaled to all rows. `tiny` counts the clusters that have almost no weight.
-    `gap` is that of Tibshirani, Walther and Hastie (2001), and `gap_error` their s_k.
     """
 
     k: int
@@ -40,69 +44,70 @@ class Trial:
     gap_error: float | None
     smallest_share: float
     tiny: int
-
-
-class Ladder:
-    """k-means on some points at ever larger k."""
-
-    def __init__(self, points: LocalPoints, random: RandomStream) -> None:
-        self.points = points
-        self._random = random
-        self.now = self._settled(points.rows[:1].astype(np.float64))
-
-    def climb(self, k: int, breaths: int) -> Solution:
-        """A solution with k centres, or with one for each distinct row if those are fewer."""
-        while self.now.sse and len(self.now.centers) < k:
-            have = len(self.now.centers)
-            self.now = self._grown(k - have, self._random.of(have), step=0.05)
-            if len(self.now.centers) == have:
-                break
-        if k == 1 or len(self.now.centers) != k or not self.now.sse:
-            return self.now
-        for breath in range(breaths):
-            inhaled = self._grown(2 + k // 8, self._random.of(k, breath), step=0.5)
-            exhaled = self._settled(pruned(self.points, inhaled, k))
-            if exhaled.sse < self.now.sse and len(exhaled.centers) == k:
-                self.now = exhaled
-        return self.now
-
-    def _grown(self, extra: int, random: RandomStream, step: float) -> Solution:
-        return self._settled(grown(self.points, self.now, extra, random, step))
-
-    def _settled(self, centers: Array) -> Solution:
-        step = converge(self.points, centers, _STOP)
-        return Solution(step.centers, step.record.sse or 0.0)
+    stability: float | None = None
 
 
 class Sweep:
-    """Trials on a `sample` that stands for a table of `rows` rows. Call `trial` with k rising."""
+    """Trials on a `sample` that stands for a table of `rows` rows. Call `trial` with k rising.
 
-    def __init__(self, sample: LocalPoints, rows: float, random: RandomStream) -> None:
+    A quick fit grows out of the one before, and may end in another optimum than a user would get.
+    So the ks that users most often take are fitted in full.
+    """
+
+    def __init__(
+        self, sample: LocalPoints, rows: float, fit: FullFit | None, random: RandomStream
+    ) -> None:
+        self.sample = sample
+        self.trials: dict[int, Trial] = {}
+        self.centers: dict[int, Array] = {}
         self._rows = rows
+        self._fit = fit
         self._random = random
-        self.ladder = Ladder(sample, random.of("data"))
-        self._references = [
-            Ladder(points, random.of("reference", number))
-            for number, points in enumerate(_references(sample, random.of("uniform")))
-        ]
+        self._fitted_in_full = {1}
+        self._ladder = Ladder(sample, random.of("data"))
+        self._gap = Gap(sample, few_rows(_GAP_ROWS, sample.survey.columns), random.of("gap"))
 
     def trial(self, k: int) -> Trial | None:
         """The scores at k, or None if the rows are too few for k clusters."""
-        sample = self.ladder.points
-        found = self.ladder.climb(k, breaths=1)
-        if len(found.centers) < k:
+        if self._fit and 1 < k <= HANDY[-1]:
+            centers = self._full_fit(self._fit, k)
+            self._ladder.now = Solution(centers, tally_at(self.sample, centers).sse)
+        else:
+            centers = self._ladder.climb(k, breaths=1).centers
+        if len(centers) < k:
             return None
-        means, mass, sse = cell_means(sample, found.centers)
+        self._score(centers)
+        return self.trials[k]
+
+    def refit(self, ks: Iterable[int]) -> bool:
+        """Score full fits in place of the quick ones, among these. Says whether there were any."""
+        if self._fit is None:
+            return False
+        quick = [k for k in ks if k in self.trials and k not in self._fitted_in_full]
+        for k in quick:
+            centers = self._full_fit(self._fit, k)
+            if len(centers) == k:
+                self._score(centers)
+        return bool(quick)
+
+    def _full_fit(self, fit: FullFit, k: int) -> Array:
+        self._fitted_in_full.add(k)
+        with progress.listening(None):
+            return fit(self.sample, k)
+
+    def _score(self, centers: Array) -> None:
+        k = len(centers)
+        means, mass, sse = cell_means(self.sample, centers)
         shares = mass / mass.sum()
-        silhouette = self._silhouette(found.centers) if k > 1 else None
         index = None
         if k > 1 and sse:
             index = calinski_harabasz(np.nan_to_num(means), mass, sse, self._rows)
-        gap, gap_error = self._gap(k, sse)
-        return Trial(
+        gap, gap_error = self._gap.at(centers)
+        self.centers[k] = centers
+        self.trials[k] = Trial(
             k=k,
             sse=sse,
-            silhouette=silhouette,
+            silhouette=self._silhouette(centers) if k > 1 else None,
             calinski_harabasz=index,
             gap=gap,
             gap_error=gap_error,
@@ -113,45 +118,10 @@ class Sweep:
     def _silhouette(self, centers: Array) -> float | None:
         k = len(centers)
         labeller = partial(_labels, centers)
-        budget = max(_SILHOUETTE_ROWS, 8 * k)
-        scored = silhouette_of(
-            self.ladder.points, labeller, k, self._random, budget, folds=0, repeats=False
-        )
+        budget = max(few_rows(_SILHOUETTE_ROWS, centers.shape[1]), 12 * k)
+        scored = silhouette_of(self.sample, labeller, k, self._random, budget, folds=0)
         return scored.score if scored else None
-
-    def _gap(self, k: int, sse: float) -> tuple[float | None, float | None]:
-        """The gap statistic and its error, unless a cost is 0."""
-        costs = [ladder.climb(k, breaths=0).sse for ladder in self._references]
-        if not sse or not all(costs):
-            return None, None
-        logs = np.log(costs) - math.log(sse)
-        return float(logs.mean()), float(logs.std() * math.sqrt(1 + 1 / len(logs)))
 
 
 def _labels(centers: Array, block: Block) -> Array:
     return label(block, centers)[0].view(np.int32)
-
-
-def _references(sample: LocalPoints, random: RandomStream) -> list[LocalPoints]:
-    """Rows of the same weights, uniform in the sample's box along its principal axes."""
-    rows = sample.rows - np.average(sample.rows, axis=0, weights=sample.weights)
-    step = math.ceil(len(rows) * rows.shape[1] ** 2 / 2**31)  # to bound the work on wide rows
-    axes = np.linalg.svd((rows * np.sqrt(sample.masses)[:, None])[::step], full_matrices=False)[2]
-    widths = np.ptp(rows @ axes.T, axis=0)
-    boxes = (random.of(n).uniform(len(rows) * len(widths)) for n in range(_REFERENCES))
-    return [LocalPoints(box.reshape(len(rows), -1) * widths, sample.weights, 8) for box in boxes]
-
-
-def smoothed(sample: LocalPoints, random: RandomStream) -> LocalPoints:
-    """The rows that have weight, with counts and ratings spread evenly over their steps.
-
-    Else every whole number would pass for a perfect cluster. Flags are left as they are.
-    """
-    weighted = sample.masses > 0
-    rows = sample.rows[weighted]
-    weights = None if sample.weights is None else sample.masses[weighted]
-    differences = np.diff(np.sort(rows, axis=0), axis=0)
-    steps = np.where(differences > 0, differences, np.inf).min(axis=0, initial=np.inf)
-    steps[np.count_nonzero(differences, axis=0) < _LEAST_STEPS] = 0
-    noise = (random.uniform(rows.size).reshape(rows.shape) - 0.5) * steps
-    return LocalPoints(rows + noise, weights, 32)

@@ -19,8 +19,9 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
 from dclust.methods.base import ClusterCount, Count, Method, Tolerance
 from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.choosing_k.gap import smoothed
+from dclust.methods.choosing_k.ladder import Ladder
 from dclust.methods.choosing_k.ranges import Choice, KRange, try_range
-from dclust.methods.choosing_k.sweep import Ladder, smoothed
 from dclust.methods.findings import Estimate, Finding, Note
 from dclust.methods.result import FitResult, Iteration
 from dclust.methods.seeding.coreset import plain_sample
