@@ -16,7 +16,8 @@ from dclust.storage.location import Location, PathLike
 from dclust.tables.feature_kinds import feature_from_json, feature_to_json
 from dclust.tables.preparation.chain import Preparation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 is the same, but has fewer kinds of feature and of step."""
 
 
 def save(model: TableModel, folder: Location) -> list[str]:

@@ -23,3 +23,11 @@ def total(terms: Sequence[str]) -> str:
 
 def least(terms: Sequence[str]) -> str:
     return f"LEAST({', '.join(terms)})" if len(terms) > 1 else terms[0]
+
+
+def is_among(value: str, numbers: Sequence[float]) -> str:
+    """The warehouse may hold the column as 32-bit floats, so their nearest ones match too."""
+    with np.errstate(over="ignore"):
+        narrowed = np.array(numbers, np.float32)
+    both = dict.fromkeys([*numbers, *narrowed[np.isfinite(narrowed)].tolist()])
+    return f"({value} IN ({', '.join(map(number, both))}))"

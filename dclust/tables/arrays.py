@@ -1,6 +1,7 @@
 """Between Arrow and NumPy, without a copy where the layout allows."""
 
 import uuid
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -79,6 +80,12 @@ def numbers(column: pa.Array) -> Array:
     if column.null_count:
         return np.asarray(column.to_numpy(zero_copy_only=False))
     return np.from_dlpack(column)
+
+
+def among(values: Array, wanted: Sequence[float], kind: pa.DataType) -> Array:
+    """Which values are `wanted`. They are compared as the `kind` that they were stored in."""
+    with np.errstate(over="ignore"):
+        return np.isin(values, np.array(wanted, np.float32 if kind == pa.float32() else np.float64))
 
 
 def arrow(values: Array) -> pa.Array:

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
+from dclust.sql import terms
 from dclust.tables import text
-from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, numbers
+from dclust.tables.arrays import among, is_date, is_number, is_number_list, is_text, numbers
 from dclust.tables.features import Feature, Locate
 
 if TYPE_CHECKING:
@@ -47,13 +48,17 @@ class ParsedFeature(Feature):
 
 @dataclass(frozen=True, kw_only=True)
 class NumberFeature(ParsedFeature):
-    """A `flag` came as true and false, which SQL must cast in two steps."""
+    """A `flag` came as true and false, which SQL must cast in two steps.
+
+    `null_values` mean missing too, however they are written or stored.
+    """
 
     kind = "number"
     is_amount = True
     default_reading = "."
 
     flag: bool = False
+    null_values: Sequence[float] = ()
 
     @property
     def explanation(self) -> str:
@@ -63,17 +68,23 @@ class NumberFeature(ParsedFeature):
         return is_number(kind) or is_text(kind)
 
     def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
-        out[0] = self._parsed(column, locate) if is_text(column.type) else numbers(column)
+        values = self._parsed(column, locate) if is_text(column.type) else numbers(column)
+        out[0] = values
+        if self.null_values:
+            out[0, among(values, self.null_values, column.type)] = np.nan
 
     def decoded(self, values: Array) -> list[Any]:
         return values[:, 0].tolist()
 
     def sql(self, dialect: "SqlDialect") -> list[str]:
         column = dialect.quoted(self.name)
-        return [dialect.as_number(f"CAST({column} AS INTEGER)" if self.flag else column)]
+        value = dialect.as_number(f"CAST({column} AS INTEGER)" if self.flag else column)
+        if self.null_values:
+            value = f"CASE WHEN NOT {terms.is_among(value, self.null_values)} THEN {value} END"
+        return [value]
 
     def state(self) -> dict[str, Any]:
-        return {**super().state(), "flag": self.flag}
+        return {**super().state(), "flag": self.flag, "null_values": self.null_values}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from dclust.errors import InputError
 from dclust.options.table import Reading
 from dclust.spelling import option
 from dclust.tables import text
-from dclust.tables.arrays import as_text, is_number, is_text, plain
+from dclust.tables.arrays import among, arrow, as_text, is_number, is_text, numbers, plain
 
 _FORM = re.compile(r"(.+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 _CODE = r"^0\d|\d{16}"
@@ -58,7 +58,7 @@ class Filter:
         if pa.types.is_null(column.type):
             return pa.nulls(len(column), pa.bool_())
         try:
-            return pc.call_function(test or self.test, self._operands(column))
+            return pc.call_function(test or self.test, self._operands(self._known(column)))
         except pa.ArrowException:
             raise InputError(
                 f"{option('filters')} cannot compare column {self.column!r}, which holds "
@@ -67,11 +67,24 @@ class Filter:
 
     def may_pass(self, ends: pa.Array) -> bool:
         """Whether any value between the two `ends` could pass."""
+        if self._known(ends).null_count:
+            return True
         if self.test == "equal":
             starts_below = self.verdicts(ends[:1], "less_equal")[0].as_py()
             ends_above = self.verdicts(ends[1:], "greater_equal")[0].as_py()
             return bool(starts_below and ends_above)
         return self.test == "not_equal" or bool(pc.any(self.verdicts(ends)).as_py())
+
+    def _known(self, column: pa.Array) -> pa.Array:
+        """With null for the numbers that the user said mean missing."""
+        null_values = text.null_values(self.options.nulls)
+        kind = plain(column.type)
+        if not null_values or not (is_number(kind) or is_text(kind)):
+            return column
+        column = values = column.cast(kind)
+        if is_text(kind):
+            values = text.parse(text.cells(column, ()), self.options.decimal or ".")
+        return pc.if_else(arrow(among(numbers(values), null_values, kind)), None, column)
 
     def _operands(self, column: pa.Array) -> list[pa.Array]:
         """The column and the value, in a type in which they can be compared."""

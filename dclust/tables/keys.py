@@ -51,6 +51,7 @@ class Keys:
     def __call__(self, column: pa.Array) -> pa.Array:
         if is_text(column.type):
             column = text.cells(column, self.nulls, usual_nulls=self.untyped)
+            text.require_whole_ids(column, self.name)
             if self.untyped or self.type != pa.string():
                 column = text.without_zero_decimals(column)
         try:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from dclust.errors import InputError
 from dclust.storage.location import Location
+from dclust.tables import text
 from dclust.tables.arrays import arrow, is_number, is_text
 from dclust.tables.inference.evidence import Evidence
 from dclust.tables.names import output_name
@@ -67,6 +68,8 @@ class Ids:
 
     def _cast(self, batch: Batch) -> pa.Array:
         ids = batch.columns.column(self.column)
+        if is_text(ids.type):
+            text.require_whole_ids(ids.cast(pa.string()), str(self.column))
         if is_text(ids.type) and is_number(self.type):
             ids = pc.if_else(pc.equal(ids, ""), None, ids)
         try:

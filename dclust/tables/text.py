@@ -4,12 +4,14 @@ A *reading* is a decimal mark ("." or ","), an order of a date's parts ("ymd", "
 "mdy"), or a strptime format. A date reads as its days since 1970.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dclust.errors import InputError
 from dclust.tables.arrays import as_text
 
 MARKS = (".", ",")
@@ -29,6 +31,9 @@ _NUMBER = (
     r"|inf|infinity)$"
 )
 """G stands for a mark between groups of digits, and D for the decimal mark."""
+_PLAIN_NUMBER = re.compile(r"[+-]?\d{1,99}(\.\d*|,(\d\d?|\d{4,}))?([eE][+-]?\d\d?)?")
+_ROUNDED_ID = r"^\s*\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)\s*$"
+"""Spreadsheets write numbers so from 12 digits on."""
 _DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})([ T]\d\d?:.*)?$"
 
 
@@ -39,6 +44,24 @@ def cells(column: pa.Array, nulls: Sequence[str], *, usual_nulls: bool = True) -
     if usual_nulls:
         spellings += [*_NULL_WORDS, *_NULL_SIGNS]
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(spellings)), None, text)
+
+
+def null_values(nulls: Sequence[str]) -> tuple[float, ...]:
+    """The numbers among the spellings of a missing value. They match however a cell writes them."""
+    plain = (null.strip() for null in nulls if _PLAIN_NUMBER.fullmatch(null.strip()))
+    return tuple(float(null.replace(",", ".")) for null in plain)
+
+
+def require_whole_ids(ids: pa.Array, name: str) -> None:
+    """Refuse ids that a spreadsheet took for numbers and rounded, so that different ones merge."""
+    suspects = ids.filter(pc.match_substring(ids, "+"))
+    rounded = suspects.filter(pc.match_substring_regex(suspects, _ROUNDED_ID))
+    if len(rounded):
+        raise InputError(
+            f"Column {name!r} has the id {rounded[0].as_py()!r}, whose last digits are lost, so "
+            "that different ids look the same. A spreadsheet does that to long numbers. Export "
+            "the ids again, as text."
+        )
 
 
 def without_zero_decimals(text: pa.Array) -> pa.Array:

@@ -16,7 +16,7 @@ from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
 from dclust.tables.schema import Column
 from dclust.tables.table import Table
-from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST
+from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST, null_values
 
 _FEW_YEARS = 15
 """The dates of a table of orders or customers seldom span more."""
@@ -78,6 +78,8 @@ class Judge:
 
     def _number(self, feature: NumberFeature, column: Column, found: Evidence) -> NumberFeature:
         column.require("numbers", is_number, is_text)
+        values = dict.fromkeys([*feature.null_values, *null_values(self.options.nulls)])
+        feature = replace(feature, null_values=tuple(values))
         if len(found.currencies) > 1:
             signs = " and ".join(sorted(found.currencies))
             raise InputError(f"Column {column.name!r} mixes the currencies {signs}. Convert it.")

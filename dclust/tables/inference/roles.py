@@ -122,14 +122,14 @@ class Roles:
     ) -> "Roles":
         """A stored model's columns in another table, which may be written another way."""
         schema = table.schema
-        wanted = [*features, NumberFeature(weight)] if weight else features
+        wanted = [*features, NumberFeature(weight, nulls=features[0].nulls)] if weight else features
         wanted = [replace(feature, name=schema[feature.name].name) for feature in wanted]
-        options = replace(options, nulls=(*options.nulls, *features[0].nulls))
         unsure = [feature.name for feature in wanted if isinstance(feature, ParsedFeature)]
         id_column = id_column and schema[id_column].name
         if id_column and schema[id_column].untyped:
             unsure.append(id_column)
-        evidence = gather(table, list(dict.fromkeys(unsure)), options)
+        with_own_nulls = replace(options, nulls=(*options.nulls, *features[0].nulls))
+        evidence = gather(table, list(dict.fromkeys(unsure)), with_own_nulls)
         judge = Judge.of(table, evidence.values(), options)
         adapted = [
             judge.adapted(feature, schema[feature.name], evidence.get(feature.name, Evidence()))

@@ -30,6 +30,8 @@ def open_csv(files: Sequence[InputFile], reading: Reading) -> list[CsvFragment]:
     inspect = partial(csv_sniffing.inspect, options=reading, sniffed={})
     fragments = _counted(map_in_shares("sniff", inspect, own))
     _check_headers(fragments)
+    if not reading.encoding:
+        _tell_of_encodings(fragments)
     refuse_totals(fragments, reading.nulls)
     return fragments
 
@@ -54,6 +56,22 @@ def _counted(fragments: Sequence[CsvFragment]) -> list[CsvFragment]:
         else:
             cut_badly.append(replace(fragment, chunks=0))
     return done + _counted(cut_badly) if cut_badly else done
+
+
+def _tell_of_encodings(fragments: Sequence[CsvFragment]) -> None:
+    """Any bytes pass for Windows-1252, so only the user can tell whether that is right."""
+    names: dict[str, list[str]] = {}
+    for fragment in fragments:
+        if not fragment.dialect.encoding.startswith("utf-8"):
+            names.setdefault(fragment.dialect.encoding, []).append(fragment.name)
+    for encoding, (first, *others) in names.items():
+        logging.getLogger("dclust").warning(
+            "%s%s is not UTF-8, and is read as %s. If its text comes out wrong, give %s.",
+            first,
+            f", like {len(others):,} more," if others else "",
+            "Windows-1252" if encoding == "cp1252" else encoding.upper(),
+            spelled(option("encoding")),
+        )
 
 
 def _check_headers(fragments: Sequence[CsvFragment]) -> None:
