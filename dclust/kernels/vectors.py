@@ -150,6 +150,11 @@ def float_bits(code: Code, value: Value) -> Value:
     return code.ir.bitcast(value, I64)
 
 
+@generated(types.float64)
+def float_of_bits(code: Code, bits: Value) -> Value:
+    return code.ir.bitcast(bits, F64)
+
+
 def _prefetch(code: Code, rows: Buffer, picked: Sequence[Value]) -> None:
     b, byte = code.ir, ir.IntType(8).as_pointer()
     signature = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
