@@ -13,6 +13,8 @@ SMALLEST_WEIGHT = 1e-80
 """For the widest column and the heaviest row. Together these keep such a sum from becoming 0."""
 
 MOST_LEVELS = 100
+MOST_COUNTED_LEVELS = 1_000
+"""Of a category whose rare levels are pooled."""
 MOST_PCA_COLUMNS = 2_048
 LONGEST_LINE = 8 * 2**20
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from hypothesis import strategies as st
 
-from dclust.options.table import ColumnChoice, Reading
-from dclust.tables.inference.roles import Roles
+from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.tables.inference.assigning import assign_roles
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.sources.formats import snapshot_of
@@ -60,7 +60,7 @@ def write_parts(folder, table, parts):
 
 def roles_in(*inputs, filters=(), **choice):
     table = open_table(snapshot_of(inputs), Reading(filters=filters))
-    return table, Roles.assign(table, ColumnChoice(**choice), Reading())
+    return table, assign_roles(table, ColumnChoice(**choice), Recipe(), Reading())
 
 
 def pieces_of(*inputs, **options):

@@ -18,13 +18,13 @@ from dclust.report.names import generated_names
 from dclust.report.profile import Profile
 from dclust.report.sections import Occasion, report_page
 from dclust.results import folder
-from dclust.results.pipeline import Pipeline
+from dclust.results.pipeline import Pipeline, suited_to
 from dclust.results.records import plain
 from dclust.results.summaries import FitSummary, Fitting
 from dclust.spelling import spelled
 from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location
-from dclust.tables.inference.roles import Roles
+from dclust.tables.inference.assigning import assign_roles
 from dclust.tables.opening import open_table
 from dclust.tables.repeats import repeated_ids
 
@@ -50,8 +50,9 @@ def run_fit(options: FitOptions) -> FitSummary:
     snapshot = folder.snapshot_beside(inputs, out)
     table = open_table(snapshot, reading)
     checks.enough_rows(table.rows, plan.method.k or 1)
-    roles = Roles.assign(table, choice, reading)
     table_options = plain(choice) | plain(recipe) | plain(reading)
+    choice, recipe = suited_to(plan.method, choice, recipe)
+    roles = assign_roles(table, choice, recipe, reading)
     signature = signature_of(
         snapshot.versions, table_options, plan.name, plain(plan.method), plan.wanted, options.seed
     )
@@ -79,6 +80,7 @@ def run_fit(options: FitOptions) -> FitSummary:
             passes=pipeline.passes,
             fitting=Fitting.of(outcome),
             columns=pipeline.roles.explained(_AS_STORED),
+            treatments=tuple(model.preparation.treatments()),
             warnings=tuple(_AS_STORED.of(warning) for warning in advice),
             inputs=[str(each) for each in inputs],
             options=table_options,

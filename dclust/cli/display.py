@@ -1,6 +1,7 @@
 """A summary as text for a terminal."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from dclust.cli.grids import centers_grid, segments_grid, show_grids, trials_grid
 from dclust.cli.messages import printable
@@ -15,10 +16,12 @@ from dclust.results.summaries import (
     RowAccount,
     TableSummary,
 )
-from dclust.tables.inference.roles import Role
+from dclust.spelling import option, spelled
+from dclust.tables.features import Treatment
+from dclust.tables.inference.roles import LEFT_OUT, Role
 from dclust.wording import counted
 
-_MOST_NAMES = 60
+_LONGEST_LIST = 180
 
 
 def show_table(summary: TableSummary, out: str, *, of_orders: bool = False) -> None:
@@ -27,7 +30,10 @@ def show_table(summary: TableSummary, out: str, *, of_orders: bool = False) -> N
     fitted = summary if isinstance(summary, FittedSummary) else None
     show_headline(clusters, summary.seconds, "customers" if of_orders else "rows")
     show_account(summary.account, of_orders=of_orders)
-    show_columns(clusters, fitted.columns if fitted else None)
+    if fitted:
+        show_columns(clusters, fitted.columns, fitted.treatments)
+    else:
+        show_columns(clusters)
     _show_flaws(summary.labelling)
     if fitted:
         _show_findings(fitted.fitting.findings, is_scaled=clusters.scale != "none")
@@ -58,15 +64,29 @@ def show_account(account: RowAccount, *, of_orders: bool = False) -> None:
         print(f"Files ruled out by their folders, and not read: {files:,}.")
 
 
-def show_columns(clusters: Clusters, columns: Mapping[str, Role] | None = None) -> None:
+def show_columns(
+    clusters: Clusters,
+    columns: Mapping[str, Role] | None = None,
+    treatments: Sequence[Treatment] = (),
+) -> None:
+    """A line for each decision, with the columns that it concerns."""
     if columns is None:
         print(f"Features: {_listed(clusters.features)}")
-    by_role: dict[Role, list[str]] = {}
+    lines: dict[str, list[str]] = {}
     for name, role in (columns or {}).items():
-        by_role.setdefault(role, []).append(name)
-    for role, names in by_role.items():
-        print(f"{role.role.capitalize()} ({printable(role.reason)}): {_listed(names)}")
-    print(f"Scaling: {clusters.scale}")
+        # What follows a comma differs from feature to feature, and is in the report.
+        reason = role.reason.partition(",")[0] if role.role == "feature" else role.reason
+        lines.setdefault(f"{role.role.capitalize()} ({reason})", []).append(name)
+    for treatment in treatments:
+        lines.setdefault(treatment.what, []).append(treatment.subject)
+    for heading, names in lines.items():
+        print(f"{printable(heading)}: {_listed(names)}")
+
+    scaling = f"Scaling: {clusters.scale}"
+    if treatments or any(role.role == LEFT_OUT for role in (columns or {}).values()):
+        scaling += f". To overrule a decision, name the column in {option('as_is')}, "
+        scaling += f"{option('categorical')} or {option('exclude')}."
+    print(spelled(scaling))
 
 
 def show_clusters(
@@ -103,11 +123,12 @@ def _show_findings(findings: Findings, *, is_scaled: bool) -> None:
 def _show_choice(choice: Choice) -> None:
     if choice.trials:
         show_grids(trials_grid(choice))
-    else:
-        print()
     print(f"\nChose k = {choice.k}. {choice.reason}")
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return printable(", ".join(names[:_MOST_NAMES])) + more
+    """As many as take about two lines."""
+    lengths = accumulate(len(name) + 2 for name in names)
+    shown = max(1, sum(length <= _LONGEST_LIST for length in lengths))
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return printable(", ".join(names[:shown])) + more

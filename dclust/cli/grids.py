@@ -16,7 +16,7 @@ from dclust.methods.choosing_k.ranges import Choice
 from dclust.results.summaries import Clusters
 
 _MOST_CLUSTERS = 40
-_MOST_TRIALS = 11
+_MOST_TRIALS = 7
 _WIDEST_HEADING = 12
 _NAME = " name"
 
@@ -47,17 +47,17 @@ def largest_clusters(sizes: Sequence[int]) -> list[int]:
 
 
 def trials_grid(choice: Choice) -> Padding:
-    """The scores of the chosen k, and of those nearest to it."""
+    """The scores of the chosen k and of those nearest to it, with a column for each."""
     near = sorted(choice.trials, key=lambda trial: abs(trial["k"] - choice.k))[:_MOST_TRIALS]
-    names = list(replace(choice, trials=near).criteria)
+    near.sort(key=lambda trial: trial["k"])
     lines = []
-    for trial in sorted(near, key=lambda trial: trial["k"]):
-        scores = ["" if trial[name] is None else f"{trial[name]:.4g}" for name in names]
-        lines.append([str(trial["k"]), *scores])
+    for name in replace(choice, trials=near).criteria:
+        scores = iter(_figures([trial[name] for trial in near if trial[name] is not None], 3))
+        lines.append([name, *("" if trial[name] is None else next(scores) for trial in near)])
     caption = ""
     if len(choice.trials) > len(near):
         caption = f"Tried up to {choice.trials[-1]['k']}; summary.json has all."
-    return grid(["k", *names], lines, caption)
+    return grid(["k", *(str(trial["k"]) for trial in near)], lines, caption)
 
 
 def segments_grid(clusters: Clusters, names: Sequence[str]) -> Padding:
@@ -99,16 +99,16 @@ def centers_grid(clusters: Clusters) -> Padding:
     return grid(headings, zip(*cells, strict=True), caption)
 
 
-def _figures(values: Sequence[Any]) -> list[str]:
-    """One format for a column, with about four digits for its largest value."""
+def _figures(values: Sequence[Any], digits: int = 4) -> list[str]:
+    """One format for a column, with about so many digits for its largest value."""
     if isinstance(values[0], str):
         return [printable(value)[:_WIDEST_HEADING] for value in values]
     if isinstance(values[0], list):
         return [f"[{value[0]:.2g}, ...]" for value in values]
     top = max(map(abs, values))
-    if top >= 1e12 or 0 < top < 1e-3:
+    if top >= (1e12 if digits > 3 else 1e6) or 0 < top < 1e-3:
         return [f"{value:.3g}" for value in values]
-    decimals = max(0, min(5, 3 - int(f"{top:e}".partition("e")[2]) - (top < 1)))
+    decimals = max(0, min(5, digits - 1 - int(f"{top:e}".partition("e")[2]) - (top < 1)))
     return [f"{value:z,.{decimals}f}" for value in values]
 
 

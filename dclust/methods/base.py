@@ -10,6 +10,7 @@ from dclust.kernels.random_stream import RandomStream
 from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 from dclust.methods.choosing_k.by_kmeans import choose_k
 from dclust.methods.choosing_k.ranges import Choice, KRange
+from dclust.methods.distances import DISTANCES, Distance, Euclidean
 from dclust.methods.models import Model
 from dclust.methods.result import FitResult
 
@@ -36,6 +37,8 @@ class Method(ABC):
     """Whether it has the field `outliers`."""
     has_uneven_clusters: ClassVar[bool] = False
     """Whether tiny clusters are in its nature, and so not worth a warning."""
+    goes_by_density: ClassVar[bool] = False
+    """Whether it looks for dense places, which clipping would make."""
     against_noise: ClassVar[str] = "Try other settings."
     """What to tell a user whose rows all came out as noise."""
     is_exact: ClassVar[bool] = True
@@ -65,6 +68,25 @@ class Method(ABC):
     def has_given_centers(self) -> bool:
         """Whether the user gave the first centres, which fixes their number."""
         return False
+
+    @property
+    def needs_far_rows(self) -> bool:
+        """Whether far-out values must reach it unclipped."""
+        return self.goes_by_density
+
+    @property
+    def kind_of_distance(self) -> type[Distance]:
+        return Euclidean
+
+
+class HasMetric(Method):
+    """A method whose `metric` names its distance."""
+
+    metric: str
+
+    @property
+    def kind_of_distance(self) -> type[Distance]:
+        return DISTANCES[self.metric]
 
 
 class StartsFromCenters(Method):

@@ -30,6 +30,9 @@ class Distance:
 
     p: float | None = None
     has_mean = False
+    needs_own_values = False
+    """Whether it gives the values a meaning, such as a direction, which scaling would destroy."""
+    suits_categories = True
 
     def embed(self, rows: Array) -> Array:
         """The rows in the form that is measured. It refuses any outside the distance's domain."""
@@ -54,6 +57,15 @@ class Distance:
             labels[batch] = found
             least[batch] = apart[np.arange(len(found)), found]
         return labels, least
+
+    def to_own(self, rows: Array, centers: Array, labels: Array) -> Array:
+        """Each row's distance to the centre that its label names. Neither is embedded yet."""
+        found = np.empty(len(rows))
+        for label in np.unique(labels):
+            own = labels == label
+            center = self.embed(centers[label : label + 1])
+            found[own] = self.between(self.embed(rows[own]), center)[:, 0]
+        return found
 
     def lengths(self, costs: Array) -> Array:
         """The distances that these costs stand for."""
@@ -104,6 +116,8 @@ class Cosine(Distance):
     """1 - cos is half the squared Euclidean distance of unit vectors, which the fast kernel has."""
 
     has_mean = True
+    needs_own_values = True
+    suits_categories = False
     _refusal = "A row is all zeros, so it has no direction for the cosine distance."
 
     def embed(self, rows: Array) -> Array:
@@ -137,6 +151,8 @@ class Pearson(Cosine):
 
 
 class Jaccard(Distance):
+    needs_own_values = True
+
     def embed(self, rows: Array) -> Array:
         others = rows[(rows != 0) & (rows != 1)]
         if len(others):
@@ -155,6 +171,8 @@ class KullbackLeibler(Distance):
     """A row's divergence from a centre, each scaled to sum to 1. A centre's 0 counts as 1e-300."""
 
     has_mean = True
+    needs_own_values = True
+    suits_categories = False
 
     def embed(self, rows: Array) -> Array:
         totals = rows.sum(axis=1, dtype=np.float64, keepdims=True)

@@ -24,6 +24,8 @@ from dclust.results.stored import LABELS
 from dclust.results.summaries import Clusters, Fitting, Labelling, RowAccount
 from dclust.spelling import current_spelling
 from dclust.storage.location import Location
+from dclust.tables.inference.assigning import assign_roles
+from dclust.tables.inference.precedent import Precedent
 from dclust.tables.inference.roles import Role, Roles
 
 
@@ -57,7 +59,13 @@ class Segmenter:
     """`work` is a folder for files that do not last."""
 
     def __init__(
-        self, job: Job, customers: Customers, guide: Guide | None, refit: bool, work: Location
+        self,
+        job: Job,
+        customers: Customers,
+        guide: Guide | None,
+        precedent: Precedent,
+        refit: bool,
+        work: Location,
     ) -> None:
         self._job = job
         self._customers = customers
@@ -65,7 +73,7 @@ class Segmenter:
         self._work = work
         self._redefined = bool(guide and guide.definition != job.definition())
         self._refit = refit or self._redefined or job.model.policy == "refit" or not guide
-        self._pipeline = self._prepare()
+        self._pipeline = self._prepare(precedent)
         parts = range(len(self._pipeline.pieces))
         self._files = [work / f"part-{part}.parquet" for part in parts]
 
@@ -109,7 +117,7 @@ class Segmenter:
             passes=self._pipeline.passes,
         )
 
-    def _prepare(self) -> Pipeline:
+    def _prepare(self, precedent: Precedent) -> Pipeline:
         customers = self._customers
         table = customers.table
         choice = customers.choice
@@ -119,8 +127,12 @@ class Segmenter:
                 table, preparation.features, choice.id, choice.weight, customers.reading
             )
             return Pipeline(table, roles, preparation)
-        roles = Roles.assign(table, choice, customers.reading)
-        pipeline, _ = Pipeline.learning(table, roles, customers.recipe, floored=customers.floored)
+        roles = assign_roles(table, choice, customers.recipe, customers.reading, precedent)
+        if customers.orders:  # these features are dclust's own, so they have no placeholders
+            roles = replace(roles, held=roles.named)
+        pipeline, _ = Pipeline.learning(
+            table, roles, customers.recipe, floored=customers.floored, pivots=precedent.pivots
+        )
         return pipeline
 
     def _centers(self) -> policy.Centers:

@@ -3,7 +3,7 @@
 import glob
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -18,9 +18,10 @@ from dclust.spelling import Spelling, option
 from dclust.storage.location import Location, PathLike
 
 _INPUT_OPTIONS = (*declared(ColumnChoice), *declared(Reading))
-_OPTIONS_OF_FORMAT_1 = {
+_ALWAYS_SIGNED = {
     *("id", "columns", "exclude", "weight", "filters", "delimiter", "quote", "decimal", "nulls"),
     *("header", "skip_lines", "encoding", "date_format", "scale", "missing", "log", "clip", "pca"),
+    "text",
 }
 """Stored runs were signed with these, whatever their values. Never add to them."""
 
@@ -103,29 +104,45 @@ class Job(JobTable):
         parts = self.model_dump(
             include={"input": choosing, "rfm": True, "model": {"k", *preparing}}
         )
-        return _as_in_format_1(parts)
+        return self._signed(parts)
 
     def signed_settings(self) -> dict[str, Any]:
         """All that a night's outcome depends on, but for its input."""
         parts = self.model_dump(exclude={"input": {"path"}, "gates": True, "output": True})
-        return _as_in_format_1(parts)
+        return self._signed(parts)
+
+    def continuing(self, stored: Mapping[str, Any]) -> "Job":
+        """This job, with the defaults of 0.1.0 if that gives the `stored` definition."""
+        given = self.model_dump(exclude_unset=True)
+        given["input"] = {"text": False} | given["input"]
+        given["model"] = {"scale": "standard"} | given.get("model", {})
+        earlier = _JobOfFormat1.model_validate(given)
+        return earlier if earlier.definition() == stored else self
+
+    def _signed(self, tables: dict[str, Any]) -> dict[str, Any]:
+        """Without any later option that has its default, so that an upgrade changes no night."""
+        for table, options in (("input", _INPUT_OPTIONS), ("model", declared(Recipe))):
+            for each in options:
+                value = tables[table].get(each.name)
+                if each.name not in _ALWAYS_SIGNED and each.tidied(value) == each.default:
+                    tables[table].pop(each.name, None)
+        return tables
 
     @property
     def fixed_options(self) -> list[str]:
         """Those that it may not give: with `[rfm]`, any that name a column to cluster on."""
         options = (*declared(ColumnChoice), *declared(Recipe))
         naming = [each.name for each in options if each.option.form is Form.COLUMNS]
-        return [*naming, "weight"] if self.rfm else []
+        return [*naming, "weight", "text"] if self.rfm else []
 
 
-def _as_in_format_1(tables: dict[str, Any]) -> dict[str, Any]:
-    """Without any later option that has its default, so that an upgrade changes no night."""
-    for table, options in (("input", _INPUT_OPTIONS), ("model", declared(Recipe))):
-        for each in options:
-            value = tables[table].get(each.name)
-            if each.name not in _OPTIONS_OF_FORMAT_1 and each.tidied(value) == each.default:
-                tables[table].pop(each.name, None)
-    return tables
+class _JobOfFormat1(Job):
+    """That of a store that 0.1.0 began, whose runs were signed without `text`."""
+
+    def _signed(self, tables: dict[str, Any]) -> dict[str, Any]:
+        if not self.input.model_dump()["text"]:
+            del tables["input"]["text"]
+        return super()._signed(tables)
 
 
 def job_spelling(caller: Spelling, lacking: Collection[str] = ()) -> Spelling:
@@ -169,9 +186,9 @@ def _check(job: Job) -> None:
         if not (key.isascii() and key.isdigit() and str(int(key)) == key):
             raise InputError(f'names.{key} is not a segment id. Write, say, 3 = "Champions".')
     if job.rfm:
-        given = job.input.model_dump() | job.model.model_dump()
+        given = job.input.model_dump(exclude_defaults=True) | job.model.model_dump()
         for key in job.fixed_options:
-            if given[key]:
+            if key in given and given[key] != []:
                 raise InputError(f"{option(key)} has no use with [rfm], whose features are fixed.")
         try:
             ZoneInfo(job.rfm.timezone)

@@ -32,6 +32,7 @@ from dclust.results.folder import finished, write_result
 from dclust.results.stored import SUMMARY_FILE
 from dclust.spelling import current_spelling, option, spelled, spelling
 from dclust.storage.checkpoint import remove_checkpoint, signature_of
+from dclust.tables.inference.precedent import Precedent
 from dclust.tables.sources.base import Snapshot
 from dclust.tables.sources.formats import snapshot_of
 
@@ -91,7 +92,6 @@ class _NightlyRun:
         self, job: Job, snapshot: Snapshot, store: Store, as_of: date, options: RunOptions
     ) -> None:
         self._started = time.perf_counter()
-        self._job = job
         self._snapshot = snapshot
         self._store = store
         self._as_of = as_of
@@ -99,7 +99,11 @@ class _NightlyRun:
         self._name = store.new_name(as_of)
         self._folder = store.run_folder(self._name)
         self._base = Baselines.of(store, as_of)
-        self._settings = signature_of(job.signed_settings())
+        last = self._base.replaces or self._base.guide
+        self._followed = self._stored(last) if last and not options.refit else None
+        """The run whose defaults and whose view of the columns hold tonight, if the job is its."""
+        self._job = job.continuing(self._followed.facts.definition) if self._followed else job
+        self._settings = signature_of(self._job.signed_settings())
         self._signature = signature_of(as_of, self._settings, snapshot.versions)
 
     def run(self) -> NightSummary | Unchanged:
@@ -188,13 +192,20 @@ class _NightlyRun:
         require_shared(work)
         customers = Customers.of(self._job, self._snapshot, self._as_of, work / "customers")
         guide = self._guide(self._base.guide)
-        segmenter = Segmenter(self._job, customers, guide, self._refits(), work / "labels")
+        segmenter = Segmenter(
+            self._job, customers, guide, self._precedent(), self._refits(), work / "labels"
+        )
         sibling = self._guide(self._base.sibling)
         candidate = segmenter.candidate(
             self._folder, self._as_of, self._store.head.next_id, sibling
         )
         work.remove_tree()
         return customers, candidate
+
+    def _precedent(self) -> Precedent:
+        if self._followed and self._followed.facts.definition == self._job.definition():
+            return self._followed.as_precedent()
+        return Precedent()
 
     def _stored(self, run: Run) -> StoredRun:
         return StoredRun(self._store.run_folder(run.run))
@@ -213,6 +224,7 @@ class _NightlyRun:
             passes=candidate.passes,
             fitting=candidate.fitting,
             columns=candidate.columns,
+            treatments=tuple(candidate.profile.model.preparation.treatments()),
             run=self._name,
             as_of=str(self._as_of),
             previous=self._base.before.run if self._base.before else None,

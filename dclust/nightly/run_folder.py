@@ -14,6 +14,7 @@ from dclust.nightly.summary import NightFacts
 from dclust.results.model_file import load
 from dclust.results.stored import LABELS, SUMMARY_FILE
 from dclust.storage.location import Location
+from dclust.tables.inference.precedent import Precedent
 
 
 class StoredRun:
@@ -35,6 +36,9 @@ class StoredRun:
             labels=[self._location / name for name in self.facts.files if name.startswith(LABELS)],
             is_night_before=is_night_before,
         )
+
+    def as_precedent(self) -> Precedent:
+        return Precedent.of(load(self._location).preparation, self.facts.columns)
 
     def as_night(self) -> Night:
         days = self.table("days")

@@ -69,6 +69,8 @@ class Declared:
         if self.is_list:
             several = isinstance(value, Iterable) and not isinstance(value, str)
             return tuple(map(str, value)) if several else (str(value),)
+        if isinstance(value, Mapping):
+            return {str(key): native(each) for key, each in value.items()} or self.default
         if isinstance(value, str):
             return self.option.aliases.get(value, value)
         return value

@@ -1,17 +1,28 @@
 """What the user may say of a table: how to read it, what its columns are for, how to prepare it."""
 
 import codecs
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
-from dclust.bounds import OneOf, Positive, Satisfies, Whole
+from dclust.bounds import Bound, OneOf, Positive, Satisfies, Whole
 from dclust.options.spec import Form, Option, Options
 
-_SCALES = ("standard", "robust", "minmax", "none")
+AUTO = "auto"
+_SCALES = (AUTO, "standard", "robust", "minmax", "none")
+_MOST_IMPORTANCE = 1e6
 _MISSING = ("median", "error", "drop")
 
 IdColumn = Annotated[str | None, Option("COL", "The column that names each row.")]
+
+
+class _Factors(Bound):
+    def check(self, name: str, value: Any) -> None:
+        Satisfies(lambda given: isinstance(given, Mapping), "columns with factors").check(
+            name, value
+        )
+        for column, factor in value.items():
+            Positive(most=_MOST_IMPORTANCE).check(f"{name} of {column!r}", factor)
 
 
 def _is_text_encoding(name: str) -> bool:
@@ -77,7 +88,7 @@ class ColumnChoice(Options):
         Sequence[str],
         Option(
             "A,B",
-            "The features. By default, every numeric column.",
+            "The features. By default, those that suit.",
             Form.COLUMNS,
             chooses_data=True,
         ),
@@ -89,6 +100,22 @@ class ColumnChoice(Options):
     weight: Annotated[
         str | None, Option("COL", "How many times each row counts.", chooses_data=True)
     ] = None
+    categorical: Annotated[
+        Sequence[str],
+        Option("A,B", "Codes to take as categories.", Form.COLUMNS, chooses_data=True),
+    ] = ()
+    as_is: Annotated[
+        Sequence[str],
+        Option(
+            "A,B",
+            "Features to use as they are, whatever dclust would decide.",
+            Form.COLUMNS,
+            chooses_data=True,
+        ),
+    ] = ()
+    text: Annotated[
+        bool, Option("", "Whether text with few levels is a feature.", chooses_data=True)
+    ] = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +124,7 @@ class Recipe(Options):
 
     scale: Annotated[
         str, Option("|".join(_SCALES), "How to scale the features."), OneOf(_SCALES)
-    ] = "standard"
+    ] = AUTO
     missing: Annotated[
         str, Option("|".join(_MISSING), "What to do where a value is missing."), OneOf(_MISSING)
     ] = "median"
@@ -106,7 +133,7 @@ class Recipe(Options):
     ] = ()
     clip: Annotated[
         float | None,
-        Option("SHARE", "Clip this share at each end, such as 0.01."),
+        Option("SHARE", "Clip this share at each end, such as 0.01. 0 clips nothing."),
         Positive(most=0.49, or_zero=True),
     ] = None
     pca: Annotated[
@@ -115,3 +142,15 @@ class Recipe(Options):
         Positive(),
         Satisfies(lambda size: size < 1 or size % 1 == 0, "a whole number or a share below 1"),
     ] = None
+    importance: Annotated[
+        Mapping[str, float] | None,
+        Option("COL=FACTOR", "Stretch a feature, such as spend=2.", Form.PAIRS),
+        _Factors(),
+    ] = None
+
+    @property
+    def named_columns(self) -> list[str]:
+        return [*self.log, *(self.importance or ())]
+
+    def without_automatic_clipping(self) -> Self:
+        return replace(self, clip=self.clip or 0)

@@ -4,11 +4,12 @@ import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.methods.registry import method_named
+from dclust.options.table import AUTO
 from dclust.results.model import TableModel
 from dclust.spelling import option
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.tables.feature_kinds import NumberFeature
-from dclust.tables.features import feature_at
+from dclust.tables.features import feature_at, indicator_columns
 
 _MOST_ROWS = 0.8
 """As a share of all rows."""
@@ -41,7 +42,13 @@ def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str
 
 def _remedy(model: TableModel, cluster: int, column: int, ranges: ColumnRanges) -> str:
     """For the column in which the smallest cluster lies farthest out."""
-    is_flag = (ranges.least[column], ranges.most[column]) == (0, 1)
+    feature = feature_at(model.preparation.features, column)
+    if indicator_columns(model.preparation.features)[column]:
+        return f"has a rare level. Try a smaller {option('k')}, or name it in {option('exclude')}"
+    is_flag = model.preparation.scale != AUTO and (ranges.least[column], ranges.most[column]) == (
+        0,
+        1,
+    )
     is_at_an_end = abs(model.centers[cluster, column] - 0.5) > 0.49
     if is_flag and is_at_an_end:
         return (
@@ -50,7 +57,7 @@ def _remedy(model: TableModel, cluster: int, column: int, ranges: ColumnRanges) 
         )
     clipping = option("clip", 0.01)
     is_bent = model.preparation.bends(column)
-    if isinstance(feature_at(model.preparation.features, column), NumberFeature) and not is_bent:
+    if isinstance(feature, NumberFeature) and not is_bent:
         return (
             f"has far-out values. Try {option('log')} on it and on columns like it, or {clipping}"
         )

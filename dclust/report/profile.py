@@ -10,6 +10,7 @@ from dclust.kernels.buffers import Array
 from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
+from dclust.tables.feature_kinds import ListFeature
 from dclust.tables.features import Feature
 
 _NOTABLE = 0.1
@@ -80,7 +81,7 @@ class Profile:
         return bool((self.stands_for == 1).all())
 
     def telling(self, cluster: int, most: int) -> list[int]:
-        """The traits that most set a cluster apart, with one at most for each text feature."""
+        """The traits that most set a cluster apart, one at most from any feature but a list."""
         standings = self.standings[cluster]
         # Rounded, so that of two levels that mirror each other the present one is named.
         strengths = np.abs(standings).round(6)
@@ -90,7 +91,7 @@ class Profile:
             if len(found) == most or abs(standings[trait]) < _NOTABLE:
                 break
             feature = self.traits[trait].feature
-            found.setdefault(feature.name if feature.is_one_hot else trait, trait)
+            found.setdefault(trait if isinstance(feature, ListFeature) else feature.name, trait)
         return list(found.values())
 
 
@@ -104,6 +105,7 @@ class _Comparison(NamedTuple):
 
 
 def _compare(values: Array, labels: Array, weights: Array, k: int) -> _Comparison:
+    rows = np.bincount(labels, minlength=k)
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]  # NaN sorts last
     values = values[order]
     labels = labels[order]
@@ -114,7 +116,8 @@ def _compare(values: Array, labels: Array, weights: Array, k: int) -> _Compariso
             is_flag=False, middles=np.full(k, np.nan), overall=np.nan, standings=np.zeros(k)
         )
     edges = np.concatenate([[0], np.cumsum(weights)]) / weights.sum()
-    standings = np.bincount(labels, _ranks(values, edges) - 0.5, k) / counts.clip(1)
+    # A missing value ranks in the middle, so a few values do not speak for many rows.
+    standings = np.bincount(labels, _ranks(values, edges) - 0.5, k) / rows.clip(1)
     is_flag = _is_flag(values)
     if is_flag:
         middles = np.bincount(labels, values, k) / counts.clip(1)

@@ -13,6 +13,7 @@ from dclust.report.profile import Profile
 from dclust.report.quality import quality_section, sampled_silhouette
 from dclust.report.segments import Segments
 from dclust.results.summaries import FittedSummary, TableSummary
+from dclust.tables.features import Treatment
 from dclust.tables.inference.roles import Role
 from dclust.version import __version__
 from dclust.wording import counted
@@ -113,20 +114,32 @@ def _choice(choice: Choice) -> Section:
 
 def _columns(summary: TableSummary) -> Section:
     columns: Mapping[str, Role] = dict.fromkeys(summary.clusters.features, Role("feature", ""))
+    treatments: Sequence[Treatment] = ()
     if isinstance(summary, FittedSummary):
         columns = summary.columns
+        treatments = summary.treatments
     missing = summary.labelling.missing
     dropped = summary.labelling.dropped
     rows = summary.clusters.rows + dropped
 
+    treated: dict[str, list[str]] = {}
+    for each in treatments:
+        words = f"{each.what} ({each.detail})" if each.detail else each.what
+        treated.setdefault(each.column, []).append(words)
+
     names = list(columns)
     if len(names) > _FEW_COLUMNS:  # then those with something to tell come first
-        names.sort(key=lambda name: name not in missing and columns[name].role == "feature")
+        names.sort(
+            key=lambda name: (
+                name not in missing and name not in treated and columns[name].role == "feature"
+            )
+        )
     lines = [
         [
             clipped(name),
             columns[name].role,
             clipped(columns[name].reason, 100),
+            ". ".join(treated.get(name, ())),
             f"{missing[name]:,} ({share(missing[name] / rows)})" if name in missing else "",
         ]
         for name in names[:_MOST_COLUMNS]
@@ -141,7 +154,7 @@ def _columns(summary: TableSummary) -> Section:
         note += f" {repeats:,} rows have the id of an earlier row."
     if len(lines) < len(columns):
         note += f" These are {len(lines):,} of {len(columns):,} columns."
-    table = Grid(["Column", "Role", "Why", "Missing"], lines, words=(0, 1, 2))
+    table = Grid(["Column", "Role", "Why", "Treatment", "Missing"], lines, words=(0, 1, 2, 3))
     return Section("Columns", [Text(note), table])
 
 

@@ -112,7 +112,8 @@ class LabelWriter:
         distances = measured.distances
         labels = _for_all(measured.labels, rows.kept, NOISE)
         with np.errstate(over="ignore"):
-            scores = (distances / model.radii.take(measured.nearest)).astype(np.float32)
+            radii = model.radii.take(measured.nearest)
+            scores = (self._unclipped(rows, measured, distances) / radii).astype(np.float32)
 
         columns: dict[str, Any] = {"cluster": model.ids_of(labels)}
         if model.names:
@@ -131,6 +132,20 @@ class LabelWriter:
         for name in self.carried:
             columns[name] = pa.chunked_array([batch.columns[0] for batch in span.batches([name])])
         return columns
+
+    def _unclipped(self, rows: Rows, measured: Measured, distances: Array) -> Array:
+        """The distances to the same centres, had no far-out value been clipped."""
+        if rows.raw is None:
+            return distances
+        clipped, values = self.model.preparation.unclipped(rows.raw)
+        if not len(clipped):
+            return distances
+        clusters = self.model.clusters
+        distances = distances.copy()
+        distances[clipped] = clusters.distance.to_own(
+            values, clusters.centers, measured.nearest[clipped]
+        )
+        return distances
 
     def _samples(
         self, rows: Rows, measured: Measured, ids: pa.ChunkedArray

@@ -1,14 +1,15 @@
 """The one way from a table to its labels: prepare, fit, label. Every command takes it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
 from dclust.engine.dask_points import DaskPoints
+from dclust.methods.base import Method
 from dclust.methods.models import CenteredModel, spread_of
 from dclust.methods.plan import Outcome, Plan
 from dclust.metrics.spread import Spread, radii
-from dclust.options.table import Reading, Recipe
+from dclust.options.table import AUTO, ColumnChoice, Reading, Recipe
 from dclust.results.labelling import Labelled, LabelWriter, Sampling, label_from_files, label_held
 from dclust.results.model import TableModel
 from dclust.results.summaries import Clusters, Labelling, RowAccount
@@ -48,9 +49,12 @@ class Pipeline:
         *,
         floored: Sequence[str] = (),
         keep_constants: bool = False,
+        pivots: Mapping[str, float] | None = None,
     ) -> tuple[Self, ColumnRanges]:
         """With a preparation learned from this table; and the ranges of its raw features."""
-        learned = learn(table, roles, recipe, floored=floored, keep_constants=keep_constants)
+        learned = learn(
+            table, roles, recipe, floored=floored, keep_constants=keep_constants, pivots=pivots
+        )
         pipeline = cls(table, learned.roles, learned.preparation)
         pipeline._points = learned.points
         pipeline._may_lack_values = learned.has_missing
@@ -147,3 +151,15 @@ class Pipeline:
         )
         weight = self.roles.weight.name if self.roles.weight else None
         return replace(clusters, id=self.roles.ids.column, weight=weight), account, labelling
+
+
+def suited_to(method: Method, choice: ColumnChoice, recipe: Recipe) -> tuple[ColumnChoice, Recipe]:
+    """The options, less what they do unasked that would defeat the method."""
+    distance = method.kind_of_distance
+    if not distance.suits_categories:
+        choice = replace(choice, text=False)
+    if distance.needs_own_values and recipe.scale == AUTO:
+        recipe = replace(recipe, scale="none")
+    if method.needs_far_rows:
+        recipe = recipe.without_automatic_clipping()
+    return choice, recipe

@@ -7,6 +7,7 @@ scan.
 import csv
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import compress
 
 from dclust.errors import InputError
 from dclust.methods.means import own_model
@@ -17,6 +18,7 @@ from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.spelling import option
 from dclust.sql.dialects import SqlDialect, dialect_named
+from dclust.tables.features import optional_columns
 from dclust.tables.names import output_name
 
 _MOST_COLUMNS = 1_500
@@ -44,7 +46,8 @@ def query_for(options: ExportOptions) -> str:
     steps = [*model.preparation.sql(partial(_names, "x")), rule.terms]
     _require_narrow_enough(len(carried) + max(map(len, steps)), sql, has_id=bool(id_column))
 
-    any_missing = " OR ".join(f"{value} IS NULL" for value in read)
+    needed = compress(read, ~optional_columns(model.preparation.features))
+    any_missing = " OR ".join(f"{value} IS NULL" for value in needed)
     first = [*_aliased("c", map(sql.quoted, returned)), f"({any_missing}) AS gap"]
     query = _select([*first, *_aliased("x", read)], table)
     for index, step in enumerate(steps):

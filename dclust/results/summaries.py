@@ -10,6 +10,7 @@ from dclust.methods.plan import Outcome
 from dclust.methods.result import Iteration
 from dclust.results.model import TableModel
 from dclust.results.records import Omitted, Record, plain
+from dclust.tables.features import Treatment
 from dclust.tables.inference.roles import Role
 from dclust.tables.row_counts import RowCounts
 from dclust.version import __version__
@@ -158,6 +159,7 @@ class FittedSummary(TableSummary):
 
     fitting: Fitting
     columns: Mapping[str, Role]
+    treatments: tuple[Treatment, ...]
     warnings: tuple[str, ...] = ()
 
 

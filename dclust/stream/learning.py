@@ -20,6 +20,7 @@ from dclust.stats.column_ranges import ColumnRanges
 from dclust.storage.location import Location
 from dclust.stream.memory import StreamMemory
 from dclust.tables.features import Feature, starts
+from dclust.tables.inference.assigning import assign_roles
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import feature_pieces
@@ -91,11 +92,15 @@ class Learner:
 
     def _prepare(self, table: Table, later: Iterable[InputFile]) -> tuple[Roles, Preparation]:
         """The roles and the preparation for the whole stream, from its first file."""
-        roles = Roles.assign(table, self.choice, Reading())
+        roles = assign_roles(table, self.choice, self.recipe, Reading())
         if self.recipe.scale != "none":
             table = self._with_enough_rows(table, roles, iter(later))
-        first, ranges = Pipeline.learning(table, roles, self.recipe, keep_constants=True)
+        # Limits from the first file would hide any later drift beyond them.
+        recipe = self.recipe.without_automatic_clipping()
+        first, ranges = Pipeline.learning(table, roles, recipe, keep_constants=True)
         self._tell_of_columns(first.roles, ranges)
+        for treatment in first.preparation.treatments():
+            logging.getLogger("dclust").info("%s: %s.", treatment.what, treatment.subject)
         return first.roles, first.preparation
 
     def _with_enough_rows(self, table: Table, roles: Roles, later: Iterator[InputFile]) -> Table:

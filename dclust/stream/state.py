@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from dclust.errors import InputError
-from dclust.options.table import ColumnChoice, Recipe
+from dclust.options.table import AUTO, ColumnChoice, Recipe
 from dclust.results import model_file
 from dclust.results.array_store import ArrayStore
 from dclust.results.records import plain
@@ -139,6 +139,7 @@ class StreamState:
             saved = document["stream"]
             require_format(saved, FORMAT_VERSION, folder)
             self._require_same(saved["settings"])
+            self._settings = saved["settings"]
             self.memory = StreamMemory.from_json(saved, model, folder)
             self._ledger = Ledger.of(saved["ledger"])
             for entry in self._ledger.entries(folder):
@@ -146,9 +147,14 @@ class StreamState:
 
     def _require_same(self, stored: Mapping[str, Any]) -> None:
         """An option that did not yet exist when the stream started had its default."""
+        given = dict(self._settings)
+        if "text" not in stored:  # 0.1.0 started it, and the defaults of that release go on
+            given["text"] = True
+            if given["scale"] == AUTO:
+                given["scale"] = "standard"
         started_with = plain(ColumnChoice()) | plain(Recipe()) | dict(stored)
         for name, value in started_with.items():
-            if self._settings[name] != value:
+            if given[name] != value:
                 raise InputError(
                     f"The stream in {self._folder} was started with {value!r} for {option(name)}, "
                     f"not {self._settings[name]!r}. Repeat its options, "

@@ -1,6 +1,6 @@
-"""The kinds of feature: numbers, dates, categories and lists."""
+"""The kinds of feature: numbers, dates and lists, and with the categories, all of them by name."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -13,14 +13,11 @@ from dclust.kernels.buffers import Array
 from dclust.sql import terms
 from dclust.tables import text
 from dclust.tables.arrays import among, is_date, is_number, is_number_list, is_text, numbers
-from dclust.tables.features import Feature, Locate
+from dclust.tables.categories import CategoryFeature, CodeFeature
+from dclust.tables.features import Feature, Locate, Treatment
 
 if TYPE_CHECKING:
     from dclust.sql.dialects import SqlDialect
-
-_PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
-_LONGEST_LEVEL = 32
-"""In a segment's name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +38,7 @@ class ParsedFeature(Feature):
             row = pc.index(pc.and_(cells.is_valid(), values.is_null()), True).as_py()
             raise InputError(
                 f"Column {self.name!r} has {cells[row].as_py()[:60]!r} {locate(row)}, "
-                f"which is not a {self.kind}."
+                f"which is not a {self.noun}."
             )
         return numbers(values)
 
@@ -53,7 +50,7 @@ class NumberFeature(ParsedFeature):
     `null_values` mean missing too, however they are written or stored.
     """
 
-    kind = "number"
+    kind = noun = "number"
     is_amount = True
     default_reading = "."
 
@@ -88,10 +85,69 @@ class NumberFeature(ParsedFeature):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FlaggedFeature(NumberFeature):
+    """A number with `placeholders`, such as -1 for "never". It has a flag after its value.
+
+    Where the flag is 1, the value is missing, but the row is whole.
+    """
+
+    kind = "flagged"
+
+    placeholders: Sequence[float]
+
+    @property
+    def width(self) -> int:
+        return 2
+
+    @property
+    def indicators(self) -> Sequence[bool]:
+        return False, True
+
+    @property
+    def optional(self) -> Sequence[bool]:
+        return True, False
+
+    @property
+    def explanation(self) -> str:
+        return f"{super().explanation}, with the placeholder {self._spelled}"
+
+    @property
+    def treatment(self) -> Treatment:
+        return Treatment(self.name, f"Placeholder {self._spelled}, made a flag and a filled value")
+
+    @property
+    def _spelled(self) -> str:
+        return " or ".join(f"{value:.15g}" for value in self.placeholders)
+
+    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
+        super()._encode(column, out, locate)
+        is_placeholder = among(out[0], self.placeholders, column.type)
+        out[1] = np.where(np.isnan(out[0]), np.nan, is_placeholder)
+        out[0, is_placeholder] = np.nan
+
+    def sql(self, dialect: "SqlDialect") -> list[str]:
+        (value,) = super().sql(dialect)
+        test = terms.is_among(value, self.placeholders)
+        flag = f"CASE WHEN {test} THEN 1 WHEN {value} IS NOT NULL THEN 0 END"
+        return [f"CASE WHEN NOT {test} THEN {value} END", dialect.as_double(flag)]
+
+    def state(self) -> dict[str, Any]:
+        return {**super().state(), "placeholders": self.placeholders}
+
+    def label(self, index: int) -> str:
+        return f"{self.name}: {self._spelled}" if index else self.name
+
+    def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str | None:
+        if not index:
+            return None
+        return f"{name} is {self._spelled}" if is_high else f"{name} is not {self._spelled}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class DateFeature(ParsedFeature):
     """Its number is the days since 1970."""
 
-    kind = "date"
+    kind = noun = "date"
     default_reading = "ymd"
 
     @property
@@ -121,64 +177,10 @@ class DateFeature(ParsedFeature):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CategoryFeature(Feature):
-    """It has a 1 for the row's level and a 0 for each other. A level never seen has only 0s."""
-
-    kind = "category"
-    is_one_hot = True
-
-    levels: Sequence[str]
-
-    @property
-    def width(self) -> int:
-        return len(self.levels)
-
-    @property
-    def column_keys(self) -> Sequence[Hashable]:
-        return self.levels
-
-    @property
-    def explanation(self) -> str:
-        return f"text, one-hot in {self.width} levels"
-
-    def _takes(self, kind: pa.DataType) -> bool:
-        return True
-
-    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
-        cells = text.cells(column, self.nulls, usual_nulls=False)
-        level = numbers(pc.index_in(cells, pa.array(self.levels)))
-        out[:] = level == np.arange(self.width)[:, None]
-        out[:, numbers(cells.is_null()) > 0] = np.nan
-
-    def decoded(self, values: Array) -> list[Any]:
-        return [self.levels[level] for level in values.argmax(axis=1)]
-
-    def sql(self, dialect: "SqlDialect") -> list[str]:
-        as_text = f"CAST({dialect.quoted(self.name)} AS {dialect.text})"
-        cell = f"{dialect.trim}({as_text}, {dialect.literal(_PADDING)})"
-        nulls = ", ".join(dialect.literal(null.strip().lower()) for null in ("", *self.nulls))
-        otherwise = f"WHEN LOWER({cell}) NOT IN ({nulls}) THEN 0"
-        return [
-            dialect.as_double(f"CASE WHEN {cell} = {dialect.literal(level)} THEN 1 {otherwise} END")
-            for level in self.levels
-        ]
-
-    def state(self) -> dict[str, Any]:
-        return {"levels": self.levels, **super().state()}
-
-    def label(self, index: int) -> str:
-        return f"{self.name}: {self.levels[index]}"
-
-    def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
-        level = self.levels[index][:_LONGEST_LEVEL]
-        return f"{name} {level}" if is_high else f"{name} not {level}"
-
-
-@dataclass(frozen=True, kw_only=True)
 class ListFeature(Feature):
     """Lists of `length` numbers, such as embeddings."""
 
-    kind = "list"
+    kind = noun = "list"
     is_amount = True
 
     length: int
@@ -226,7 +228,15 @@ class ListFeature(Feature):
 
 
 _KINDS: dict[str, type[Feature]] = {
-    each.kind: each for each in (NumberFeature, DateFeature, CategoryFeature, ListFeature)
+    each.kind: each
+    for each in (
+        NumberFeature,
+        FlaggedFeature,
+        DateFeature,
+        CategoryFeature,
+        CodeFeature,
+        ListFeature,
+    )
 }
 
 

@@ -22,15 +22,30 @@ Locate = Callable[[int], str]
 
 
 @dataclass(frozen=True)
+class Treatment:
+    """`what` was done to a column, and why, in words that all such columns share."""
+
+    column: str
+    what: str
+    detail: str = ""
+
+    @property
+    def subject(self) -> str:
+        return f"{self.column} ({self.detail})" if self.detail else self.column
+
+
+@dataclass(frozen=True)
 class Feature(ABC):
     """`nulls` are the user's spellings of a missing value. The kinds are in `feature_kinds.py`."""
 
     kind: ClassVar[str]
     """Its name in the model file."""
+    noun: ClassVar[str]
+    """What a cell must be, for an error."""
     is_amount: ClassVar[bool] = False
     """Whether its numbers are the input's own, so that a log or a plain axis suits them."""
     is_one_hot: ClassVar[bool] = False
-    """Whether its numbers only say which level a row has. They are not scaled or clipped."""
+    """Whether its numbers only say which level a row has."""
 
     name: str
     _: KW_ONLY
@@ -47,6 +62,21 @@ class Feature(ABC):
         return range(self.width)
 
     @property
+    def indicators(self) -> Sequence[bool]:
+        """Which of those numbers only say yes or no. They are not scaled or clipped."""
+        return [self.is_one_hot] * self.width
+
+    @property
+    def optional(self) -> Sequence[bool]:
+        """Which of them may be missing even in a row that is whole."""
+        return [False] * self.width
+
+    @property
+    def treatment(self) -> Treatment | None:
+        """What was decided of it that a user might not expect."""
+        return None
+
+    @property
     @abstractmethod
     def explanation(self) -> str:
         """What the column holds, for the summary."""
@@ -59,7 +89,7 @@ class Feature(ABC):
             self._encode(column, out, locate)
         else:
             raise InputError(
-                f"Column {self.name!r} holds {column.type}, not a {self.kind}, {locate(0)}."
+                f"Column {self.name!r} holds {column.type}, not a {self.noun}, {locate(0)}."
             )
 
     @abstractmethod
@@ -115,6 +145,14 @@ def by_column(features: Sequence[Feature], test: Callable[[Feature], bool]) -> A
     return np.repeat([test(feature) for feature in features], widths(features))
 
 
+def indicator_columns(features: Sequence[Feature]) -> Array:
+    return np.concatenate([feature.indicators for feature in features])
+
+
+def optional_columns(features: Sequence[Feature]) -> Array:
+    return np.concatenate([feature.optional for feature in features])
+
+
 def feature_at(features: Sequence[Feature], column: int) -> Feature:
     return features[int(np.searchsorted(starts(features), column, "right")) - 1]
 
@@ -124,15 +162,20 @@ def check_values(
     features: Sequence[Feature],
     locate: Locate,
     *,
-    missing_allowed: bool,
+    missing_allowed: bool | Array,
     verb: str = "has",
 ) -> bool:
-    """Refuse infinity and the like. Returns whether any value is missing."""
+    """Refuse infinity and the like. Returns whether any value is missing.
+
+    `missing_allowed` may have an entry for each column.
+    """
     extent, _ = inspect(rows.ravel("K"))
     if extent.largest <= LARGEST_VALUE:
         return False
     sizes = np.abs(rows, dtype=np.float64)
-    bad = sizes > LARGEST_VALUE if missing_allowed else ~(sizes <= LARGEST_VALUE)
+    bad = sizes > LARGEST_VALUE
+    if not np.all(missing_allowed):
+        bad |= np.isnan(sizes) & np.logical_not(missing_allowed)
     if bad.any():
         row, column = np.argwhere(bad)[0]
         raise InputError(

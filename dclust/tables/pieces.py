@@ -11,7 +11,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned, frozen
 from dclust.kernels.layout import into_rows
 from dclust.limits import LARGEST_WEIGHT
-from dclust.tables.features import Feature, check_values, starts, widths
+from dclust.tables.features import Feature, check_values, optional_columns, starts, widths
 from dclust.tables.inference.roles import Roles
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.table import Batch, Span, Table
@@ -57,7 +57,8 @@ class FeaturePiece:
         if has_missing:
             missing = np.logical_or.reduceat(np.isnan(values), starts(self.features), axis=1)
             if self.missing == "drop":
-                kept = np.logical_not(missing.any(axis=1))
+                needed = values[:, ~optional_columns(self.features)]
+                kept = np.logical_not(np.isnan(needed).any(axis=1))
                 values = values[kept]
                 if weights is not None:
                     weights = weights[kept]
@@ -69,7 +70,6 @@ class FeaturePiece:
         by_name = {feature.name: feature for feature in self.features}
         firsts = dict(zip(by_name, starts(self.features).tolist(), strict=True))
         wanted = [*by_name, self.weight.name] if self.weight else [*by_name]
-        missing_allowed = self.missing != "error"
 
         rows = aligned((self.span.rows, sum(widths(self.features))), self.dtype)
         weights = np.empty(len(rows)) if self.weight else None
@@ -80,8 +80,9 @@ class FeaturePiece:
             features = [by_name[name] for name in names if name in by_name]
             if features:
                 columns = encoded(features, batch, self.dtype)
+                allowed = self.missing != "error" or optional_columns(features)
                 has_missing |= check_values(
-                    columns.T, features, batch.locate, missing_allowed=missing_allowed
+                    columns.T, features, batch.locate, missing_allowed=allowed
                 )
                 targets = [firsts[f.name] + index for f in features for index in range(f.width)]
                 into_rows(columns, np.array(targets), rows[here])

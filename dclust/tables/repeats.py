@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dclust.engine.tasks import map_in_shares
 from dclust.kernels.buffers import Array
@@ -31,6 +32,16 @@ def repeated_ids(table: Table, ids: Ids) -> int:
     hashed.sort()
     repeats = int((hashed[1:] == hashed[:-1]).sum())
     return round(repeats / share)
+
+
+def names_every_row(table: Table, ids: Ids) -> bool:
+    """Whether no id is missing and none repeats."""
+    lacking = map_in_shares("ids", partial(_lacks_an_id, ids), table.spans(16))
+    return not any(lacking) and not repeated_ids(table, ids)
+
+
+def _lacks_an_id(ids: Ids, span: Span) -> bool:
+    return bool(pc.any(pc.is_null(ids.read(span), nan_is_null=True)).as_py())
 
 
 def _always_rise(ids: Ids, spans: list[Span]) -> bool:

@@ -25,6 +25,8 @@ class Column:
     absent_from: str | None = None
     untyped: bool = False
     in_folders: bool = False
+    is_categorical: bool = False
+    """Whether it was a pandas categorical of integers, which Parquet stores as plain ones."""
 
     def has(self, test: Callable[[pa.DataType], bool]) -> bool:
         return any(map(test, self.types))
@@ -108,6 +110,10 @@ def _note_columns(view: FragmentView, columns: dict[str, Column]) -> set[str]:
     own += [(name, pa.int64()) for name in view.range_indexes]
     own_names = Names(name for name, _ in own)
     known = Names(columns)
+    noted = (schema.pandas_metadata or {}).get("columns", [])
+    categoricals = {
+        each.get("field_name") for each in noted if each.get("pandas_type") == "categorical"
+    }
     seen: set[str] = set()
     for name, kind in own:
         alike = known.find(name)
@@ -118,6 +124,7 @@ def _note_columns(view: FragmentView, columns: dict[str, Column]) -> set[str]:
         column = columns.setdefault(shared, Column(shared))
         if not pa.types.is_null(kind):
             column.types.setdefault(kind, view.fragment.name)
+        column.is_categorical |= name in categoricals and pa.types.is_integer(plain(kind))
         column.in_folders |= name in view.partition
         column.untyped |= view.fragment.is_untyped and name not in view.partition
     return seen

@@ -121,6 +121,14 @@ class Table:
         ranges = [RowRange(view, before, start=0, stop=view.rows) for view, before in pairs]
         return Span(number=0, start=0, ranges=tuple(ranges))
 
+    def head(self, rows: int) -> Span:
+        """The first rows as one span."""
+        ranges = []
+        for part, start in zip(self.whole().ranges, self.file_starts, strict=True):
+            if start < rows:
+                ranges.append(replace(part, stop=min(part.stop, rows - start)))
+        return Span(number=0, start=0, ranges=tuple(ranges))
+
     def spans(self, row_bytes: int) -> list[Span]:
         """Spans of about equal size: small files are joined, and large row groups cut."""
         count = block_count(self.rows, row_bytes)

@@ -7,6 +7,8 @@ from collections import Counter
 
 import numpy as np
 
+from dclust.options.table import Recipe
+from dclust.tables.inference.assigning import assign_roles
 from dclust.tables.sources.formats import snapshot_of
 from tests.benchmarks.harness import megabytes, table
 from tests.benchmarks.shapes import SHAPES
@@ -26,7 +28,6 @@ def lloyd_on(workers, folder, k):
     from dclust.methods.centroid.lloyd import StopRule, converge
     from dclust.options.table import ColumnChoice, Reading
     from dclust.stats.row_sample import draw
-    from dclust.tables.inference.roles import Roles
     from dclust.tables.opening import open_table
     from dclust.tables.pieces import feature_pieces
     from tests.clusters import Cluster
@@ -41,7 +42,7 @@ def lloyd_on(workers, folder, k):
     with Cluster(workers) as cluster, dclust.open_scheduler(scheduler=cluster.address):
         (client := get_client()).wait_for_workers(workers)
         source = open_table(snapshot_of([folder]), Reading())
-        roles = Roles.assign(source, ColumnChoice(id="id"), Reading())
+        roles = assign_roles(source, ColumnChoice(id="id"), Recipe(), Reading())
         points = DaskPoints(feature_pieces(source, roles, "error"))
         start = draw(points, k, RandomStream(0)).distinct_rows()
         converge(points, start[::-1], StopRule(1, 0))

@@ -33,7 +33,7 @@ def test_fit_says_what_it_did(here):
         "600 rows in 4 clusters",
         "x0, x1, x2",
         "Id (given by --id): key",
-        "Left out (text): city",
+        "Left out (constant): city",
     ):
         assert text in result.stdout
     assert (result.exit_code, result.stderr) == (0, "")

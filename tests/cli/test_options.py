@@ -62,8 +62,9 @@ def test_a_remedy_is_left_out_where_its_option_does_not_exist(here):
     assert all(flag in fitting for flag in ("--null.", "--decimal", "--exclude"))
 
     streaming = command("stream", "in", "--state", "s", "-k", 2, "--once", "--columns", "x,q")
-    assert streaming.stderr.endswith("t.parquet. To do without the column, name it in --exclude.\n")
-    with pytest.raises(dclust.InputError, match=r"parquet\. To do .* in exclude=\.$"):  # noqa: SIM117
+    assert streaming.stderr.endswith("name it in --exclude.\n")
+    assert "--null" not in streaming.stderr
+    with pytest.raises(dclust.InputError, match=r"parquet\. If they .* in exclude=\.$"):  # noqa: SIM117
         with dclust.Stream("in", "s", 2, columns=["x", "q"]) as stream:
             stream.drain()
 
@@ -83,8 +84,8 @@ def test_a_result_has_the_same_words_from_python_as_from_the_command(here):
 
 def test_an_option_that_a_later_release_adds_changes_no_stored_night(here, monkeypatch):
     job = read_job(write_job(model={"clip": 0.01}))[0]
-    monkeypatch.setattr("dclust.nightly.job._OPTIONS_OF_FORMAT_1", {"scale"})
-    assert job.definition()["model"] == {"k": "auto", "scale": "standard", "clip": 0.01}
+    monkeypatch.setattr("dclust.nightly.job._ALWAYS_SIGNED", {"scale"})
+    assert job.definition()["model"] == {"k": "auto", "scale": "auto", "clip": 0.01}
     assert job.signed_settings()["input"] == {"id": "customer"}
 
 

@@ -17,7 +17,7 @@ TABLE = frame(blobs(120, 2, 3)[0])
 RARER_SETTINGS = {
     "KMeans": {"init": dclust.Canopy(), "metric": "cosine"},
     "GaussianMixture": {"max_iter": 1},
-    "FuzzyCMeans": {"n_clusters": 12, "m": 30},
+    "FuzzyCMeans": {"n_clusters": 16, "m": 30},
     "AgglomerativeClustering": {"exact_rows": 0, "n_micro": 10},
 }
 """With these, a fit sets attributes that it does not by default."""

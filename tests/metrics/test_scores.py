@@ -95,7 +95,7 @@ def test_a_sampled_silhouette_keeps_a_tiny_cluster_and_knows_its_error(monkeypat
     rows, labels = blobs(4000, 2, 3, spread=4)
     rows, labels = np.vstack([rows, rows[:5] + 80]), np.append(labels, [3] * 5)
     exact = metrics.silhouette(rows, labels)
-    monkeypatch.setattr(silhouettes.silhouette_of, "__defaults__", (500, 16, True))
+    monkeypatch.setattr(silhouettes.silhouette_of, "__defaults__", (500, 16))
     found = [metrics.silhouette(rows, labels, random_state=seed) for seed in range(40)]
     scores, errors = np.array([(each.score, each.standard_error) for each in found]).T
     assert scores.mean() == pytest.approx(exact.score, abs=errors.mean() / 2)

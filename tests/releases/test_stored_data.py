@@ -1,6 +1,7 @@
 """What a release stored opens, gives the same labels, and can be carried on from."""
 
 import json
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -99,3 +100,36 @@ def test_a_stream_takes_only_the_new_files_and_ends_as_it_would_have(release, he
         assert summary[key] == expected[key], key
     assert_same_labels(labels_in("state"), labels_in("expected"))
     assert summary["row_counts"]["dropped"] == pd.read_parquet("incoming")["patchy"].isna().sum()
+
+
+def test_a_store_keeps_the_defaults_that_it_began_with_until_a_refit(release, here):
+    shutil.copytree(release / "customers", here, dirs_exist_ok=True)
+    # As if the job had never named its columns.
+    job = Path("job.toml")
+    job.write_text(re.sub("columns = .*", "", job.read_text("utf-8")), "utf-8")
+    for file in Path("store").glob("**/summary.json"):
+        summary = read_json(file)
+        summary["definition"]["input"]["columns"] = []
+        file.write_text(json.dumps(summary))
+    table = pd.read_parquet("tonight.parquet")
+    table.assign(plan=["a", "b"] * (len(table) // 2)).to_parquet("tonight.parquet")
+
+    for day in ("24", "25"):
+        summary = dclust.run("job.toml", as_of=f"2020-02-{day}")
+        assert (summary["action"], summary["scale"]) == ("step", "standard")
+        assert summary["features"] == ["x", "y", "spend", "city"]
+    for day, refit in (("26", True), ("27", False)):
+        summary = dclust.run("job.toml", as_of=f"2020-02-{day}", refit=refit)
+        assert (summary["scale"], "plan" in summary["features"]) == ("auto", True)
+    assert summary["action"] == "step"
+
+
+def test_a_stream_takes_the_flags_of_its_old_defaults_too_and_no_others(release, here):
+    shutil.copytree(release / "stream", here, dirs_exist_ok=True)
+    shutil.copytree("later", "incoming", dirs_exist_ok=True)
+    options = {"id": "customer", "half_life": 500, "missing": "drop"}
+    for given in ({}, {"scale": "standard", "text": False}, {}):
+        with dclust.Stream("incoming", "state", 3, **options, **given) as stream:
+            assert stream.drain()["scale"] == "standard"
+    with pytest.raises(dclust.InputError, match="started with 'standard'"):
+        dclust.Stream("incoming", "state", 3, scale="robust", **options).__enter__()

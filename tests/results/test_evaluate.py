@@ -12,7 +12,7 @@ ROWS, SOURCE = blobs(spread=5)
 
 def test_the_scores_are_scikit_learns_on_the_prepared_rows(here):
     table = frame(ROWS).assign(kind=[f"kind {n}" for n in SOURCE])
-    fitted = dclust.fit(write_parts("data", table, 3), "out", 5)
+    fitted = dclust.fit(write_parts("data", table, 3), "out", 5, exclude="kind")
     scores = summary_of("evaluate", "out", "data", "--truth", "kind")
     labels, scaled = labels_in("out")["cluster"], (ROWS - ROWS.mean(axis=0)) / ROWS.std(axis=0)
     for name in ("silhouette", "calinski_harabasz", "davies_bouldin"):

@@ -36,7 +36,7 @@ CLIP = FunctionTransformer(lambda rows: rows.clip(*np.nanquantile(GAPPY, [0.05, 
     ],
 )
 def test_distances_are_those_of_scikit_learns_pipeline_on_any_split(here, options, steps):
-    dclust.fit(write("t.parquet", GAPPY), "out", 4, **options)
+    dclust.fit(write("t.parquet", GAPPY), "out", 4, **{"scale": "standard"} | options)
     prepared = make_pipeline(SimpleImputer(strategy="median"), *steps).fit_transform(GAPPY)
     labels = labels_in("out")
     means = pd.DataFrame(prepared).groupby(labels["cluster"]).transform("mean")
@@ -104,7 +104,7 @@ def test_each_column_gets_a_role_and_a_reason(here):
     assert {name: column["reason"] for name, column in summary["columns"].items()} == {
         "Population": "numbers", "flag": "numbers", "cluster": "numbers", "n": "a row counter",
         "cycle": "numbers", "same": "constant", "void": "empty", "joined": "dates",
-        "city": "text", "Unnamed: 0": "a row index",
+        "city": "text, one-hot in 2 levels", "Unnamed: 0": "a row index",
     }  # fmt: skip
     named = dclust.fit("t.parquet", "out", 1, columns=["n", "same", "joined"], id="cluster")
     assert named["centers"] == [[20.5, 3, "2026-01-01"]]
@@ -181,9 +181,10 @@ def test_a_file_given_twice_shows_in_the_sampled_ids_of_a_large_table(here, monk
 )
 def test_a_lopsided_result_is_warned_of_with_its_cause_and_remedy(here, odd, remedy):
     plain = np.random.default_rng(1).random(900)
-    (warning,) = dclust.fit(write("t.parquet", {"plain": plain, "odd": odd}), "out", 3)["warnings"]
+    data = write("t.parquet", {"plain": plain, "odd": odd})
+    (warning,) = dclust.fit(data, "out", 3, scale="standard")["warnings"]
     assert "'odd'" in warning and remedy in warning
-    assert dclust.fit("t.parquet", "out", 3, exclude="odd")["warnings"] == []
+    assert dclust.fit("t.parquet", "out", 3)["warnings"] == []
 
 
 def test_a_column_too_small_to_standardise_is_refused_and_not_ignored(here):

@@ -22,11 +22,11 @@ def fit(name, *options):
     ("name", "rows", "id_column", "features", "missing"),
     [
         ("CC GENERAL.csv", 8950, "CUST_ID", 17, {"CREDIT_LIMIT": 1, "MINIMUM_PAYMENTS": 313}),
-        ("Mall_Customers.csv", 200, "CustomerID", 3, {}),
-        ("Telco-Customer-Churn.csv", 7043, "customerID", 4, {"TotalCharges": 11}),
+        ("Mall_Customers.csv", 200, "CustomerID", 4, {}),
+        ("Telco-Customer-Churn.csv", 7043, "customerID", 19, {"TotalCharges": 11}),
         ("Wholesale customers data.csv", 440, None, 8, {}),
-        ("bank.csv", 4521, None, 7, {}),
-        ("marketing_campaign.csv", 2240, "ID", 23, {"Income": 24}),
+        ("bank.csv", 4521, None, 16, {"pdays": 3705}),
+        ("marketing_campaign.csv", 2240, "ID", 24, {"Income": 24}),
     ],
 )
 def test_customer_files_need_no_flag(here, name, rows, id_column, features, missing):
@@ -36,7 +36,7 @@ def test_customer_files_need_no_flag(here, name, rows, id_column, features, miss
 
 
 def test_decimal_commas_read_as_pandas_reads_them_when_told(here):
-    summary = fit("countries of the world.csv")
+    summary = fit("countries of the world.csv", "--scale", "standard", "--no-text")
     table = pd.read_csv(DATA / "customers/countries of the world.csv", decimal=",").iloc[:, 2:]
     means = table.fillna(table.median()).groupby(labels_in("out")["cluster"]).mean()
     assert summary["features"] == list(table)
@@ -66,9 +66,10 @@ def test_the_same_customers_in_three_dialects_agree(here):
     assert second["centers"][0][1].startswith("2013-07")
 
 
-def test_a_table_of_letters_is_refused(here):
-    result = dclust("fit", DATA / "customers/agaricus-lepiota.data", "-k", 5, "--out", "out")
-    assert (result.exit_code, Path("out").exists()) == (2, False)
+def test_a_table_of_letters_is_clustered_unless_text_is_left_out(here):
+    assert len(fit("agaricus-lepiota.data")["features"]) == 22
+    result = dclust("fit", DATA / "customers/agaricus-lepiota.data", "--no-text", "--out", "no")
+    assert (result.exit_code, Path("no").exists()) == (2, False)
     assert "No numeric column" in result.stderr
 
 

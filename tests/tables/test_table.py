@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import dclust
-from dclust.options.table import ColumnChoice, Reading
-from dclust.tables.inference.roles import Roles
+from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.tables.inference.assigning import assign_roles
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.sources.formats import snapshot_of
@@ -103,7 +103,11 @@ def roles_of(table, **choice):
 )
 def test_a_numeric_id_that_was_not_mentioned_is_the_id_and_no_feature(here, name):
     roles = roles_of({name: [1, 2], "Kidhome": [1, 2], "PAID": [1, 2], "zip": ["1", "2"]})
-    assert roles == (name, ["Kidhome", "PAID"], {"zip": "text", "n": "a row index"})
+    assert roles == (
+        name,
+        ["Kidhome", "PAID"],
+        {"zip": "text that seldom repeats", "n": "a row index"},
+    )
 
 
 def test_of_two_id_columns_neither_is_guessed_and_either_can_be_a_feature(here):
@@ -193,7 +197,7 @@ def test_a_frame_in_memory_reads_as_its_file_does(here):
     found = []
     for source in (table, write("t.parquet", table)):
         opened = open_table(snapshot_of([source]), reading)
-        roles = Roles.assign(opened, ColumnChoice(columns=["x", "city"]), reading)
+        roles = assign_roles(opened, ColumnChoice(columns=["x", "city"]), Recipe(), reading)
         (piece,) = feature_pieces(opened, roles, "median")
         found.append(piece.read()[0])
     np.testing.assert_array_equal(found, [[[np.nan, 0, 1], [4, 1, 0]]] * 2)

@@ -14,7 +14,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
 from dclust.kernels.random_stream import RandomStream
 from dclust.limits import MOST_CLUSTERS
-from dclust.methods.base import Length, Method
+from dclust.methods.base import HasMetric, Length
 from dclust.methods.canopy.independent_set import independent_set
 from dclust.methods.canopy.radius import best_radius, radius_for
 from dclust.methods.centroid.centroids import Centroids
@@ -56,7 +56,7 @@ class Canopies(Centroids, kind="canopies"):
 
 
 @dataclass(frozen=True)
-class CanopyMethod(Method):
+class CanopyMethod(HasMetric):
     """The fields are the parameters of `dclust.Canopy`."""
 
     has_uneven_clusters = True

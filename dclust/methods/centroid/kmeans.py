@@ -18,7 +18,14 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.limits import MOST_OUTLIERS
 from dclust.methods import checks
-from dclust.methods.base import DEFAULT_K, ClusterCount, Count, StartsFromCenters, Tolerance
+from dclust.methods.base import (
+    DEFAULT_K,
+    ClusterCount,
+    Count,
+    HasMetric,
+    StartsFromCenters,
+    Tolerance,
+)
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
 from dclust.methods.centroid.rules import Directions, Divergence
@@ -81,7 +88,7 @@ class Seeder(Protocol):
 
 
 @dataclass(frozen=True)
-class KMeansMethod(StartsFromCenters):
+class KMeansMethod(StartsFromCenters, HasMetric):
     """The fields are the parameters of `dclust.KMeans`. `init` may also be a `Seeder`."""
 
     takes_outliers = True
@@ -108,6 +115,10 @@ class KMeansMethod(StartsFromCenters):
             )
         if self.outliers and self.metric != EUCLIDEAN:
             raise InputError("outliers are trimmed only under the euclidean metric.")
+
+    @property
+    def needs_far_rows(self) -> bool:
+        return bool(self.outliers)
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         sample = without_outliers(points, self.outliers, random) if self.outliers else points

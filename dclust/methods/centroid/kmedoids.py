@@ -20,7 +20,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.measures import first_swap
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.base import DEFAULT_K, Count, Method
+from dclust.methods.base import DEFAULT_K, Count, HasMetric
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.maxmin import farthest_first
@@ -35,7 +35,7 @@ _MOST_MEDOIDS = 2000
 
 
 @dataclass(frozen=True)
-class KMedoidsMethod(Method):
+class KMedoidsMethod(HasMetric):
     """The fields are the parameters of `dclust.KMedoids`."""
 
     k_setting = "n_clusters"

@@ -16,7 +16,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.limits import MOST_CLUSTERS
-from dclust.methods.base import Method
+from dclust.methods.base import HasMetric
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.distances import EUCLIDEAN, Distance, Euclidean, distance_named
 from dclust.methods.findings import Estimate
@@ -26,7 +26,7 @@ from dclust.stats.row_sample import RowSample, draw
 
 
 @dataclass(frozen=True)
-class MaxMinMethod(Method):
+class MaxMinMethod(HasMetric):
     """The fields are the parameters of `dclust.MaxMin`."""
 
     has_uneven_clusters = True

@@ -88,6 +88,7 @@ class DbscanMethod(Method):
     """The fields are the parameters of `dclust.DBSCAN`."""
 
     has_uneven_clusters = True
+    goes_by_density = True
     against_noise = "Lower min_samples, or widen the reach."
 
     eps: Length = None

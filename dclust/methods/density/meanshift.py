@@ -44,6 +44,7 @@ class MeanShiftMethod(Method):
     """The fields are the parameters of `dclust.MeanShift`."""
 
     has_uneven_clusters = True
+    goes_by_density = True
     is_exact = False
 
     bandwidth: Length = None

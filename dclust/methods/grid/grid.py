@@ -56,6 +56,7 @@ class GridMethod(Method):
     """The fields are the parameters of `dclust.GridClustering`."""
 
     has_uneven_clusters = True
+    goes_by_density = True
     against_noise = "Lower min_samples, or widen the reach."
 
     cell_size: Annotated[float | None, Positive()] = None

@@ -1,7 +1,7 @@
-"""One look at the columns whose type does not say what they are: text, and lists."""
+"""One look at the columns whose type does not say what they are: text, codes and lists."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
@@ -10,12 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dclust.engine import tasks
-from dclust.limits import MOST_LEVELS
+from dclust.limits import MOST_COUNTED_LEVELS
 from dclust.options.table import Reading
 from dclust.tables import text
-from dclust.tables.arrays import is_number_list, is_text
+from dclust.tables.arrays import as_text, is_number_list, is_text
+from dclust.tables.categories import CategoryFeature
 from dclust.tables.table import Batch, Span, Table
 
+_CODE = r"^0\d{3,}$"
 _EITHER_CENTURY = r"^\d\d?[-/.]\d\d?[-/.](5\d|6[0-8])([ T]|$)"
 """Such a year would be read as 2050 to 2068, but is more likely that of a birth."""
 
@@ -37,7 +39,7 @@ class Evidence:
 
     `misfits` has one for each reading that fails, and `disputed` one for each pair of
     readings that both fit a cell and differ on it. `ends` are the least and greatest value
-    under each reading.
+    under each reading. `levels` counts the rows of each text, and is None if those are too many.
     """
 
     filled: int = 0
@@ -46,11 +48,13 @@ class Evidence:
     disputed: dict[tuple[str, str], Example] = field(default_factory=dict)
     ends: dict[str, tuple[float, float]] = field(default_factory=dict)
     currencies: set[str] = field(default_factory=set)
-    levels: set[str] = field(default_factory=set)
+    levels: Counter[str] | None = field(default_factory=Counter)
     lengths: set[int] = field(default_factory=set)
     in_percent: set[bool] = field(default_factory=set)
     plain_integers: bool = True
     zero_padded: bool = False
+    has_padded_code: bool = False
+    """Whether a cell is like 02134, and so too long for a padded month or hour."""
     either_century: Example | None = None
 
     def add(self, later: "Evidence") -> None:
@@ -63,34 +67,47 @@ class Evidence:
             self.ends[reading] = min(both), max(both)
         self.currencies |= later.currencies
         self.in_percent |= later.in_percent
-        self.levels = set(sorted(self.levels | later.levels)[: MOST_LEVELS + 1])
+        self.levels = _together(self.levels, later.levels)
         self.lengths = set(sorted(self.lengths | later.lengths)[:2])
         self.plain_integers &= later.plain_integers
         self.zero_padded |= later.zero_padded
+        self.has_padded_code |= later.has_padded_code
         self.either_century = self.either_century or later.either_century
 
 
-def gather(table: Table, names: Sequence[str], options: Reading) -> dict[str, Evidence]:
-    """Evidence for each column. It is empty for those whose type says all, which are not read."""
+def gather(
+    table: Table, names: Sequence[str], options: Reading, counted: Sequence[str] = ()
+) -> dict[str, Evidence]:
+    """Evidence for each column. It is empty for those whose type says all, which are not read.
+
+    Of the `counted` columns, whatever their type, it has only the levels, which is much quicker.
+    """
 
     def unsure(kind: pa.DataType) -> bool:
         return is_text(kind) or (is_number_list(kind) and not pa.types.is_fixed_size_list(kind))
 
-    found = {name: Evidence() for name in names}
-    wanted = [name for name in names if table.schema[name].has(unsure)]
-    if wanted:
-        look = partial(_look, wanted, options)
-        for part in tasks.map_in_shares("evidence", look, table.spans(8 * len(wanted))):
+    found = {name: Evidence() for name in (*names, *counted)}
+    judged = [name for name in names if table.schema[name].has(unsure)]
+    if judged or counted:
+        look = partial(_look, judged, counted, options)
+        spans = table.spans(8 * (len(judged) + len(counted)))
+        for part in tasks.map_in_shares("evidence", look, spans):
             for name, evidence in part.items():
                 found[name].add(evidence)
     return found
 
 
-def _look(names: Sequence[str], options: Reading, span: Span) -> dict[str, Evidence]:
-    found = {name: Evidence() for name in names}
-    for batch in span.batches(names):
+def _look(
+    judged: Sequence[str], counted: Sequence[str], options: Reading, span: Span
+) -> dict[str, Evidence]:
+    found = {name: Evidence() for name in (*judged, *counted)}
+    for batch in span.batches(list(found)):
         for name, column in zip(batch.names, batch.columns.columns, strict=True):
-            if is_text(column.type):
+            if name in counted:
+                if found[name].levels is not None:
+                    distinct, repeats = pc.value_counts(as_text(column)).flatten()
+                    found[name].add(Evidence(levels=_levels(distinct, repeats, options)))
+            elif is_text(column.type):
                 found[name].add(_of_text(column.cast(pa.string()), batch, options))
             elif is_number_list(column.type):
                 lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
@@ -98,11 +115,34 @@ def _look(names: Sequence[str], options: Reading, span: Span) -> dict[str, Evide
     return found
 
 
+def _levels(distinct: pa.Array, repeats: pa.Array, options: Reading) -> Counter[str] | None:
+    first = CategoryFeature.cells(distinct[: 2 * MOST_COUNTED_LEVELS], options.nulls)
+    if pc.count_distinct(first).as_py() > MOST_COUNTED_LEVELS:
+        return None
+    cells = CategoryFeature.cells(distinct, options.nulls)
+    return _together(counted_by(cells, repeats.to_pylist()), Counter())
+
+
+def counted_by(cells: pa.Array, counts: Iterable[int]) -> Counter[str]:
+    """The total of `counts` for each cell that is not null."""
+    totals: Counter[str] = Counter()
+    for cell, count in zip(cells.to_pylist(), counts, strict=True):
+        if cell is not None:
+            totals[cell] += count
+    return totals
+
+
+def _together(first: Counter[str] | None, second: Counter[str] | None) -> Counter[str] | None:
+    if first is None or second is None:
+        return None
+    both = first + second
+    return both if len(both) <= MOST_COUNTED_LEVELS else None
+
+
 def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
     # Each distinct cell is judged once, in the order in which they first occur.
     distinct, repeats = pc.value_counts(column).flatten()
     cells = text.cells(distinct, options.nulls)
-    levels = text.cells(distinct[: 20 * MOST_LEVELS], options.nulls, usual_nulls=False)
 
     def count(values: pa.Array) -> int:
         return pc.sum(repeats.filter(values.is_valid())).as_py() or 0
@@ -117,10 +157,12 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
     parsed = _by_reading(cells, options.date_format)
     evidence = Evidence(
         filled=count(cells),
-        levels=set(levels.drop_null().to_pylist()),
+        levels=_levels(distinct, repeats, options),
         plain_integers=text.all_match(distinct, f"^({text.WHOLE_NUMBER}|)$"),
         zero_padded=not text.all_match(cells, r"^([^0]|0$|0\D)"),
     )
+    if evidence.zero_padded:
+        evidence.has_padded_code = bool(pc.any(pc.match_substring_regex(cells, _CODE)).as_py())
     if text.SHORT_YEAR_FIRST in parsed:
         evidence.either_century = example(pc.match_substring_regex(cells, _EITHER_CENTURY))
     for reading, values in parsed.items():

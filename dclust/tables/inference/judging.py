@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from dclust.errors import InputError
-from dclust.limits import MOST_LEVELS
 from dclust.options.table import Reading
 from dclust.spelling import option
 from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, plain
-from dclust.tables.feature_kinds import CategoryFeature, DateFeature, ListFeature, NumberFeature
+from dclust.tables.feature_kinds import DateFeature, ListFeature, NumberFeature
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
+from dclust.tables.inference.levels import are_ranges, every_level, has_many_numbers, of_text
+from dclust.tables.inference.naming import is_measure_name
 from dclust.tables.schema import Column
 from dclust.tables.table import Table
 from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST, null_values
+
+PADDED_CODES = "codes with leading zeros"
 
 _FEW_YEARS = 15
 """The dates of a table of orders or customers seldom span more."""
@@ -35,6 +38,8 @@ class Judge:
 
     options: Reading
     continental: bool
+    takes_text: bool = False
+    """Whether text that nobody named may be a category."""
 
     @classmethod
     def of(cls, table: Table, evidence: Iterable[Evidence], options: Reading) -> "Judge":
@@ -56,7 +61,10 @@ class Judge:
 
         # Text that a writer declared as such is numbers only on request, and a code never.
         open_to_numbers = column.untyped or (named and not found.zero_padded)
-        if column.has(is_number) or (open_to_numbers and _mostly(found, MARKS)):
+        is_numeric = open_to_numbers and _mostly(found, MARKS) and not are_ranges(found.levels)
+        if is_numeric and found.has_padded_code and not (named or is_measure_name(column.name)):
+            return PADDED_CODES
+        if column.has(is_number) or is_numeric:
             is_flag = set(column.types) == {pa.bool_()}
             number = NumberFeature(column.name, nulls=nulls, flag=is_flag)
             return self._number(number, column, found)
@@ -64,7 +72,22 @@ class Judge:
             if not named:
                 return "dates"
             return self._date(DateFeature(column.name, nulls=nulls), column, found)
-        return self._category(column, found) if named else _why_no_feature(column, found)
+        if named:
+            column.require("numbers, dates or text", is_text)
+            return every_level(column.name, found.levels, nulls)
+        return self._text(column, found)
+
+    def _text(self, column: Column, found: Evidence) -> Feature | str:
+        if not column.has(is_text):
+            return f"not numbers ({plain(next(iter(column.types)))})"
+        verdict: Feature | str = "text"
+        if self.takes_text and all(map(is_text, column.types)):
+            verdict = of_text(column.name, found.levels, tuple(self.options.nulls))
+        share = max(found.fits[mark] for mark in MARKS) / max(1, found.filled)
+        if share > 0.1 and (isinstance(verdict, str) or has_many_numbers(found.levels)):
+            word = found.misfits["."].cell[:20]
+            return f"{share:.0%} numbers; if {word!r} means missing, give {option('nulls')}"
+        return verdict
 
     def adapted(self, feature: Feature, column: Column, found: Evidence) -> Feature:
         """`feature`, with the reading that this table's text needs. Its own settles a doubt."""
@@ -119,18 +142,6 @@ class Judge:
         _require_century(feature.name, found, reading)
         return replace(feature, reading=reading)
 
-    def _category(self, column: Column, found: Evidence) -> Feature | str:
-        column.require("numbers, dates or text", is_text)
-        if len(found.levels) > MOST_LEVELS:
-            raise InputError(
-                f"Column {column.name!r} has over {MOST_LEVELS} different texts, the limit for "
-                "one-hot encoding. Group them, or leave the column out."
-            )
-        if not found.levels:
-            return "empty"
-        levels = tuple(sorted(found.levels))
-        return CategoryFeature(column.name, nulls=self.options.nulls, levels=levels)
-
     @property
     def _date_readings(self) -> Sequence[str]:
         return [self.options.date_format] if self.options.date_format else DATE_ORDERS
@@ -150,16 +161,6 @@ class Judge:
         return ListFeature(column.name, nulls=self.options.nulls, length=lengths[0])
 
 
-def _why_no_feature(column: Column, found: Evidence) -> str:
-    share = max(found.fits[mark] for mark in MARKS) / max(1, found.filled)
-    if share > 0.1:
-        word = found.misfits["."].cell[:20]
-        return f"{share:.0%} numbers; if {word!r} means missing, give {option('nulls')}"
-    if column.has(is_text):
-        return "text"
-    return f"not numbers ({plain(next(iter(column.types)))})"
-
-
 def _fitting(
     feature: Feature, found: Evidence, readings: Sequence[str], settled_by: str
 ) -> tuple[list[str], Example | None]:
@@ -168,9 +169,10 @@ def _fitting(
     if not fitting:
         likeliest = max(readings, key=lambda reading: found.fits[reading])
         raise InputError(
-            f"Column {feature.name!r} holds {feature.kind}s, but has {found.misfits[likeliest]}. "
+            f"Column {feature.name!r} holds {feature.noun}s, but has {found.misfits[likeliest]}. "
             f"If that means a missing value, name it with {option('nulls')}. "
             f"Else check {option(settled_by)} and {option('skip_lines')}. "
+            f"If they are categories, name the column in {option('categorical')}. "
             f"To do without the column, name it in {option('exclude')}."
         )
     return fitting, found.disputed.get((fitting[0], fitting[-1]))
@@ -180,7 +182,7 @@ def _in_doubt(feature: Feature, doubt: Example, settled_by: str, examples: str) 
     return InputError(
         f"Column {feature.name!r} can be read in two ways: it has {doubt}. "
         f"Settle it with {option(settled_by)}, such as {examples}. "
-        f"Or store it as {feature.kind}s, and not as text."
+        f"Or store it as {feature.noun}s, and not as text."
     )
 
 

@@ -2,22 +2,38 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
+from itertools import takewhile
 from typing import Any, TypeVar
 
 import numpy as np
 
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned
+from dclust.limits import LARGEST_VALUE
 from dclust.tables.feature_kinds import ListFeature
-from dclust.tables.features import Feature, check_values, starts, widths
-from dclust.tables.preparation import clipping, filling, logarithm, projection, scaling
+from dclust.tables.features import Feature, Treatment, check_values, feature_at, starts, widths
+from dclust.tables.preparation import (
+    bending,
+    capping,
+    clipping,
+    factors,
+    filling,
+    logarithm,
+    projection,
+    scaling,
+)
 from dclust.tables.preparation.step import Applying, Step
 
 STEPS: tuple[type[Step], ...] = (
     filling.Filling,
     clipping.Clipping,
     logarithm.Logarithm,
+    bending.Bending,
+    capping.Capping,
     scaling.Scaling,
+    factors.Damping,
+    factors.Weighing,
     projection.Projection,
 )
 """Every kind of step, in the order in which they are learned and applied."""
@@ -85,6 +101,33 @@ class Preparation:
         self._require_in_range(out)
         return out
 
+    def unclipped(self, rows: Array) -> tuple[Array, Array]:
+        """Which of these rows automatic scaling clips, and those as they would be without that."""
+        step = self.step(capping.Capping)
+        if step is None:
+            return np.empty(0, np.intp), np.empty((0, self.prepared_width))
+        floors, ceilings = step.limits(self._undoing_before(step))
+        clipped = np.flatnonzero(((rows < floors) | (rows > ceilings)).any(axis=1))
+        others = Applying([each for each in self.steps if each is not step])
+        with np.errstate(over="ignore"):
+            return clipped, others(rows[clipped]).clip(-LARGEST_VALUE, LARGEST_VALUE)
+
+    def treatments(self) -> list[Treatment]:
+        """What was decided of single columns."""
+        found = [feature.treatment for feature in self.features if feature.treatment]
+        for step in self.steps:
+            for column, detail in step.remarks(self._undoing_before(step)).items():
+                found.append(
+                    Treatment(feature_at(self.features, column).name, step.heading, detail)
+                )
+        return list(dict.fromkeys(found))
+
+    def pivots(self) -> dict[str, float]:
+        """For each feature, where its long tail was bent, or 0."""
+        step = self.step(bending.Bending)
+        pairs = zip(self.features, starts(self.features), strict=True)
+        return {feature.name: float(step.pivots[first]) if step else 0 for feature, first in pairs}
+
     def unmixed(self, rows: Array) -> Array:
         """Prepared rows, undone only until they have a column for each of the features' numbers."""
         mixing = [index for index, step in enumerate(self.steps) if step.mixes_columns]
@@ -142,6 +185,9 @@ class Preparation:
         if missing == "median" and not any(step.only_fills for step in steps):
             raise ValueError("the medians are missing")
         return cls(tuple(features), scale, missing, tuple(steps))
+
+    def _undoing_before(self, step: Step) -> Callable[[Array], Array]:
+        return partial(_undone, list(takewhile(lambda each: each is not step, self.steps)))
 
     def _require_in_range(self, prepared: Array) -> None:
         blamed: Sequence[Feature] = self.features

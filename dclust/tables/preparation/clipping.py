@@ -9,10 +9,10 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.options.table import Recipe
 from dclust.sql import terms
-from dclust.tables.features import by_column
+from dclust.tables.features import Feature, by_column, indicator_columns
 from dclust.tables.preparation.step import Lesson, Step
 
-_NO_LIMIT = np.finfo(np.float64).max
+NO_LIMIT = np.finfo(np.float64).max
 """The largest float, since JSON has no infinity."""
 
 
@@ -24,7 +24,7 @@ class Clipping(Step):
     highs: Array
 
     @classmethod
-    def quantile_levels(cls, recipe: Recipe) -> Sequence[float]:
+    def quantile_levels(cls, recipe: Recipe, features: Sequence[Feature]) -> Sequence[float]:
         return [recipe.clip, 1 - recipe.clip] if recipe.clip else []
 
     @classmethod
@@ -32,12 +32,12 @@ class Clipping(Step):
         share = rows.recipe.clip
         if not share and not rows.floored:
             return None
-        highs = np.full(rows.points.survey.columns, _NO_LIMIT)
+        highs = np.full(rows.points.survey.columns, NO_LIMIT)
         lows = -highs
         if share:
             low, high = rows.quantiles[share], rows.quantiles[1 - share]
             # A column that would clip to a constant, as a rare flag does, is spared.
-            spared = by_column(rows.features, lambda feature: feature.is_one_hot) | (low == high)
+            spared = indicator_columns(rows.features) | (low == high)
             lows = np.where(spared, lows, low)
             highs = np.where(spared, highs, high)
         floored = by_column(rows.features, lambda feature: feature.name in rows.floored)
@@ -50,11 +50,15 @@ class Clipping(Step):
         return rows
 
     def sql(self, columns: Sequence[str]) -> list[str]:
-        clipped = []
-        for column, low, high in zip(columns, self.lows, self.highs, strict=True):
-            if low > -_NO_LIMIT:
-                column = f"GREATEST({column}, {terms.number(low)})"
-            if high < _NO_LIMIT:
-                column = f"LEAST({column}, {terms.number(high)})"
-            clipped.append(column)
-        return clipped
+        return clipped_sql(columns, self.lows, self.highs)
+
+
+def clipped_sql(columns: Sequence[str], lows: Array, highs: Array) -> list[str]:
+    clipped = []
+    for column, low, high in zip(columns, lows, highs, strict=True):
+        if low > -NO_LIMIT:
+            column = f"GREATEST({column}, {terms.number(low)})"
+        if high < NO_LIMIT:
+            column = f"LEAST({column}, {terms.number(high)})"
+        clipped.append(column)
+    return clipped

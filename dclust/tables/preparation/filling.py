@@ -9,7 +9,7 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.options.table import Recipe
 from dclust.sql import terms
-from dclust.tables.features import by_column
+from dclust.tables.features import Feature, indicator_columns, optional_columns
 from dclust.tables.preparation.step import Lesson, Step
 
 
@@ -22,20 +22,20 @@ class Filling(Step):
     medians: Array
 
     @classmethod
-    def quantile_levels(cls, recipe: Recipe) -> Sequence[float]:
-        return [0.5] if cls._is_wanted(recipe) else []
+    def quantile_levels(cls, recipe: Recipe, features: Sequence[Feature]) -> Sequence[float]:
+        return [0.5] if cls._is_wanted(recipe, features) else []
 
     @classmethod
     def learn(cls, rows: Lesson) -> Self | None:
-        if not cls._is_wanted(rows.recipe):
+        if not cls._is_wanted(rows.recipe, rows.features):
             return None
-        one_hot = by_column(rows.features, lambda feature: feature.is_one_hot)
-        return cls(np.where(one_hot, 0, rows.quantiles[0.5]))
+        has_values = rows.ranges.missing < rows.points.survey.rows
+        return cls(np.where(has_values & ~indicator_columns(rows.features), rows.quantiles[0.5], 0))
 
     @staticmethod
-    def _is_wanted(recipe: Recipe) -> bool:
+    def _is_wanted(recipe: Recipe, features: Sequence[Feature]) -> bool:
         """Clipping takes the same passes, so the medians are then kept in any case."""
-        return recipe.missing == "median" or bool(recipe.clip)
+        return recipe.missing == "median" or bool(recipe.clip or optional_columns(features).any())
 
     def apply(self, rows: Array) -> Array:
         return np.where(np.isnan(rows), self.medians, rows)

@@ -1,24 +1,34 @@
 """Learn a table's preparation, in passes over its rows as they are in the files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from dclust.engine import progress
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
+from dclust.kernels.random_stream import RandomStream
 from dclust.options.spec import Form, declared
-from dclust.options.table import Recipe
+from dclust.options.table import AUTO, Recipe
 from dclust.spelling import option
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.stats.quantiles import quantiles
-from dclust.tables.features import by_column, starts
+from dclust.stats.row_sample import first_with_weight
+from dclust.tables.feature_kinds import NumberFeature
+from dclust.tables.features import Feature, by_column, indicator_columns
+from dclust.tables.inference.assigning import with_key_as_id
+from dclust.tables.inference.review import LEAST_ROWS, Review, constant_columns
 from dclust.tables.inference.roles import Roles
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import STEPS, Preparation
 from dclust.tables.preparation.step import Applying, Lesson, Step
 from dclust.tables.table import Table
+
+_MOST_SAMPLED = 20_000
+_LEAST_SAMPLED = 500
+_SAMPLED_VALUES = 2**21
 
 
 @dataclass(frozen=True)
@@ -43,34 +53,44 @@ def learn(
     *,
     keep_constants: bool = False,
     floored: Sequence[str] = (),
+    pivots: Mapping[str, float] | None = None,
 ) -> Learned:
     """The features in `floored` count as 0 wherever they are below it."""
     recipe = _in_the_tables_names(recipe, table)
     raw = _load(table, roles, "median")
     ranges = ColumnRanges.of(raw, table.file_starts)
-    useless = _useless(roles, ranges, table.rows, keep_constants)
-    kept = by_column(roles.features, lambda feature: feature.name not in useless)
-    has_missing = bool(ranges.missing[kept].any())
-    roles = roles.without(useless)
+    sample = cache(partial(_sample, raw))
+    as_read = roles.features
+    roles = Review(table, roles, ranges, sample).outcome(
+        keep_constants=keep_constants, flag_placeholders=recipe.scale == AUTO
+    )
+    roles = with_key_as_id(table, roles)
     for kind in STEPS:
         kind.check(recipe, roles.features)
 
     passes = 0
-    if useless or (has_missing and recipe.missing != "median"):
+    if roles.features != as_read or (ranges.missing.any() and recipe.missing != "median"):
         passes = raw.passes
-        del raw  # so that only one copy of the rows is ever held
+        del raw, sample  # so that only one copy of the rows is ever held
         raw = _load(table, roles, recipe.missing)
         ranges = ColumnRanges.of(raw)
+        sample = cache(partial(_sample, raw))
+    has_missing = bool(ranges.missing.any()) or raw.survey.rows < table.rows
 
     progress.report("Preparing", 0)
+    is_constant = constant_columns(table, roles, ranges)
     lesson = Lesson(
         points=raw,
         features=roles.features,
         recipe=recipe,
         ranges=ranges,
-        quantiles=_shared_quantiles(raw, recipe),
+        quantiles=_shared_quantiles(raw, recipe, roles.features),
         floored=floored,
         earlier=Applying((), has_missing),
+        is_constant=is_constant,
+        sample=sample,
+        open_to_shaping=_open_to_shaping(roles, recipe, raw.survey.rows) & ~is_constant,
+        pivots=pivots or {},
     )
     preparation = Preparation(roles.features, recipe.scale, recipe.missing, _steps(lesson))
     are_ready = not has_missing and not preparation.changes_values
@@ -84,12 +104,28 @@ def learn(
     )
 
 
+def _sample(raw: DaskPoints) -> Array:
+    count = max(_LEAST_SAMPLED, min(_MOST_SAMPLED, _SAMPLED_VALUES // raw.survey.columns))
+    return first_with_weight(raw, count, RandomStream(0).of("shapes")).rows
+
+
+def _open_to_shaping(roles: Roles, recipe: Recipe, rows: int) -> Array:
+    def is_open(feature: Feature) -> bool:
+        return isinstance(feature, NumberFeature) and feature.name not in roles.as_is
+
+    is_wanted = recipe.scale == AUTO and rows >= LEAST_ROWS
+    return by_column(roles.features, is_open) & ~indicator_columns(roles.features) & is_wanted
+
+
 def _in_the_tables_names(recipe: Recipe, table: Table) -> Recipe:
     names: dict[str, Any] = {
         each.name: [table.schema[name].name for name in getattr(recipe, each.name)]
         for each in declared(Recipe)
         if each.option.form is Form.COLUMNS
     }
+    if recipe.importance:
+        given = recipe.importance.items()
+        names["importance"] = {table.schema[name].name: factor for name, factor in given}
     return replace(recipe, **names)
 
 
@@ -102,27 +138,11 @@ def _load(table: Table, roles: Roles, missing: str) -> DaskPoints:
         ) from None
 
 
-def _useless(roles: Roles, ranges: ColumnRanges, rows: int, keep_constants: bool) -> dict[str, str]:
-    """The features that say nothing, and why."""
-    reasons = {}
-    for feature, first in zip(roles.features, starts(roles.features), strict=True):
-        here = slice(first, first + feature.width)
-        is_constant = (ranges.least[here] == ranges.most[here]).all() and rows > 1
-        if (ranges.missing[here] == rows).any():
-            if roles.named:
-                raise InputError(f"Column {feature.name!r} is empty, so it cannot be a feature.")
-            reasons[feature.name] = "empty"
-        elif roles.named:
-            continue
-        elif is_constant and not keep_constants:
-            reasons[feature.name] = "constant"
-        elif ranges.counts_rows[here].all():
-            reasons[feature.name] = "a row counter"
-    return reasons
-
-
-def _shared_quantiles(raw: DaskPoints, recipe: Recipe) -> dict[float, Array]:
-    levels = list(dict.fromkeys(level for kind in STEPS for level in kind.quantile_levels(recipe)))
+def _shared_quantiles(
+    raw: DaskPoints, recipe: Recipe, features: Sequence[Feature]
+) -> dict[float, Array]:
+    wanted = (level for kind in STEPS for level in kind.quantile_levels(recipe, features))
+    levels = list(dict.fromkeys(wanted))
     return dict(zip(levels, quantiles(raw, levels), strict=True)) if levels else {}
 
 

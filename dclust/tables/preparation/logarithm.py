@@ -1,4 +1,4 @@
-"""Shorten long tails."""
+"""Take the logarithm of the features that the user names."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
+from dclust.kernels.logarithms import signed_expm1, signed_log1p
 from dclust.options.table import Recipe
 from dclust.spelling import option
-from dclust.tables.features import Feature, by_column
+from dclust.tables.features import Feature, by_column, indicator_columns
 from dclust.tables.preparation.step import Lesson, Step
 
 
@@ -32,13 +33,13 @@ class Logarithm(Step):
         if not rows.recipe.log:
             return None
         named = by_column(rows.features, lambda feature: feature.name in rows.recipe.log)
-        return cls(named.astype(np.float64))
+        return cls((named & ~indicator_columns(rows.features)).astype(np.float64))
 
     def apply(self, rows: Array) -> Array:
-        return self._with_sign(np.log1p, rows)
+        return self._where_logged(signed_log1p, rows)
 
     def inverted(self, rows: Array) -> Array:
-        return self._with_sign(np.expm1, rows)
+        return self._where_logged(signed_expm1, rows)
 
     def sql(self, columns: Sequence[str]) -> list[str]:
         pairs = zip(columns, self.logged, strict=True)
@@ -47,8 +48,8 @@ class Logarithm(Step):
     def bends(self, column: int) -> bool:
         return bool(self.logged[column])
 
-    def _with_sign(self, function: Callable[[Array], Array], rows: Array) -> Array:
+    def _where_logged(self, function: Callable[[Array], Array], rows: Array) -> Array:
         chosen = self.logged > 0
         rows = rows.astype(np.float64)
-        rows[:, chosen] = np.copysign(function(np.abs(rows[:, chosen])), rows[:, chosen])
+        rows[:, chosen] = function(rows[:, chosen])
         return rows

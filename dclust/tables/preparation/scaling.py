@@ -12,12 +12,22 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.layout import rescale
 from dclust.limits import SMALLEST_RANGE
+from dclust.options.table import AUTO
 from dclust.spelling import option
 from dclust.sql import terms
 from dclust.stats.moments import Moments
 from dclust.stats.quantiles import View, quantiles
-from dclust.tables.features import by_column, feature_at
+from dclust.tables.categories import BETWEEN_LEVELS
+from dclust.tables.feature_kinds import FlaggedFeature, ListFeature
+from dclust.tables.features import Feature, by_column, feature_at, indicator_columns
+from dclust.tables.preparation.capping import DEVIATIONS, Capping
 from dclust.tables.preparation.step import Lesson, Step
+
+_FEW_MISSING = 0.2
+"""Up to this share, filled values count in a deviation. From twice that, they do not."""
+_LEAST_PLACES = 16
+_ALIKE = 5
+"""No place of a vector varies more than this many times as much as most do."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +45,12 @@ class Scaling(Step):
         moments = cache(lambda: rows.points.reduce(partial(_moments, rows.earlier)))
         offsets, spreads = _offsets_and_spreads(rows, moments)
         # Scaled, a rare level would outweigh all else.
-        one_hot = by_column(rows.features, lambda feature: feature.is_one_hot)
-        divisors = np.where(one_hot | (spreads == 0), 1, spreads)
+        one_hot = indicator_columns(rows.features)
+        divisors = np.where(one_hot | rows.is_constant | (spreads == 0), 1, spreads)
+        if scale == AUTO:
+            if _is_one_vector(rows, spreads) and not pca:
+                return None
+            divisors = _adjusted(rows, divisors, offsets)
         if pca:  # principal axes pass through the mean
             return cls(moments().means(), divisors)
         return cls(np.where(one_hot, 0, offsets), divisors)
@@ -64,7 +78,7 @@ def _offsets_and_spreads(rows: Lesson, moments: Callable[[], Moments]) -> tuple[
         width = rows.points.survey.columns
         return np.zeros(width), np.ones(width)
     if rows.recipe.scale == "minmax":
-        least, most = rows.earlier(np.array([rows.ranges.least, rows.ranges.most]))
+        least, most = rows.extremes
         return least, most - least
     offsets = moments().means()
     spreads = moments().deviations()
@@ -73,6 +87,38 @@ def _offsets_and_spreads(rows: Lesson, moments: Callable[[], Moments]) -> tuple[
         spreads = np.where(high > low, high - low, spreads)
     _require_measurable(rows, spreads)
     return offsets, spreads
+
+
+def _is_one_vector(rows: Lesson, deviations: Array) -> bool:
+    """Whether the only feature is a vector, whose distances are then left as they are."""
+    first, *others = rows.features
+    return not others and _is_vector(first, deviations)
+
+
+def _is_vector(feature: Feature, deviations: Array) -> bool:
+    """A list may also be a row of unlike measures, which must be standardised one by one."""
+    if not isinstance(feature, ListFeature) or feature.width < _LEAST_PLACES:
+        return False
+    return bool(0 < deviations.max() <= _ALIKE * np.median(deviations))
+
+
+def _adjusted(rows: Lesson, deviations: Array, means: Array) -> Array:
+    """The divisors of automatic scaling."""
+    # Filled values lie in the middle, and would make the few real ones count for much more.
+    missing = rows.ranges.missing / rows.points.survey.rows
+    present = 1 - missing * ((missing - _FEW_MISSING) / _FEW_MISSING).clip(0, 1)
+    divisors = deviations / np.sqrt(np.where(rows.open_to_shaping, present, 1))
+    is_flag = indicator_columns(rows.features) & by_column(rows.features, _has_a_flag)
+    divisors[is_flag] = 1 / BETWEEN_LEVELS
+    for step in rows.earlier.steps:
+        if isinstance(step, Capping):  # or clipping would only stretch the rest out again
+            nearer_limit = np.minimum(step.ceilings - means, means - step.floors)
+            divisors = np.maximum(divisors, np.where(step.is_capped, nearer_limit / DEVIATIONS, 0))
+    return divisors
+
+
+def _has_a_flag(feature: Feature) -> bool:
+    return isinstance(feature, FlaggedFeature)
 
 
 def _require_measurable(rows: Lesson, spreads: Array) -> None:

@@ -1,14 +1,17 @@
 """What a step of the preparation is, and what it may learn from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
+
+import numpy as np
 
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.options.table import Recipe
 from dclust.stats.column_ranges import ColumnRanges
+from dclust.stats.shape import Shape
 from dclust.tables.features import Feature
 
 
@@ -25,13 +28,15 @@ class Step(ABC):
     """Whether `inverted` cannot bring every row back."""
     mixes_columns: ClassVar[bool] = False
     """Whether each column that it gives comes from several."""
+    heading: ClassVar[str] = ""
+    """What it did to the columns of its `remarks`, and why."""
 
     @classmethod  # noqa: B027
     def check(cls, recipe: Recipe, features: Sequence[Feature]) -> None:
         """Refuse what cannot be done, before any pass is spent on learning."""
 
     @classmethod
-    def quantile_levels(cls, recipe: Recipe) -> Sequence[float]:
+    def quantile_levels(cls, recipe: Recipe, features: Sequence[Feature]) -> Sequence[float]:
         """Those that it needs of the rows as they were read. All steps share those passes."""
         return ()
 
@@ -60,6 +65,13 @@ class Step(ABC):
         """Whether it changes the shape of a column, as a log does, and not only its scale."""
         return False
 
+    def remarks(self, undone: Callable[[Array], Array]) -> Mapping[int, str]:
+        """The columns that it chose to treat, each with any detail.
+
+        `undone` takes rows that reach this step back to input units.
+        """
+        return {}
+
     def width_after(self, width: int) -> int:
         return width
 
@@ -79,6 +91,30 @@ class Lesson:
     floored: Sequence[str]
     """The features that count as 0 wherever they are below it."""
     earlier: "Applying"
+    is_constant: Array
+    """For each column, whether it varies by no more than rounding."""
+    sample: Callable[[], Array]
+    """Rows that were drawn by position, and so are the same on any split."""
+    open_to_shaping: Array
+    """The columns that automatic scaling may do more with than standardise."""
+    pivots: Mapping[str, float]
+    """By feature, those of an earlier `Bending` that is to be kept."""
+
+    @property
+    def extremes(self) -> Array:
+        """The least and the greatest value of each column, as they reach this step."""
+        return self.earlier(np.array([self.ranges.least, self.ranges.most]))
+
+    def shapes(self) -> Iterator[tuple[int, Shape]]:
+        """Of each column that is open to shaping, as it reaches this step."""
+        if not self.open_to_shaping.any():
+            return
+        raw = self.sample()
+        arriving = self.earlier(raw)
+        for column in np.flatnonzero(self.open_to_shaping).tolist():
+            values = arriving[~np.isnan(raw[:, column]), column]
+            if len(values):
+                yield column, Shape.of(values)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,128 @@
+"""Features that are categories: texts, and numbers that are only codes."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dclust.kernels.buffers import Array
+from dclust.sql import terms
+from dclust.tables import text
+from dclust.tables.arrays import as_text, numbers
+from dclust.tables.features import Feature, Locate, Treatment
+
+if TYPE_CHECKING:
+    from dclust.sql.dialects import SqlDialect
+
+BETWEEN_LEVELS = math.sqrt(2)
+"""The distance between two levels of a category."""
+_OTHER = "(other)"
+_PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
+_LONGEST_LEVEL = 32
+"""In a segment's name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CategoryFeature(Feature):
+    """It has a 1 for the row's level and a 0 for each other.
+
+    If it is `pooled`, a last number stands for every other level. If not, those have only 0s.
+    """
+
+    kind = noun = "category"
+    is_one_hot = True
+
+    levels: Sequence[str]
+    pooled: bool = False
+
+    @staticmethod
+    def cells(column: pa.Array, nulls: Sequence[str]) -> pa.Array:
+        """As its levels are written. "NA" may well be one."""
+        return text.cells(column, nulls, usual_nulls=False)
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + self.pooled
+
+    @property
+    def column_keys(self) -> Sequence[Hashable]:
+        return [*self.levels, None] if self.pooled else self.levels
+
+    @property
+    def explanation(self) -> str:
+        return f"text, one-hot in {self.width} levels"
+
+    @property
+    def treatment(self) -> Treatment | None:
+        if not self.pooled:
+            return None
+        return Treatment(self.name, "Rare levels, pooled", f"all but {len(self.levels)}")
+
+    def _takes(self, kind: pa.DataType) -> bool:
+        return True
+
+    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
+        coded = as_text(column).dictionary_encode(null_encoding="encode")
+        cells = self.cells(coded.dictionary, self.nulls)
+        levels = pc.index_in(cells, pa.array(self.levels)).fill_null(len(self.levels))
+        codes = numbers(coded.indices)
+        out[:] = numbers(levels)[codes] == np.arange(self.width)[:, None]
+        if cells.null_count:
+            out[:, (numbers(cells.is_null()) > 0)[codes]] = np.nan
+
+    def decoded(self, values: Array) -> list[Any]:
+        return [self._level(index) for index in values.argmax(axis=1)]
+
+    def sql(self, dialect: "SqlDialect") -> list[str]:
+        cell, levels, is_filled = self._sql_parts(dialect)
+        cases = [f"WHEN {cell} = {level} THEN 1 WHEN {is_filled} THEN 0" for level in levels]
+        if self.pooled:
+            cases.append(f"WHEN {cell} IN ({', '.join(levels)}) THEN 0 WHEN {is_filled} THEN 1")
+        return [dialect.as_double(f"CASE {case} END") for case in cases]
+
+    def _sql_parts(self, dialect: "SqlDialect") -> tuple[str, list[str], str]:
+        """The cell, the levels, and the condition that the cell is not missing."""
+        as_text = f"CAST({dialect.quoted(self.name)} AS {dialect.text})"
+        cell = f"{dialect.trim}({as_text}, {dialect.literal(_PADDING)})"
+        nulls = ", ".join(dialect.literal(null.strip().lower()) for null in ("", *self.nulls))
+        return cell, list(map(dialect.literal, self.levels)), f"LOWER({cell}) NOT IN ({nulls})"
+
+    def state(self) -> dict[str, Any]:
+        return {"levels": self.levels, "pooled": self.pooled, **super().state()}
+
+    def label(self, index: int) -> str:
+        return f"{self.name}: {self._level(index)}"
+
+    def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
+        level = self._level(index)[:_LONGEST_LEVEL]
+        return f"{name} {level}" if is_high else f"{name} not {level}"
+
+    def _level(self, index: int) -> str:
+        return self.levels[index] if index < len(self.levels) else _OTHER
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeFeature(CategoryFeature):
+    """Its levels are numbers, so 2 and 2.0 are one level, however they are stored."""
+
+    kind = "code"
+
+    @staticmethod
+    def cells(column: pa.Array, nulls: Sequence[str]) -> pa.Array:
+        nulls = [*nulls, *(f"{value:.15g}" for value in text.null_values(nulls))]
+        return text.cells(text.without_zero_decimals(text.cells(column, nulls)), nulls)
+
+    @property
+    def explanation(self) -> str:
+        return f"codes, one-hot in {self.width} levels"
+
+    def _sql_parts(self, dialect: "SqlDialect") -> tuple[str, list[str], str]:
+        cell = dialect.as_number(dialect.quoted(self.name))
+        is_filled = f"{cell} IS NOT NULL"
+        if null_values := text.null_values(self.nulls):
+            is_filled = f"NOT {terms.is_among(cell, null_values)}"
+        return cell, [terms.number(float(level)) for level in self.levels], is_filled
