@@ -18,6 +18,7 @@ from tests.benchmarks import (
     nightly,
     roofline,
     scale,
+    segments,
     soak,
     startup,
 )
@@ -37,6 +38,7 @@ SUITES = {
     "minibatch": fits.minibatch,
     "canopy": canopy.report,
     "choosing": choosing.report,
+    "segments": segments.report,
     "methods": methods.against_peers,
     "dbscan": methods.dbscan_growth,
     "millions": methods.ten_million,
