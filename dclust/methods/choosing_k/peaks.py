@@ -19,6 +19,8 @@ _FAIR = 0.5
 _WEAK = 0.25
 """Silhouettes that show strong, fair and hardly any structure (Kaufman and Rousseeuw 1990)."""
 _NEARLY = 0.9
+_RISING_TO = 0.7
+"""A silhouette that rises, but stays under this part of its best, promises nothing."""
 _SHARP = 5
 _NOTICEABLE = 3
 """An elbow is as sharp as the SSE falls more on the way to it than on either of the next steps."""
@@ -79,7 +81,10 @@ class Peaks:
         """Whether the last doubling of k gives hope for the next."""
         index_before, index = self._best_in_last_doublings("calinski_harabasz")
         silhouette_before, silhouette = self._best_in_last_doublings("silhouette")
-        if index > 1.02 * index_before or silhouette > 1.1 * silhouette_before + 0.005:
+        if index > 1.02 * index_before:
+            return True
+        best = max(self._silhouettes.values(), default=0)
+        if silhouette > silhouette_before + 0.005 and silhouette > _RISING_TO * best:
             return True
         # By itself the gap is no guide: it rises for ever on any table that is not uniform.
         gaps = [trial.gap or 0 for trial in self._trials[-(len(self._trials) // 4 + 1) :]]
@@ -89,7 +94,12 @@ class Peaks:
         """The k of clear clusters, if any. A range `is_open` if the user gave it no end."""
         if not self.beats_noise or "silhouette" not in self.best:
             return None
-        verdict = self._by_two_peaks() or self._by_silhouette(is_open) or self._by_elbow()
+        verdict = (
+            self._by_two_peaks()
+            or self._by_gap()
+            or self._by_silhouette(is_open)
+            or self._by_elbow()
+        )
         if verdict is None:
             return None
         k = verdict.k
@@ -123,6 +133,16 @@ class Peaks:
         if self._fullest_border(k) > _CREST and self._fullest_border(rival) < _VALLEY:
             return None  # both reward the halving of long clusters
         return Verdict(k, "Calinski-Harabasz and the gap statistic both peak there.")
+
+    def _by_gap(self) -> Verdict | None:
+        """Where many clusters overlap, the silhouette is low and level, and favours too few."""
+        k = self.best.get("gap", 0)
+        is_at_the_elbow = abs(k - self.best["elbow"]) <= 1
+        rival = self.best["silhouette"]
+        is_unopposed = rival != k and self._silhouettes[rival] < _FAIR
+        if k > HANDY[-1] and self._is_inside(k) and is_at_the_elbow and is_unopposed:
+            return Verdict(k, "The gap statistic peaks there, at the elbow of the SSE.")
+        return None
 
     def _by_silhouette(self, is_open: bool) -> Verdict | None:
         k = self.best["silhouette"]
