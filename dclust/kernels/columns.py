@@ -32,13 +32,16 @@ def _key(value: float) -> np.uint64:
 
 
 @kernel
-def _count_digits(rows: Array, prefixes: Array, known: int, bits: int, counts: Array) -> None:
+def _count_digits(
+    rows: Array, columns: Array, prefixes: Array, known: int, bits: int, counts: Array
+) -> None:
     shift = np.uint64(64 - known - bits)
     for start in range(0, len(rows), 256):
         run = rows[start : start + 256]
         for column in range(len(prefixes)):
+            source = np.uint64(columns[column])
             for row in range(len(run)):
-                value = np.float64(run[row, column])
+                value = np.float64(run[row, source])
                 leading = _key(value) >> shift
                 for target in range(prefixes.shape[1]):
                     if leading >> np.uint64(bits) == prefixes[column, target]:
@@ -46,14 +49,17 @@ def _count_digits(rows: Array, prefixes: Array, known: int, bits: int, counts: A
                         break
 
 
-def count_digits(rows: Array, prefixes: Array, known: int, bits: int) -> Array:
+def count_digits(rows: Array, columns: Array, prefixes: Array, known: int, bits: int) -> Array:
     """Among the keys that start with a prefix of `known` bits, how many have each next digit.
 
     A key is a float64's bits, turned so that it sorts as the value does. NaNs are left out,
-    and of a column's equal prefixes only the first is counted.
+    and of a column's equal prefixes only the first is counted. `prefixes` has a line for each
+    of `columns`.
     """
     counts = np.zeros((*prefixes.shape, 2**bits), np.int64)
-    _count_digits(frozen(rows), frozen(prefixes, np.uint64), known, bits, counts)
+    _count_digits(
+        frozen(rows), frozen(columns, np.int64), frozen(prefixes, np.uint64), known, bits, counts
+    )
     return counts
 
 

@@ -36,6 +36,22 @@ def rescale(rows: Array, offsets: Array, divisors: Array, out: Array) -> None:
 
 
 @kernel
+def _clip(rows: Array, lows: Array, highs: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        for column in range(len(lows)):
+            value = np.float64(rows[row, column])
+            value = lows[column] if value < lows[column] else value
+            out[row, column] = highs[column] if value > highs[column] else value
+
+
+def clip(rows: Array, lows: Array, highs: Array) -> Array:
+    """`numpy.clip` in float64, which is slow with limits for each column."""
+    out = np.empty(rows.shape)
+    _clip(frozen(rows), frozen(lows), frozen(highs), out)
+    return out
+
+
+@kernel
 def _project(rows: Array, axes: Array, out: Array) -> None:
     for row in range(len(rows)):
         for column in range(len(axes)):

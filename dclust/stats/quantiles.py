@@ -23,19 +23,22 @@ class _Counts(Totals):
     counts: Array
 
 
-def quantiles(points: Points, levels: Sequence[float], view: View | None = None) -> Array:
+def quantiles(
+    points: Points, levels: Sequence[float], view: View | None = None, columns: Array | None = None
+) -> Array:
     """Levels by columns, as `numpy.nanquantile` gives, of the rows or of a `view` of them.
 
-    Weights play no part. Every column must have a value.
+    Weights play no part. Every column must have a value. `columns` picks some.
     """
 
     def ranks(totals: Array) -> Array:
         exact = (totals - 1) * np.array(levels)
         return np.hstack([np.floor(exact), np.ceil(exact)]).astype(np.int64)
 
-    shape = points.survey.columns, 2 * len(levels)
+    columns = np.arange(points.survey.columns) if columns is None else columns
+    shape = len(columns), 2 * len(levels)
     needed = 64 if view else 11 + points.survey.values.digits
-    values, totals = _select(points, partial(_count, view), shape, needed, ranks)
+    values, totals = _select(points, partial(_count, view, columns), shape, needed, ranks)
     below, above = np.hsplit(values, 2)
     fractions = (totals - 1) * np.array(levels) % 1
     return (below + (above - below) * fractions).T + 0.0  # -0.0 becomes 0.0
@@ -92,8 +95,12 @@ def _bits_per_pass(prefixes: int) -> int:
     return 9 if prefixes <= 2**15 else 6
 
 
-def _count(view: View | None, prefixes: Array, known: int, bits: int, block: Block) -> _Counts:
-    return _Counts(count_digits(view(block.rows) if view else block.rows, prefixes, known, bits))
+def _count(
+    view: View | None, columns: Array, prefixes: Array, known: int, bits: int, block: Block
+) -> _Counts:
+    return _Counts(
+        count_digits(view(block.rows) if view else block.rows, columns, prefixes, known, bits)
+    )
 
 
 def _weigh(

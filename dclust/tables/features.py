@@ -153,6 +153,11 @@ def optional_columns(features: Sequence[Feature]) -> Array:
     return np.concatenate([feature.optional for feature in features])
 
 
+def column_names(features: Sequence[Feature]) -> list[str]:
+    """For each column of the features' numbers, the name of its feature."""
+    return [feature.name for feature in features for _ in range(feature.width)]
+
+
 def feature_at(features: Sequence[Feature], column: int) -> Feature:
     return features[int(np.searchsorted(starts(features), column, "right")) - 1]
 

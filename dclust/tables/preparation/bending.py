@@ -10,7 +10,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.logarithms import asinh, sinh
 from dclust.sql import terms
 from dclust.stats.shape import Shape
-from dclust.tables.features import feature_at
+from dclust.tables.features import column_names
 from dclust.tables.preparation.step import Lesson, Step
 
 _SKEWED = 1.5
@@ -41,8 +41,9 @@ class Bending(Step):
     @classmethod
     def learn(cls, rows: Lesson) -> Self | None:
         pivots = np.zeros(rows.points.survey.columns)
+        names = column_names(rows.features)
         for column, shape in rows.shapes():
-            name = feature_at(rows.features, column).name
+            name = names[column]
             if name in rows.pivots:
                 pivots[column] = rows.pivots[name]
             elif name not in rows.recipe.log:

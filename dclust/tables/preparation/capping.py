@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 
 from dclust.kernels.buffers import Array
+from dclust.kernels.layout import clip
+from dclust.stats.shape import Shape
 from dclust.tables.preparation.clipping import NO_LIMIT, clipped_sql
 from dclust.tables.preparation.step import Lesson, Step
 from dclust.wording import figure
@@ -14,6 +16,8 @@ from dclust.wording import figure
 DEVIATIONS = 4
 _FAR_OUT = 6
 """A Gaussian column of a billion rows stays within this many deviations, and is left alone."""
+_HARMLESS = 0.02
+"""Far values that add under this share to a variance win no centre, and are left alone too."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,9 @@ class Capping(Step):
         for column, shape in rows.shapes():
             deviation = max(shape.deviation, shape.departure / 2)
             reach = max(most[column] - shape.mean, shape.mean - least[column])
-            if deviation and reach > _FAR_OUT * deviation:
+            if not deviation or reach <= _FAR_OUT * deviation:
+                continue
+            if _far_variance(shape, deviation, reach, rows.points.survey.rows) > _HARMLESS:
                 # More than a few rows beyond a limit are a group, and move it out.
                 floors[column] = min(shape.mean - DEVIATIONS * deviation, shape.tamed[0])
                 ceilings[column] = max(shape.mean + DEVIATIONS * deviation, shape.tamed[-1])
@@ -58,7 +64,7 @@ class Capping(Step):
         return floors, ceilings
 
     def apply(self, rows: Array) -> Array:
-        return np.clip(rows, self.floors, self.ceilings)
+        return clip(rows, self.floors, self.ceilings)
 
     def inverted(self, rows: Array) -> Array:
         return rows
@@ -74,3 +80,11 @@ class Capping(Step):
             words = [f"{side} {figure(at)}" for side, at in sides.items() if np.isfinite(at)]
             remarks[column] = " or ".join(words)
         return remarks
+
+
+def _far_variance(shape: Shape, deviation: float, reach: float, rows: int) -> float:
+    """What the values beyond the limits add. The sample may lack the farthest, at `reach`."""
+    scores = np.abs(shape.ascending - shape.mean) / deviation
+    far = scores[scores > DEVIATIONS].clip(max=1e9)
+    farthest = min(reach / deviation, 1e9)
+    return max(float((far * far).sum()) / len(scores), farthest * farthest / rows)

@@ -12,7 +12,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned
 from dclust.limits import LARGEST_VALUE
 from dclust.tables.feature_kinds import ListFeature
-from dclust.tables.features import Feature, Treatment, check_values, feature_at, starts, widths
+from dclust.tables.features import Feature, Treatment, check_values, column_names, starts, widths
 from dclust.tables.preparation import (
     bending,
     capping,
@@ -115,11 +115,10 @@ class Preparation:
     def treatments(self) -> list[Treatment]:
         """What was decided of single columns."""
         found = [feature.treatment for feature in self.features if feature.treatment]
+        names = column_names(self.features)
         for step in self.steps:
             for column, detail in step.remarks(self._undoing_before(step)).items():
-                found.append(
-                    Treatment(feature_at(self.features, column).name, step.heading, detail)
-                )
+                found.append(Treatment(names[column], step.heading, detail))
         return list(dict.fromkeys(found))
 
     def pivots(self) -> dict[str, float]:

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from dclust.kernels.buffers import Array
+from dclust.kernels.layout import clip
 from dclust.options.table import Recipe
 from dclust.sql import terms
-from dclust.tables.features import Feature, by_column, indicator_columns
+from dclust.tables.features import Feature, by_column
 from dclust.tables.preparation.step import Lesson, Step
 
 NO_LIMIT = np.finfo(np.float64).max
@@ -36,15 +37,15 @@ class Clipping(Step):
         lows = -highs
         if share:
             low, high = rows.quantiles[share], rows.quantiles[1 - share]
-            # A column that would clip to a constant, as a rare flag does, is spared.
-            spared = indicator_columns(rows.features) | (low == high)
+            # A column that would clip to a constant, as a rare flag or a level does, is spared.
+            spared = low == high
             lows = np.where(spared, lows, low)
             highs = np.where(spared, highs, high)
         floored = by_column(rows.features, lambda feature: feature.name in rows.floored)
         return cls(np.where(floored, lows.clip(0), lows), np.where(floored, highs.clip(0), highs))
 
     def apply(self, rows: Array) -> Array:
-        return np.clip(rows, self.lows, self.highs)
+        return clip(rows, self.lows, self.highs)
 
     def inverted(self, rows: Array) -> Array:
         return rows

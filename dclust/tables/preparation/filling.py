@@ -9,7 +9,7 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.options.table import Recipe
 from dclust.sql import terms
-from dclust.tables.features import Feature, indicator_columns, optional_columns
+from dclust.tables.features import Feature, optional_columns
 from dclust.tables.preparation.step import Lesson, Step
 
 
@@ -29,8 +29,7 @@ class Filling(Step):
     def learn(cls, rows: Lesson) -> Self | None:
         if not cls._is_wanted(rows.recipe, rows.features):
             return None
-        has_values = rows.ranges.missing < rows.points.survey.rows
-        return cls(np.where(has_values & ~indicator_columns(rows.features), rows.quantiles[0.5], 0))
+        return cls(rows.quantiles[0.5])
 
     @staticmethod
     def _is_wanted(recipe: Recipe, features: Sequence[Feature]) -> bool:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from dclust.engine import progress
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError, NoRowsError
@@ -84,7 +86,7 @@ def learn(
         features=roles.features,
         recipe=recipe,
         ranges=ranges,
-        quantiles=_shared_quantiles(raw, recipe, roles.features),
+        quantiles=_shared_quantiles(raw, recipe, roles.features, ranges),
         floored=floored,
         earlier=Applying((), has_missing),
         is_constant=is_constant,
@@ -139,11 +141,16 @@ def _load(table: Table, roles: Roles, missing: str) -> DaskPoints:
 
 
 def _shared_quantiles(
-    raw: DaskPoints, recipe: Recipe, features: Sequence[Feature]
+    raw: DaskPoints, recipe: Recipe, features: Sequence[Feature], ranges: ColumnRanges
 ) -> dict[float, Array]:
+    """They are 0 for an indicator, and for a column with no value."""
     wanted = (level for kind in STEPS for level in kind.quantile_levels(recipe, features))
     levels = list(dict.fromkeys(wanted))
-    return dict(zip(levels, quantiles(raw, levels), strict=True)) if levels else {}
+    columns = np.flatnonzero(~indicator_columns(features) & (ranges.missing < raw.survey.rows))
+    found = np.zeros((len(levels), raw.survey.columns))
+    if levels and len(columns):
+        found[:, columns] = quantiles(raw, levels, columns=columns)
+    return dict(zip(levels, found, strict=True))
 
 
 def _steps(lesson: Lesson) -> tuple[Step, ...]:

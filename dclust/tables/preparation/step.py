@@ -80,7 +80,8 @@ class Step(ABC):
 class Lesson:
     """What a step learns from: `points` as they were read, with NaN for a missing value.
 
-    `ranges` and `quantiles` are of those too. `earlier` gives them as they reach this step.
+    `ranges` and `quantiles` are of those too, and an indicator's quantiles are 0. `earlier` gives
+    the rows as they reach this step.
     """
 
     points: Points
