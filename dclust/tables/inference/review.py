@@ -41,7 +41,8 @@ class Review:
         reasons = {}
         for feature, first in zip(roles.features, starts(roles.features), strict=True):
             here = slice(first, first + feature.width)
-            is_idle = bool(is_constant[here].all()) and not keep_constants
+            may_vary_later = keep_constants and not feature.is_one_hot
+            is_idle = bool(is_constant[here].all()) and not may_vary_later
             if why := self._why_not(feature, here, is_idle):
                 reasons[feature.name] = why
             elif flag_placeholders:
