@@ -1,9 +1,11 @@
 import os
 import platform
 
+import numpy as np
 import pytest
 
 from tests.command import python
+from tests.samples import frame, write
 
 FIT = """
 import hashlib, numpy as np, dclust
@@ -27,6 +29,23 @@ def test_other_vector_widths_give_the_same_centres(cpu, features, lanes):
         pytest.skip("this CPU cannot run the target")
     target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     assert python("-c", FIT, env=os.environ | target).stdout.split() == [str(lanes), *native[1:]]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the targets are x86's")
+def test_an_older_cpu_prepares_a_table_to_the_same_model(here):
+    rows = np.random.default_rng(0).lognormal(0, 1.5, (3000, 3))
+    rows[:3, 0] *= 1e12
+    write("t.parquet", frame(rows))
+    vectors = np.show_config("dicts")["SIMD Extensions"]["found"]
+    older = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    older["NPY_DISABLE_CPU_FEATURES"] = " ".join(vectors)
+    for out, target in (("here", {}), ("older", older)):
+        options = "-k", 5, "--log", "x1", "--no-report", "--out", out
+        python("-m", "dclust", "fit", "t.parquet", *options, env=os.environ | target)
+    model = (here / "here/model.json").read_text()
+    assert all(step in model for step in ("logged", "pivots", "ceilings"))
+    assert (here / "older/model.json").read_text() == model
 
 
 def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
