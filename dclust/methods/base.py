@@ -52,7 +52,7 @@ class Method(ABC):
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """For a method with a `k_setting`, when k is not given. `random` is that of the fit."""
-        return as_borrowed(choose_k(points, wanted, random))
+        return as_borrowed(choose_k(points, wanted, random.of("k")))
 
     @property
     def k(self) -> int | None:

@@ -135,3 +135,35 @@ def test_the_table_scores_the_models_that_one_gets(here):
         sse = fit(data, "o", trial["k"], report=False)["sse"]
         assert trial["sse"] == pytest.approx(sse, rel=1e-9)
         assert trial["silhouette"] == pytest.approx(evaluate("o", data)["silhouette"], abs=0.02)
+
+
+def one_hot(*counts, rows=3000):
+    rng = np.random.default_rng(2)
+    return np.hstack([np.eye(count)[rng.integers(count, size=rows)] for count in counts])
+
+
+def test_the_cells_of_unrelated_categories_are_no_clusters():
+    found = choose(np.hstack([RNG.normal(size=(3000, 1)), one_hot(2, 3, 4)]))
+    assert (3 <= found.k <= 8, found.clustered, found.trials[-1]["k"]) == (True, False, 20)
+    assert choose(one_hot(3, 4)).k <= 8
+
+
+@pytest.mark.parametrize(
+    "places", [np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]), RNG.normal(size=(25, 8))]
+)
+def test_clear_clusters_of_numbers_are_found_beside_unrelated_categories(places):
+    rng = np.random.default_rng(0)
+    numbers = places[rng.integers(len(places), size=3000)] + rng.normal(
+        0, 0.15, (3000, places.shape[1])
+    )
+    found = choose(np.hstack([numbers, one_hot(2, 3)]))
+    assert (found.k, found.clustered) == (len(places), True)
+
+
+def test_a_dozen_classes_that_only_categories_show_are_found():
+    rng = np.random.default_rng(0)
+    answers = rng.integers(5, size=(12, 10))[rng.integers(12, size=3000)]
+    answers = np.where(
+        rng.random(answers.shape) < 0.1, rng.integers(5, size=answers.shape), answers
+    )
+    assert choose(np.eye(5)[answers].reshape(3000, -1)).k == 12

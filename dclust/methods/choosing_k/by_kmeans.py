@@ -1,32 +1,34 @@
 """Recommend a k from the scores of k-means on a sample."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-import numpy as np
-
-from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
+from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
+from dclust.methods.choosing_k.division import division
+from dclust.methods.choosing_k.levels import Levels, count_distinct
 from dclust.methods.choosing_k.peaks import Peaks, Verdict
-from dclust.methods.choosing_k.ranges import HANDY, ROWS_PER_CLUSTER, Choice, KRange, try_range
-from dclust.methods.choosing_k.stability import Resamples
-from dclust.methods.choosing_k.sweep import FullFit, Sweep, Trial
+from dclust.methods.choosing_k.ranges import (
+    FIRST_TOP,
+    HANDY,
+    ROWS_PER_CLUSTER,
+    Choice,
+    KRange,
+    try_range,
+)
+from dclust.methods.choosing_k.sweep import FullFit, Sweep
 from dclust.methods.seeding.coreset import sample_of
 
 _SAMPLE_ROWS = 10_000
 _WHOLE_ROWS = 30_000
 """A table of no more rows is not sampled, so its trials are the very models that it gets."""
 _SAMPLE_VALUES = 2**21
+_ROWS_OF_NUMBERS = 3000
 _FEW_DISTINCT = 6
 _NEAR = 2
 """This many ks on each side of the choice are fitted in full."""
 _MOST_REFITS = 3
-_WORTH_ACTING_ON = 0.05
-"""The least share of the rows that makes a segment."""
-_AS_STABLE = 0.02
-"""About the error of a stability. Within it, more segments say more."""
 
 
 def choose_k(
@@ -37,7 +39,7 @@ def choose_k(
     size = _WHOLE_ROWS if survey.rows <= _WHOLE_ROWS else _SAMPLE_ROWS
     size = max(20 * wanted.most, min(size, _SAMPLE_VALUES // survey.columns))
     sample = sample_of(points, size, HANDY[-1], random.of("sample"))
-    distinct = _distinct_rows(sample)
+    distinct = count_distinct(sample.rows[sample.masses > 0])
     if distinct <= _FEW_DISTINCT and wanted.widens:
         reason = "It is the number of distinct rows."
         return Choice.untried(distinct, reason, len(sample.rows), clustered=True)
@@ -50,91 +52,103 @@ def choose_k(
         checks.enough_rows(survey.rows, wanted.least)
 
     rows = float(sample.masses.sum()) if survey.whole_weights else survey.weighted_rows
-    sweep = Sweep(sample, rows, fit, random)
-    trials = try_range(
-        wanted,
-        enough_for,
-        sweep.trial,
-        improving=lambda _: Peaks(sweep, wanted.least).may_improve,
-        settled=lambda _: Peaks(sweep, wanted.least).is_settled,
-    )
-    if trials[-1].k < wanted.least:
-        return Choice.untried(wanted.least, "There are too few distinct rows.", distinct)
-
-    choice = _choice(sweep, wanted, random)
-    for _ in range(_MOST_REFITS):
-        if not sweep.refit(range(choice.k - _NEAR, choice.k + _NEAR + 1)):
-            break
-        choice = _choice(sweep, wanted, random)
-    return choice
+    chooser = _Chooser(Sweep(sample, rows, fit, random), wanted, enough_for, random)
+    return chooser.choice()
 
 
-def _distinct_rows(sample: LocalPoints) -> int:
-    rows = np.ascontiguousarray(sample.rows[sample.masses > 0] + 0.0)  # -0.0 becomes 0.0
-    return len(np.unique(rows.view(f"V{rows[0].nbytes}")))
+class _Chooser:
+    """Runs a sweep over the range, as far as a table of `enough_for` rows allows, and reads it."""
 
+    def __init__(self, sweep: Sweep, wanted: KRange, enough_for: int, random: RandomStream) -> None:
+        self._sweep = sweep
+        self._wanted = wanted
+        self._enough_for = enough_for
+        self._random = random
+        self._levels = Levels.of(sweep.sample)
+        self._of_numbers = self._clusters_of_numbers()
 
-def _choice(sweep: Sweep, wanted: KRange, random: RandomStream) -> Choice:
-    peaks = Peaks(sweep, wanted.least)
-    verdict: Verdict | None
-    if len(peaks.inside) == 1:
-        verdict = Verdict(peaks.inside[0].k, "No other k was tried.")
-    else:
-        verdict = peaks.outstanding(wanted.widens)
-        if verdict and _is_at_an_end(verdict.k, wanted):
+    def choice(self) -> Choice:
+        sweep = self._sweep
+        wanted = self._wanted
+        if self._levels and wanted.widens:  # a larger k would only find more of their cells
+            most = FIRST_TOP
+            if self._of_numbers is not None:
+                most = max(most, len(self._of_numbers) + _NEAR)
+            wanted = replace(wanted, most=min(wanted.most, most))
+        self._try(sweep, wanted, always_widens=bool(self._levels))
+        if max(sweep.trials) < wanted.least:
+            reason = "There are too few distinct rows."
+            return Choice.untried(wanted.least, reason, max(sweep.trials))
+
+        choice = self._reading()
+        for _ in range(_MOST_REFITS):
+            if not sweep.refit(range(choice.k - _NEAR, choice.k + _NEAR + 1)):
+                break
+            choice = self._reading()
+        return choice
+
+    def _try(self, sweep: Sweep, wanted: KRange, always_widens: bool = False) -> None:
+        try_range(
+            wanted,
+            self._enough_for,
+            sweep.trial,
+            improving=lambda _: always_widens or Peaks(sweep, wanted.least).may_improve,
+            settled=lambda _: not always_widens and Peaks(sweep, wanted.least).is_settled,
+        )
+
+    def _clusters_of_numbers(self) -> Array | None:
+        """In a table with levels, the centres of any clear clusters in its other columns."""
+        numbers = self._levels.numbers if self._levels else None
+        if numbers is None:
+            return None
+        random = self._random.of("numbers")
+        few = sample_of(numbers, _ROWS_OF_NUMBERS, HANDY[-1], random.of("few"))
+        sweep = Sweep(few, self._sweep.rows, None, random)
+        self._try(sweep, self._wanted)
+        if max(sweep.trials) <= self._wanted.least:
+            return None
+        verdict = Peaks(sweep, self._wanted.least).outstanding(self._wanted.widens)
+        return sweep.centers[verdict.k] if verdict else None
+
+    def _reading(self) -> Choice:
+        sweep = self._sweep
+        peaks = Peaks(sweep, self._wanted.least)
+        verdict = self._outstanding(peaks)
+        clustered = verdict is not None
+        if verdict is None:
+            verdict = division(sweep, peaks, self._random)
+        return Choice(
+            k=verdict.k,
+            reason=verdict.reason,
+            clustered=clustered,
+            best=peaks.best,
+            trials=[asdict(sweep.trials[trial.k]) for trial in peaks.inside],
+            sample_rows=len(sweep.sample.rows),
+        )
+
+    def _outstanding(self, peaks: Peaks) -> Verdict | None:
+        if len(peaks.inside) == 1:
+            return Verdict(peaks.inside[0].k, "No other k was tried.")
+        if self._levels:
+            return self._among_levels(self._levels, peaks)
+        verdict = peaks.outstanding(self._wanted.widens)
+        if verdict and _is_at_an_end(verdict.k, self._wanted):
             hint = "It is at an end of the range, so a wider one may do better."
-            verdict = Verdict(verdict.k, f"{verdict.reason} {hint}")
-    clustered = verdict is not None
-    if verdict is None:
-        verdict = _without_clusters(sweep, peaks, wanted, random)
-    return Choice(
-        k=verdict.k,
-        reason=verdict.reason,
-        clustered=clustered,
-        best=peaks.best,
-        trials=[asdict(sweep.trials[trial.k]) for trial in peaks.inside],
-        sample_rows=len(sweep.sample.rows),
-    )
+            return Verdict(verdict.k, f"{verdict.reason} {hint}")
+        return verdict
+
+    def _among_levels(self, levels: Levels, peaks: Peaks) -> Verdict | None:
+        verdict = peaks.by_elbow()
+        if verdict and verdict.k > 2 and not levels.are_mere_cells(verdict.k):
+            return verdict
+        if self._of_numbers is None:
+            return None
+        k = len(self._of_numbers)
+        centers = self._sweep.centers.get(k)
+        if centers is not None and levels.agree(self._of_numbers, centers):
+            return Verdict(k, "The columns of numbers show that many separate clusters.")
+        return None
 
 
 def _is_at_an_end(k: int, wanted: KRange) -> bool:
     return not wanted.widens and (k == wanted.most or k == wanted.least > 2)
-
-
-def _without_clusters(sweep: Sweep, peaks: Peaks, wanted: KRange, random: RandomStream) -> Verdict:
-    """A division that people can act on: a handful of segments, none tiny, that come back."""
-    finding = "The data shows no separate clusters"
-    if wanted.least == 1 and not peaks.beats_noise:
-        return Verdict(1, f"{finding}: no k fits it better than it would noise.")
-
-    candidates = _handy(peaks.inside)
-    resamples = Resamples(sweep.sample, random.of("resamples"))
-    stabilities = {}
-    for trial in candidates:
-        stabilities[trial.k] = trial.stability or float(
-            resamples.stability(sweep.centers[trial.k]).mean()
-        )
-        sweep.trials[trial.k] = replace(trial, stability=stabilities[trial.k])
-
-    even = [trial.k for trial in candidates if trial.smallest_share >= _least_share(trial.k)]
-    if not even:
-        k = max(candidates, key=lambda trial: trial.smallest_share).k
-        return Verdict(k, f"{finding}, so k is a matter of choice. This is the most even division.")
-    best = max(stabilities[k] for k in even)
-    k = max(k for k in even if stabilities[k] >= best - _AS_STABLE)
-    return Verdict(
-        k,
-        f"{finding}, so k is a matter of choice. Of the divisions into {candidates[0].k} to "
-        f"{candidates[-1].k} with no tiny segment, none is clearly more stable than this one "
-        f"({stabilities[k]:.2f}).",
-    )
-
-
-def _handy(trials: Sequence[Trial]) -> Sequence[Trial]:
-    """Those of a handy k, or else the nearest to it."""
-    handy = [trial for trial in trials if trial.k in HANDY]
-    return handy or [trial for trial in trials if trial.k > 1][: len(HANDY)]
-
-
-def _least_share(k: int) -> float:
-    return _WORTH_ACTING_ON * min(1, HANDY[-1] / k)

@@ -19,6 +19,14 @@ _FAIR = 0.5
 _WEAK = 0.25
 """Silhouettes that show strong, fair and hardly any structure (Kaufman and Rousseeuw 1990)."""
 _NEARLY = 0.9
+_LOOSE_FIT = 0.03
+_EARLY = 4
+
+# From one doubling of k to the next: factors of Calinski-Harabasz, and steps of the others.
+_INDEX_RISES = 1.02
+_INDEX_HOLDS = 0.85
+_SILHOUETTE_RISES = 0.008
+_GAP_RISES = 0.02
 _RISING_TO = 0.7
 """A silhouette that rises, but stays under this part of its best, promises nothing."""
 _SHARP = 5
@@ -66,7 +74,7 @@ class Peaks:
         gaps, errors, costs = np.array(scored).T
         # The references are fitted less closely than the data, by a share of their fall in cost.
         fall = np.log(costs[0] / np.maximum(costs, costs[costs > 0].min()))
-        bar = 3 * np.median(errors) + 3 * errors + 0.03 * fall
+        bar = 3 * np.median(errors) + 3 * errors + _LOOSE_FIT * fall
         return bool((gaps - np.minimum.accumulate(gaps) > bar).any())
 
     @property
@@ -81,14 +89,14 @@ class Peaks:
         """Whether the last doubling of k gives hope for the next."""
         index_before, index = self._best_in_last_doublings("calinski_harabasz")
         silhouette_before, silhouette = self._best_in_last_doublings("silhouette")
-        if index > 1.02 * index_before:
+        if index > _INDEX_RISES * index_before:
             return True
         best = max(self._silhouettes.values(), default=0)
-        if silhouette > silhouette_before + 0.005 and silhouette > _RISING_TO * best:
+        if silhouette > silhouette_before + _SILHOUETTE_RISES and silhouette > _RISING_TO * best:
             return True
         # By itself the gap is no guide: it rises for ever on any table that is not uniform.
         gaps = [trial.gap or 0 for trial in self._trials[-(len(self._trials) // 4 + 1) :]]
-        return index > 0.85 * index_before and gaps[-1] > gaps[0] + 0.02
+        return index > _INDEX_HOLDS * index_before and gaps[-1] > gaps[0] + _GAP_RISES
 
     def outstanding(self, is_open: bool) -> Verdict | None:
         """The k of clear clusters, if any. A range `is_open` if the user gave it no end."""
@@ -98,7 +106,7 @@ class Peaks:
             self._by_two_peaks()
             or self._by_gap()
             or self._by_silhouette(is_open)
-            or self._by_elbow()
+            or self.by_elbow()
         )
         if verdict is None:
             return None
@@ -177,10 +185,13 @@ class Peaks:
             return score >= _FAIR and (k <= HANDY[-1] or not is_open)
         # On rows without clusters, Calinski-Harabasz peaks at once or never.
         index_peak = self.best.get("calinski_harabasz", 0)
-        both_peak_late = k > HANDY[-1] and index_peak > 4 and self._is_inside(index_peak)
-        return score >= _FAIR or k == self.best.get("gap") or (both_peak_late and score >= _WEAK)
+        both_peak_late = k > HANDY[-1] and index_peak > _EARLY and self._is_inside(index_peak)
+        if score >= _FAIR or k == self.best.get("gap"):
+            return True
+        both_peak_here = k > 2 and k == index_peak and self._fullest_border(k) < _VALLEY
+        return score >= _WEAK and (both_peak_late or both_peak_here)
 
-    def _by_elbow(self) -> Verdict | None:
+    def by_elbow(self) -> Verdict | None:
         k = self.best["elbow"]
         sharpness = self._sharpness.get(k, 0)
         if sharpness >= (_NOTICEABLE if k == self.best.get("gap") else _SHARP):

@@ -24,6 +24,7 @@ CRITERIA = {
     "silhouette": "Silhouette: higher is better",
     "calinski_harabasz": "Calinski-Harabasz: higher is better",
     "gap": "Gap statistic: higher is further from noise",
+    "smallest_share": "The smallest segment's share of the rows",
     "stability": "Stability: 1 if resampled rows give the same segments",
     "bic": "BIC: lower is better",
     "jump": "Jump in the height of merges: higher is better",

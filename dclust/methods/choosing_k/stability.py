@@ -30,11 +30,12 @@ class Resamples:
             again = restarted(resample, k, self._random.of(k, turn), overshoot=True).centers
             own = Centroids(centers).nearest(resample.rows)[0]
             other = Centroids(again).nearest(resample.rows)[0]
-            overlaps.append(_best_overlaps(own, other, k))
+            overlaps.append(best_overlaps(own, other, k))
         return np.mean(overlaps, axis=0)
 
 
-def _best_overlaps(own: Array, other: Array, k: int) -> Array:
+def best_overlaps(own: Array, other: Array, k: int) -> Array:
+    """For each of the k labels of `own`, its best Jaccard overlap with one of `other`."""
     shared = np.bincount(own * k + other, minlength=k * k).reshape(k, k)
     either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
     return (shared / either.clip(1)).max(axis=1)

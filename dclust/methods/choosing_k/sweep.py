@@ -60,7 +60,7 @@ class Sweep:
         self.sample = sample
         self.trials: dict[int, Trial] = {}
         self.centers: dict[int, Array] = {}
-        self._rows = rows
+        self.rows = rows
         self._fit = fit
         self._random = random
         self._fitted_in_full = {1}
@@ -101,7 +101,7 @@ class Sweep:
         shares = mass / mass.sum()
         index = None
         if k > 1 and sse:
-            index = calinski_harabasz(np.nan_to_num(means), mass, sse, self._rows)
+            index = calinski_harabasz(np.nan_to_num(means), mass, sse, self.rows)
         gap, gap_error = self._gap.at(centers)
         self.centers[k] = centers
         self.trials[k] = Trial(
