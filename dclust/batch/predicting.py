@@ -8,6 +8,7 @@ from dclust.errors import InputError
 from dclust.options.commands import PredictOptions
 from dclust.options.keywords import takes
 from dclust.options.table import Reading
+from dclust.report.advice import unseen_levels
 from dclust.report.names import segment_names
 from dclust.report.profile import Profile
 from dclust.report.sections import Occasion, report_page
@@ -50,6 +51,8 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
         parts = len(pipeline.pieces)
         labelled = pipeline.label(model, folder.label_files(stage.hidden, parts))
         profile = Profile.of(model, labelled)
+        for warning in unseen_levels(profile):
+            logging.getLogger("dclust").warning("%s", warning)
         repeats = repeated_ids(table, pipeline.roles.ids)
         clusters, account, labelling = pipeline.described(
             model, labelled, segment_names(profile), repeats

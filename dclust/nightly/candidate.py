@@ -126,7 +126,10 @@ class Segmenter:
             roles = Roles.of_model(
                 table, preparation.features, choice.id, choice.weight, customers.reading
             )
-            return Pipeline(table, roles, preparation)
+            left_out = {
+                n: why for n, why in precedent.left_out.items() if n in table.schema.columns
+            }
+            return Pipeline(table, replace(roles, left_out=left_out), preparation)
         roles = assign_roles(table, choice, customers.recipe, customers.reading, precedent)
         if customers.orders:  # these features are dclust's own, so they have no placeholders
             roles = replace(roles, held=roles.named)

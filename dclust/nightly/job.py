@@ -13,7 +13,7 @@ from dclust.errors import InputError
 from dclust.methods.choosing_k.ranges import parse_k
 from dclust.nightly.job_tables import JobTable, Texts, in_words, with_options
 from dclust.options.spec import Form, declared
-from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.options.table import DEFAULTS_OF_FORMAT_1, ColumnChoice, Reading, Recipe
 from dclust.spelling import Spelling, option
 from dclust.storage.location import Location, PathLike
 
@@ -23,7 +23,10 @@ _ALWAYS_SIGNED = {
     *("header", "skip_lines", "encoding", "date_format", "scale", "missing", "log", "clip", "pca"),
     "text",
 }
-"""Stored runs were signed with these, whatever their values. Never add to them."""
+"""Runs are signed with these, whatever their values. `text` tells them from those of 0.1.0.
+
+To add one would refit every store.
+"""
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -114,8 +117,8 @@ class Job(JobTable):
     def continuing(self, stored: Mapping[str, Any]) -> "Job":
         """This job, with the defaults of 0.1.0 if that gives the `stored` definition."""
         given = self.model_dump(exclude_unset=True)
-        given["input"] = {"text": False} | given["input"]
-        given["model"] = {"scale": "standard"} | given.get("model", {})
+        given["input"] = {"text": DEFAULTS_OF_FORMAT_1["text"]} | given["input"]
+        given["model"] = {"scale": DEFAULTS_OF_FORMAT_1["scale"]} | given.get("model", {})
         earlier = _JobOfFormat1.model_validate(given)
         return earlier if earlier.definition() == stored else self
 

@@ -27,6 +27,8 @@ from dclust.nightly.store import Run, Store, writing_to
 from dclust.nightly.summary import NightFacts, NightSummary, Status, Unchanged
 from dclust.options.commands import RunOptions
 from dclust.options.keywords import takes
+from dclust.options.table import Reading
+from dclust.report.advice import unseen_levels
 from dclust.report.sections import report_page
 from dclust.results.folder import finished, write_result
 from dclust.results.stored import SUMMARY_FILE
@@ -165,6 +167,7 @@ class _NightlyRun:
             return self._unchanged(done)
 
         summary = self._gated(self._summary(candidate, customers), days)
+        summary = replace(summary, warnings=(*summary.warnings, *unseen_levels(candidate.profile)))
         summary = self._write(summary, candidate, days)
         if summary.status == "refused":
             kept = self._store.set_aside(self._name, self._as_of, summary.files)
@@ -204,7 +207,7 @@ class _NightlyRun:
 
     def _precedent(self) -> Precedent:
         if self._followed and self._followed.facts.definition == self._job.definition():
-            return self._followed.as_precedent()
+            return self._followed.as_precedent(Reading.of(self._job.input).nulls)
         return Precedent()
 
     def _stored(self, run: Run) -> StoredRun:

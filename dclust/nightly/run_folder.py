@@ -2,6 +2,7 @@
 
 import io
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -37,8 +38,8 @@ class StoredRun:
             is_night_before=is_night_before,
         )
 
-    def as_precedent(self) -> Precedent:
-        return Precedent.of(load(self._location).preparation, self.facts.columns)
+    def as_precedent(self, nulls: Sequence[str]) -> Precedent:
+        return Precedent.of(load(self._location).preparation, self.facts.columns, nulls)
 
     def as_night(self) -> Night:
         days = self.table("days")

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 from dclust.bounds import Bound, OneOf, Positive, Satisfies, Whole
+from dclust.errors import InputError
 from dclust.options.spec import Form, Option, Options
 
 AUTO = "auto"
 _SCALES = (AUTO, "standard", "robust", "minmax", "none")
 _MOST_IMPORTANCE = 1e6
 _MISSING = ("median", "error", "drop")
+DEFAULTS_OF_FORMAT_1 = {"scale": "standard", "text": False}
+"""Those of 0.1.0, which a store or a stream that it began keeps."""
 
 IdColumn = Annotated[str | None, Option("COL", "The column that names each row.")]
 
@@ -22,6 +25,8 @@ class _Factors(Bound):
             name, value
         )
         for column, factor in value.items():
+            if isinstance(factor, str) and "=" in factor:
+                raise InputError(f"{name} takes one column. Repeat it for each; got {factor!r}.")
             Positive(most=_MOST_IMPORTANCE).check(f"{name} of {column!r}", factor)
 
 
@@ -147,10 +152,6 @@ class Recipe(Options):
         Option("COL=FACTOR", "Stretch a feature, such as spend=2.", Form.PAIRS),
         _Factors(),
     ] = None
-
-    @property
-    def named_columns(self) -> list[str]:
-        return [*self.log, *(self.importance or ())]
 
     def without_automatic_clipping(self) -> Self:
         return replace(self, clip=self.clip or 0)

@@ -5,16 +5,21 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.methods.registry import method_named
 from dclust.options.table import AUTO
+from dclust.report.profile import Profile
 from dclust.results.model import TableModel
 from dclust.spelling import option
 from dclust.stats.column_ranges import ColumnRanges
+from dclust.tables.categories import CategoryFeature
 from dclust.tables.feature_kinds import NumberFeature
-from dclust.tables.features import feature_at, indicator_columns
+from dclust.tables.features import feature_at, indicator_columns, starts
 
 _MOST_ROWS = 0.8
 """As a share of all rows."""
 _ALMOST_NONE = 0.05
 """As a share of an even split's."""
+_NOTABLE = 0.01
+_FULL_POOL = 0.5
+"""Shares of rows with an unseen level. At a fit, a pool has no more than the second."""
 
 
 def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str]:
@@ -45,12 +50,9 @@ def _remedy(model: TableModel, cluster: int, column: int, ranges: ColumnRanges) 
     feature = feature_at(model.preparation.features, column)
     if indicator_columns(model.preparation.features)[column]:
         return f"has a rare level. Try a smaller {option('k')}, or name it in {option('exclude')}"
-    is_flag = model.preparation.scale != AUTO and (ranges.least[column], ranges.most[column]) == (
-        0,
-        1,
-    )
+    is_flag = (ranges.least[column], ranges.most[column]) == (0, 1)
     is_at_an_end = abs(model.centers[cluster, column] - 0.5) > 0.49
-    if is_flag and is_at_an_end:
+    if is_flag and is_at_an_end and model.preparation.scale != AUTO:
         return (
             f"is a rare flag. Leave it out with {option('exclude')}, "
             f"or try {option('scale', 'minmax')}"
@@ -62,3 +64,21 @@ def _remedy(model: TableModel, cluster: int, column: int, ranges: ColumnRanges) 
             f"has far-out values. Try {option('log')} on it and on columns like it, or {clipping}"
         )
     return f"has far-out values. Try {clipping}"
+
+
+def unseen_levels(profile: Profile) -> list[str]:
+    """A warning for each category in which many rows have a level that the model lacks."""
+    features = profile.model.preparation.features
+    warnings = []
+    for feature, first in zip(features, starts(features), strict=True):
+        if not isinstance(feature, CategoryFeature) or feature.blank_is_no:
+            continue
+        known = profile.sample.columns["raw"][:, first : first + len(feature.levels)]
+        is_unseen = known.sum(axis=1) < 0.5
+        share = profile.stands_for[is_unseen].sum() / (profile.stands_for.sum() or 1)
+        if share > (_FULL_POOL if feature.pooled else _NOTABLE):
+            warnings.append(
+                f"In {share:.0%} of the rows, {feature.name!r} has a level that the model does not "
+                "tell apart. Check its spelling, or fit anew."
+            )
+    return warnings

@@ -23,6 +23,7 @@ from dclust.report.page import (
 )
 from dclust.report.profile import Profile
 from dclust.stats.strata import Strata, ranks_within
+from dclust.tables.preparation.bending import Bending
 from dclust.tables.preparation.scaling import Scaling
 from dclust.wording import figure
 
@@ -262,4 +263,6 @@ def _blur(profile: Profile) -> Array:
     if scaling is None:
         return np.zeros(len(profile.traits))
     epsilon = np.finfo(profile.sample.columns["rows"].dtype).eps
-    return 4 * epsilon * np.abs(scaling.offsets)
+    bending = profile.model.preparation.step(Bending)
+    units = 1 if bending is None else np.where(bending.pivots, bending.pivots, 1)
+    return 4 * epsilon * np.abs(scaling.offsets) * units

@@ -42,7 +42,7 @@ def query_for(options: ExportOptions) -> str:
 
     # Each step sees the columns that are carried along, and x0, x1, ... of the step before.
     carried = [*_names("c", len(returned)), "gap"]
-    read = [value for feature in model.preparation.features for value in feature.sql(sql)]
+    read = [value for feature in model.preparation.features for value in feature.read_in_sql(sql)]
     steps = [*model.preparation.sql(partial(_names, "x")), rule.terms]
     _require_narrow_enough(len(carried) + max(map(len, steps)), sql, has_id=bool(id_column))
 

@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from dclust.errors import InputError
-from dclust.options.table import AUTO, ColumnChoice, Recipe
+from dclust.options.table import AUTO, DEFAULTS_OF_FORMAT_1, ColumnChoice, Recipe
 from dclust.results import model_file
 from dclust.results.array_store import ArrayStore
 from dclust.results.records import plain
@@ -149,9 +149,9 @@ class StreamState:
         """An option that did not yet exist when the stream started had its default."""
         given = dict(self._settings)
         if "text" not in stored:  # 0.1.0 started it, and the defaults of that release go on
-            given["text"] = True
+            given["text"] = ColumnChoice().text
             if given["scale"] == AUTO:
-                given["scale"] = "standard"
+                given["scale"] = DEFAULTS_OF_FORMAT_1["scale"]
         started_with = plain(ColumnChoice()) | plain(Recipe()) | dict(stored)
         for name, value in started_with.items():
             if given[name] != value:

@@ -59,8 +59,8 @@ class CategoryFeature(Feature):
     @property
     def treatment(self) -> Treatment | None:
         if not self.pooled:
-            return None
-        return Treatment(self.name, "Rare levels, pooled", f"all but {len(self.levels)}")
+            return super().treatment
+        return Treatment(self.name, "Rare levels, pooled", f"{len(self.levels)} kept")
 
     def _takes(self, kind: pa.DataType) -> bool:
         return True

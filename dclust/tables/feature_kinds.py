@@ -85,13 +85,13 @@ class NumberFeature(ParsedFeature):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FlaggedFeature(NumberFeature):
+class PlaceholderFeature(NumberFeature):
     """A number with `placeholders`, such as -1 for "never". It has a flag after its value.
 
     Where the flag is 1, the value is missing, but the row is whole.
     """
 
-    kind = "flagged"
+    kind = "placeholder"
 
     placeholders: Sequence[float]
 
@@ -135,7 +135,7 @@ class FlaggedFeature(NumberFeature):
         return {**super().state(), "placeholders": self.placeholders}
 
     def label(self, index: int) -> str:
-        return f"{self.name}: {self._spelled}" if index else self.name
+        return f"{self.name} is {self._spelled}" if index else self.name
 
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str | None:
         if not index:
@@ -231,7 +231,7 @@ _KINDS: dict[str, type[Feature]] = {
     each.kind: each
     for each in (
         NumberFeature,
-        FlaggedFeature,
+        PlaceholderFeature,
         DateFeature,
         CategoryFeature,
         CodeFeature,

@@ -50,6 +50,8 @@ class Feature(ABC):
     name: str
     _: KW_ONLY
     nulls: Sequence[str] = ()
+    blank_is_no: bool = False
+    """Whether the column is a box that is ticked or left blank. A blank is then 0, not missing."""
 
     @property
     def width(self) -> int:
@@ -74,12 +76,14 @@ class Feature(ABC):
     @property
     def treatment(self) -> Treatment | None:
         """What was decided of it that a user might not expect."""
+        if self.blank_is_no:
+            return Treatment(self.name, "One value or a blank, taken as yes or no")
         return None
 
     @property
     @abstractmethod
     def explanation(self) -> str:
-        """What the column holds, for the summary."""
+        """What the column holds, for the summary. The terminal leaves out what follows a comma."""
 
     def encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
         """Fill `out`, which is `width` by rows, with NaN where a value is missing."""
@@ -91,6 +95,8 @@ class Feature(ABC):
             raise InputError(
                 f"Column {self.name!r} holds {column.type}, not a {self.noun}, {locate(0)}."
             )
+        if self.blank_is_no:
+            out[np.isnan(out)] = 0
 
     @abstractmethod
     def _takes(self, kind: pa.DataType) -> bool: ...
@@ -106,9 +112,14 @@ class Feature(ABC):
     def sql(self, dialect: "SqlDialect") -> list[str]:
         """An expression for each of its numbers, which is null where the value is missing."""
 
+    def read_in_sql(self, dialect: "SqlDialect") -> list[str]:
+        """What `encode` gives."""
+        values = self.sql(dialect)
+        return [f"COALESCE({value}, 0)" for value in values] if self.blank_is_no else values
+
     def state(self) -> dict[str, Any]:
         """What the model file has of it, besides its name, kind and width."""
-        return {"nulls": self.nulls}
+        return {"nulls": self.nulls, "blank_is_no": self.blank_is_no}
 
     @classmethod
     def from_state(cls, name: str, width: int, state: Mapping[str, Any]) -> Self:

@@ -111,9 +111,10 @@ def feature_pieces(
 
 
 def float_type(table: Table, features: Sequence[Feature]) -> str:
-    """float32 if every feature came so, else float64."""
-    narrow = all(table.schema[feature.name].is_float32 for feature in features)
-    return "float32" if narrow else "float64"
+    """float32 if every feature came so, categories aside, else float64."""
+    measures = [feature for feature in features if not feature.is_one_hot]
+    are_narrow = [table.schema[feature.name].is_float32 for feature in measures]
+    return "float32" if measures and all(are_narrow) else "float64"
 
 
 def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:

@@ -21,9 +21,10 @@ TABLE = pd.DataFrame(
 )
 
 
-def night(table, day, **options):
+def night(table, day, policy="step", **options):
+    model = {"k": 3, "policy": policy}
     write("t.parquet", table)
-    job = write_job("t.parquet", "id", rfm=None, gates={"max_age_days": False})
+    job = write_job("t.parquet", "id", rfm=None, gates={"max_age_days": False}, model=model)
     return dclust.run(job, as_of=f"2020-01-0{day}", **options)
 
 
@@ -43,3 +44,23 @@ def test_a_night_keeps_the_features_and_their_shapes_and_a_refit_decides_anew(he
     third = night(later, 3, refit=True)
     assert ("street" in third["features"], third["missing"]) == (True, {"age": 10})
     assert dclust.load(current()).preparation.pivots()["spend"] == 0
+
+
+def test_no_new_category_comes_in_unasked_and_new_levels_are_told_of(here):
+    first = night(TABLE.assign(source="web"), 1)
+    later = TABLE.assign(source=["web", "app"] * 450, batch=["a", "b", "c"] * 300)
+    later.loc[:44, "plan"] = "new"
+    for day, policy in ((2, "frozen"), (3, "step")):
+        summary = night(later, day, policy)
+        assert (summary["action"], summary["features"]) == (policy, first["features"])
+        assert any("In 5% of the rows, 'plan'" in warning for warning in summary["warnings"])
+
+
+def test_a_refit_that_finds_a_placeholder_is_no_broken_load(here):
+    table = TABLE.assign(days=np.where(GROUP, -1, RNG.integers(1, 300, 900)))
+    write("t.parquet", table)
+    for day, scale in ((1, "standard"), (2, "auto")):
+        model = {"k": 3, "scale": scale}
+        job = write_job("t.parquet", "id", rfm=None, gates={"max_age_days": False}, model=model)
+        summary = dclust.run(job, as_of=f"2020-01-0{day}")
+    assert (summary["status"], summary["missing"]) == ("published", {"days": 600})

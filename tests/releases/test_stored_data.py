@@ -133,3 +133,16 @@ def test_a_stream_takes_the_flags_of_its_old_defaults_too_and_no_others(release,
             assert stream.drain()["scale"] == "standard"
     with pytest.raises(dclust.InputError, match="started with 'standard'"):
         dclust.Stream("incoming", "state", 3, scale="robust", **options).__enter__()
+
+
+def test_a_null_that_the_release_matched_only_as_text_stays_so(release, here):
+    shutil.copytree(release / "customers", here, dirs_exist_ok=True)
+    job = Path("job.toml")
+    job.write_text(job.read_text("utf-8").replace("[input]", '[input]\nnulls = ["0"]'), "utf-8")
+    for file in Path("store").glob("**/model.json"):  # as if the job had always had that line
+        model = read_json(file)
+        model["features"] = [feature | {"nulls": ["0"]} for feature in model["features"]]
+        file.write_text(json.dumps(model))
+    table = pd.read_parquet("tonight.parquet")
+    table.assign(y=table["y"].mask(table["y"].abs() < 0.5, 0)).to_parquet("tonight.parquet")
+    assert dclust.run(job, as_of="2020-02-24")["missing"] == {}

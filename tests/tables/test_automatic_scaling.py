@@ -81,7 +81,7 @@ def test_the_segments_do_not_depend_on_a_columns_unit(here):
 def test_neither_a_typo_nor_a_rare_flag_gets_a_segment(here):
     summary = fit(customers(), 6)
     assert min(summary["sizes"]) > 100
-    assert (treated(summary, "clipped"), treated(summary, "Flags")) == (["age"], ["vip"])
+    assert (treated(summary, "clipped"), treated(summary, "rare values")) == (["age"], ["vip"])
     assert min(fit(customers(), 6, scale="standard")["sizes"]) <= 2
 
 

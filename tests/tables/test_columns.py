@@ -1,5 +1,6 @@
 """Which columns are features by default, and as what."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,13 +34,17 @@ LEFT_OUT = {
     "zip": (RNG.integers(10_000, 99_999, ROWS), "postal codes"),
     "Postal Code": (among("80331", "10115", "N 5804"), "postal codes"),
     "phone": (unique(2 * 10**9, 9 * 10**9), "phone numbers"),
-    "store_number": (among(100_231, 100_877, 104_002), "a key, by its name and values"),
+    "policy_number": (among(100_231, 100_877, 104_002), "a key, by its name and values"),
     "Churn": (among("Yes", "No"), "named like an outcome"),
     "is_fraud": (among(0, 1), "named like an outcome"),
     "campaign_response": (among(0, 1), "named like an outcome"),
     "y": (among("yes", "no"), "named like an outcome"),
     "order_date": (RNG.integers(44_000, 46_000, ROWS), "dates, as numbers"),
     "created_at": (RNG.integers(1.6e9, 1.7e9, ROWS), "dates, as numbers"),
+    "zip_code_prefix": (RNG.integers(1000, 99_999, ROWS), "postal codes"),
+    "last_login": (unique(1_600_000_000, 1_700_000_000), "dates, as numbers"),
+    "close_date": (among(20240131, 20250601, 99991231), "dates, as numbers"),
+    "default_next_month": (among(0, 1), "named like an outcome"),
     "opens": (among("08:30", "09:00"), "dates or times"),
     "email": ([f"c{n}@example.org" for n in range(ROWS)], "text that seldom repeats"),
     "remark": ([f"said {n}" if n % 3 == 0 else "fine" for n in range(ROWS)], "seldom repeats"),
@@ -59,6 +64,11 @@ KEPT = {
     "response_3": among(1, 2, 3, 4, 5),
     "y": RNG.random(ROWS),
     "days_since_date": RNG.integers(0, 900, ROWS),
+    "finish_time": RNG.integers(9_000, 20_000, ROWS),
+    "miles_to_date": RNG.integers(41_000, 46_000, ROWS),
+    "notional": RNG.lognormal(17.2, 0.2, ROWS).astype(int),
+    "private_label": among(0, 1),
+    "PAID": unique(0, 10**6),
     "dependents": among("0", "1", "2", "3+"),
 }
 either_format = pytest.mark.parametrize("kind", ["parquet", "csv"])
@@ -93,6 +103,7 @@ def test_a_column_that_is_named_is_used(here, name, option):
         ("CLIENTNUM", unique(708 * 10**6, 828 * 10**6)),
         ("account_number", [f"AC-{n}" for n in unique(0, 10**6)]),
         ("uid", unique(0, ROWS)),
+        ("respondent", unique(0, 10**6)),
         ("kunde", unique(10**8, 10**9)),
         ("kunde", unique(50_000, 50_700)),
     ],
@@ -108,6 +119,8 @@ def test_a_key_with_a_gap_or_a_repeat_is_no_id_and_a_plain_id_comes_first(here):
     assert fit({"uid": np.append(keys[1:], keys[1])})["id"] is None
     assert fit({"uid": np.append(keys[1:], np.nan)})["id"] is None
     assert fit({"uid": keys, "customer_id": keys})["id"] == "customer_id"
+    assert fit({"uid": keys, "branch_id": keys % 8})["id"] == "uid"
+    assert fit({"uid": keys, "branch_id": keys % 8}, id="branch_id")["id"] == "branch_id"
 
 
 def test_codes_with_leading_zeros_are_no_numbers_but_padded_months_are(here):
@@ -192,6 +205,14 @@ DAYS = RNG.integers(0, 365, 2000)
         (spiked(-9, 0.02, spiked(999, 0.05, DAYS % 80)), [-9, 999]),
         (spiked(0, 0.05, 1950 + DAYS % 55), [0]),
         (spiked(-999.9, 0.05, DAYS).astype(np.float32), [-999.9]),
+        (spiked(-200, 0.08, RNG.normal(10, 30, 2000)), [-200]),
+        (np.append(spiked(-200, 0.2, DAYS), -201.5), [-200]),
+        (spiked(999_999.99, 0.05, DAYS), [999_999.99]),
+        (spiked(1e30, 0.05, DAYS).astype(np.float32), [1e30]),
+        (spiked(99, 0.05, DAYS % 2), [99]),
+        (spiked(9, 0.05, 1 + DAYS % 5), [9]),
+        (spiked(1900, 0.05, 1950 + DAYS % 55), [1900]),
+        (DAYS % 10, []),
         (spiked(0, 0.6, RNG.normal(900, 10, 2000)), []),
         (spiked(100, 0.3, DAYS % 100), []),
         (spiked(99, 0.01, DAYS % 98), []),
@@ -241,3 +262,54 @@ def test_every_decision_is_on_one_screen_with_a_way_to_overrule_it(here):
     assert len(shown.splitlines()) <= 48
     treatments = summary_of("fit", "t.parquet", "-k", 2, "--out", "out")["treatments"]
     assert {each["column"] for each in treatments} == {"days", "revenue"}
+
+
+def test_a_sorted_table_shows_what_its_first_rows_hide(here):
+    group = np.arange(6000) // 2000
+    table = {"y": group // 2, "store_code": group, "mobile": np.where(group, group % 2, np.nan)}
+    columns = dclust.fit(write("t.parquet", table), "out", 2)["columns"]
+    assert [columns[name]["reason"] for name in table] == [
+        "named like an outcome",
+        "codes, one-hot in 3 levels",
+        "numbers",
+    ]
+
+
+def test_an_importance_of_one_changes_nothing(here):
+    cities = among(*range(40), p=[0.6, 0.21] + [0.005] * 38)
+    table = {"region_code": among(1, 2, 7), "city": [f"city {number}" for number in cities]}
+    assert fit(table, importance=dict.fromkeys(table, 1))["centers"] == fit(table)["centers"]
+
+
+@either_format
+@pytest.mark.parametrize("tick", ["Python", 1, True])
+def test_a_box_that_is_ticked_or_blank_is_yes_or_no(here, kind, tick):
+    ticked = np.arange(ROWS) % 3 == 0
+    boxes = pd.Series(np.where(ticked, np.array(tick, object), None)).infer_objects()
+    summary = fit({"uses": boxes}, kind, 2, exclude="spend", missing="error")
+    clusters = labels_in("out")["cluster"]
+    assert same_grouping(clusters, ticked) and not summary["missing"]
+    frame = pd.DataFrame({"uses": boxes})
+    assert dclust.load("out").predict(frame).tolist() == clusters.tolist()
+    query = dclust.export_sql("out", "duckdb", "frame")
+    assert duckdb.sql(query).df()["cluster"].tolist() == clusters.tolist()
+
+
+def test_true_and_false_as_a_category_mean_the_same_in_csv_and_in_a_frame(here):
+    vip = among(True, False)
+    fit({"vip": vip}, "csv", 2, exclude="spend", categorical="vip")
+    assert same_grouping(dclust.load("out").predict(pd.DataFrame({"vip": vip})), vip)
+
+
+def test_a_question_mark_in_text_is_missing_and_na_is_a_level(here):
+    answers = among("NA", "EU", "?", "N/A")
+    summary = fit({"market": answers}, "csv")
+    assert summary["missing"] == {"market": np.isin(answers, ["?", "N/A"]).sum()}
+
+
+def test_predict_tells_of_levels_that_the_model_never_saw(here):
+    fit({"plan": among("Gold", "Basic")})
+    assert not command("predict", "out", "t.parquet", "--out", "again").stderr
+    write("new.parquet", {"spend": SPEND, "plan": ["GOLD", "Basic"] * (ROWS // 2)})
+    notice = command("predict", "out", "new.parquet", "--out", "again").stderr
+    assert "In 50% of the rows, 'plan' has a level" in notice

@@ -7,13 +7,15 @@ from dclust.errors import InputError
 from dclust.options.table import AUTO, ColumnChoice, Reading, Recipe
 from dclust.spelling import option
 from dclust.tables.arrays import is_number, is_number_list, is_text
-from dclust.tables.feature_kinds import NumberFeature
+from dclust.tables.categories import CategoryFeature
+from dclust.tables.feature_kinds import ListFeature, NumberFeature
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, gather
-from dclust.tables.inference.judging import PADDED_CODES, Judge
-from dclust.tables.inference.levels import of_codes
+from dclust.tables.inference.judging import Judge
+from dclust.tables.inference.levels import are_few, are_true_or_false, of_codes
 from dclust.tables.inference.naming import is_id_name, is_index_name, is_outcome_name
 from dclust.tables.inference.precedent import Precedent
+from dclust.tables.inference.reasons import NAMED_KEY, OUTCOME, PADDED_CODES
 from dclust.tables.inference.roles import Roles, given_by
 from dclust.tables.inference.suspects import Suspicion, suspicions
 from dclust.tables.labels import Ids
@@ -21,7 +23,8 @@ from dclust.tables.repeats import names_every_row
 from dclust.tables.schema import Schema
 from dclust.tables.table import Table
 
-_KEY_REASONS = (Suspicion.KEY.value, PADDED_CODES)
+_KEY_REASONS = (NAMED_KEY, PADDED_CODES)
+_LIKE_AN_ID = "named like an id"
 _MOST_KEYS_TRIED = 3
 
 
@@ -36,8 +39,9 @@ def assign_roles(
 
 
 def with_key_as_id(table: Table, roles: Roles) -> Roles:
-    """If there is no id, the first of the keys that names every row once becomes it."""
-    if roles.ids.column:
+    """The first key that names every row once becomes the id, unless there is one as good."""
+    known = roles.ids.column
+    if not roles.keys or roles.id_is_given or (known and names_every_row(table, roles.ids)):
         return roles
     keys = [name for name in table.schema.columns if name in roles.keys]
     for name in keys[:_MOST_KEYS_TRIED]:
@@ -48,6 +52,8 @@ def with_key_as_id(table: Table, roles: Roles) -> Roles:
         ids = Ids.of(table.schema, name, evidence.get(name))
         if names_every_row(table, ids):
             left_out = {other: why for other, why in roles.left_out.items() if other != name}
+            if known:
+                left_out[known] = _LIKE_AN_ID
             return replace(roles, ids=ids, left_out=left_out, id_reason="a key that never repeats")
     return roles
 
@@ -68,8 +74,12 @@ class _Assigner:
         self._is_auto = recipe.scale == AUTO
         self._precedent = precedent
         self._named = {*choice.columns, *choice.categorical, *choice.as_is}
+        self._weighed: set[str] = set()
+        """Columns named only for their importance, which keeps them in but changes no type."""
         if not choice.columns:
-            self._named |= {schema[name].name for name in recipe.named_columns}
+            self._named |= {schema[name].name for name in recipe.log}
+            self._weighed = {schema[name].name for name in recipe.importance or ()} - self._named
+            self._named |= self._weighed
         spoken_for = {*self._named, *choice.exclude, choice.weight}
         self._id = choice.id or _only_id_like(schema, spoken_for)
         self._left_out: dict[str, str] = {}
@@ -124,12 +134,12 @@ class _Assigner:
                 self._leave_out(name, why)
         candidates = [name for name in choice.columns or others if name not in self._left_out]
 
-        unsettled = [name for name in candidates if not self._is_settled(name)]
-        for name, suspicion in suspicions(self._table, unsettled, self._options).items():
-            if suspicion is not Suspicion.CODE:
-                self._leave_out(name, suspicion.value)
-            elif self._is_auto:
+        open_ones = [n for n in candidates if n in self._weighed or not self._is_settled(n)]
+        for name, suspicion in suspicions(self._table, open_ones, self._options).items():
+            if suspicion is Suspicion.CODE and self._is_auto:
                 self._codes.add(name)
+            elif suspicion is not Suspicion.CODE and name not in self._weighed:
+                self._leave_out(name, suspicion.value)
         for name in candidates:
             is_free = name not in choice.as_is and name not in self._precedent.features
             if schema[name].is_categorical and choice.text and is_free:
@@ -151,11 +161,11 @@ class _Assigner:
         if name in schema.indexes or is_index_name(name):
             return "a row index"
         if is_id_name(name):
-            return "named like an id"
+            return _LIKE_AN_ID
         if schema[name].in_folders:
             return "a partition folder"
         if is_outcome_name(name):
-            return Suspicion.OUTCOME.value
+            return OUTCOME
         return self._precedent.left_out.get(name)
 
     def _evidence(self, candidates: Sequence[str]) -> dict[str, Evidence]:
@@ -166,6 +176,8 @@ class _Assigner:
         for name in candidates:
             column = self._table.schema[name]
             may_be_numbers = column.untyped or column.has(is_number) or column.has(is_number_list)
+            if isinstance(self._held(name), CategoryFeature):
+                continue
             if name in self._codes:
                 column.require("numbers or text", is_number, is_text)
                 counted.append(name)
@@ -176,18 +188,35 @@ class _Assigner:
         return gather(self._table, judged, self._options, counted)
 
     def _verdict(self, name: str, judge: Judge, found: Evidence) -> Feature | str:
-        column = self._table.schema[name]
+        if held := self._held(name):
+            return judge.adapted(held, self._table.schema[name], found)
+        verdict = self._fresh_verdict(name, judge, found)
+        is_category = isinstance(verdict, Feature) and verdict.is_one_hot
+        if is_category and self._precedent.features and not self._is_settled(name):
+            return "no feature at the last refit"
+        return verdict
+
+    def _held(self, name: str) -> Feature | None:
+        """The precedent's feature, unless it is of a kind that each fit measures anew."""
         known = self._precedent.features.get(name)
-        # A text that the user named has every level, so it takes in those that are new.
-        has_every_level = known and known.is_one_hot and name in self._choice.columns
-        if known and column.types and (not has_every_level or known.kind != "category"):
-            return judge.adapted(known, column, found)
+        if isinstance(known, ListFeature) or not self._table.schema[name].types:
+            return None
+        has_every_level = name in self._choice.columns and name not in self._codes
+        return None if type(known) is CategoryFeature and has_every_level else known
+
+    def _fresh_verdict(self, name: str, judge: Judge, found: Evidence) -> Feature | str:
+        column = self._table.schema[name]
+        nulls = tuple(self._options.nulls)
         if name not in self._codes:
-            return judge.feature(column, found, name in self._named)
-        if found.levels is None and name not in self._named:
+            verdict = judge.feature(column, found, name in self._named - self._weighed)
+            if isinstance(verdict, str) and name in self._weighed:
+                return judge.feature(column, found, named=True)
+            return verdict
+        if are_true_or_false(found.levels):  # each format spells those in its own way
+            return NumberFeature(name, nulls=nulls, flag=column.has(is_number))
+        if name not in self._named and not are_few(found.levels):
             return "codes with many levels"
-        pools = name not in self._choice.as_is
-        return of_codes(name, found.levels, tuple(self._options.nulls), pools)
+        return of_codes(name, found.levels, nulls, pools=name not in self._choice.as_is)
 
 
 def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:

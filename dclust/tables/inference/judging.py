@@ -15,11 +15,10 @@ from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
 from dclust.tables.inference.levels import are_ranges, every_level, has_many_numbers, of_text
 from dclust.tables.inference.naming import is_measure_name
+from dclust.tables.inference.reasons import EMPTY, PADDED_CODES
 from dclust.tables.schema import Column
 from dclust.tables.table import Table
 from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST, null_values
-
-PADDED_CODES = "codes with leading zeros"
 
 _FEW_YEARS = 15
 """The dates of a table of orders or customers seldom span more."""
@@ -57,7 +56,7 @@ class Judge:
         has_text = column.has(is_text)
         only_blank_text = has_text and not found.filled and not column.has(is_number)
         if not column.types or (column.untyped and only_blank_text):
-            return "empty"
+            return EMPTY
 
         # Text that a writer declared as such is numbers only on request, and a code never.
         open_to_numbers = column.untyped or (named and not found.zero_padded)
@@ -66,7 +65,12 @@ class Judge:
             return PADDED_CODES
         if column.has(is_number) or is_numeric:
             is_flag = set(column.types) == {pa.bool_()}
-            number = NumberFeature(column.name, nulls=nulls, flag=is_flag)
+            number = NumberFeature(
+                column.name,
+                nulls=nulls,
+                flag=is_flag,
+                null_values=() if is_flag else null_values(nulls),
+            )
             return self._number(number, column, found)
         if column.has(is_date) or _mostly(found, self._date_readings):
             if not named:
@@ -84,16 +88,23 @@ class Judge:
         if self.takes_text and all(map(is_text, column.types)):
             verdict = of_text(column.name, found.levels, tuple(self.options.nulls))
         share = max(found.fits[mark] for mark in MARKS) / max(1, found.filled)
-        if share > 0.1 and (isinstance(verdict, str) or has_many_numbers(found.levels)):
+        if (
+            share > 0.1
+            and "." in found.misfits
+            and (isinstance(verdict, str) or has_many_numbers(found.levels))
+        ):
             word = found.misfits["."].cell[:20]
             return f"{share:.0%} numbers; if {word!r} means missing, give {option('nulls')}"
         return verdict
 
     def adapted(self, feature: Feature, column: Column, found: Evidence) -> Feature:
         """`feature`, with the reading that this table's text needs. Its own settles a doubt."""
-        nulls = tuple(dict.fromkeys([*feature.nulls, *self.options.nulls]))
-        feature = replace(feature, nulls=nulls)
+        # A null that the feature has already is left as it is: 0.1.0 matched none by value.
+        added = [null for null in dict.fromkeys(self.options.nulls) if null not in feature.nulls]
+        feature = replace(feature, nulls=(*feature.nulls, *added))
         if isinstance(feature, NumberFeature):
+            if not feature.flag:
+                feature = replace(feature, null_values=(*feature.null_values, *null_values(added)))
             return self._number(feature, column, found)
         if isinstance(feature, DateFeature):
             return self._date(feature, column, found)
@@ -101,8 +112,6 @@ class Judge:
 
     def _number(self, feature: NumberFeature, column: Column, found: Evidence) -> NumberFeature:
         column.require("numbers", is_number, is_text)
-        values = dict.fromkeys([*feature.null_values, *null_values(self.options.nulls)])
-        feature = replace(feature, null_values=tuple(values))
         if len(found.currencies) > 1:
             signs = " and ".join(sorted(found.currencies))
             raise InputError(f"Column {column.name!r} mixes the currencies {signs}. Convert it.")
@@ -157,7 +166,7 @@ class Judge:
         if len(lengths) > 1:
             return "lists of different lengths"
         if not any(lengths):
-            return "empty"
+            return EMPTY
         return ListFeature(column.name, nulls=self.options.nulls, length=lengths[0])
 
 

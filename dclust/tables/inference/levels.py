@@ -7,15 +7,19 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from dclust.errors import InputError
-from dclust.limits import MOST_COUNTED_LEVELS, MOST_LEVELS
+from dclust.limits import MOST_LEVELS
 from dclust.tables.categories import CategoryFeature, CodeFeature
 from dclust.tables.inference.evidence import counted_by
+from dclust.tables.inference.reasons import EMPTY
 
 _RARE = 0.01
 """A level with a smaller share of the rows could be no segment's mark."""
 _MOST_KEPT = 30
 _FEW_NUMBERS = 12
 _FREE_TEXT_LENGTH = 80
+
+_NO_ANSWER = ("?", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
+"""Unlike "NA", "None" and "-", these never name a level."""
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _DATE_OR_TIME = re.compile(
@@ -30,39 +34,40 @@ Levels = Counter[str] | None
 
 def every_level(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature | str:
     """The category of a column that the user named, or why there is none."""
-    if levels is None or len(levels) > MOST_LEVELS:
-        raise InputError(
-            f"Column {name!r} has over {MOST_LEVELS} different texts, the limit for "
-            "one-hot encoding. Group them, or leave the column out."
-        )
-    return CategoryFeature(name, nulls=nulls, levels=tuple(sorted(levels))) if levels else "empty"
+    every = _all_of(name, levels)
+    return CategoryFeature(name, nulls=nulls, levels=every) if every else EMPTY
 
 
 def of_codes(name: str, levels: Levels, nulls: Sequence[str], pools: bool) -> CategoryFeature | str:
     """The category of a column that is known to be one, though its levels may be numbers."""
-    if levels is None:
-        raise InputError(
-            f"Column {name!r} has over {MOST_COUNTED_LEVELS:,} different values, the limit for a "
-            "category. Group them, or leave the column out."
-        )
     kind = CategoryFeature
-    codes = counted_by(CodeFeature.cells(pa.array(levels, pa.string()), nulls), levels.values())
-    if all(map(_NUMBER.fullmatch, codes)):
-        kind, levels = CodeFeature, codes
-    if not levels:
-        return "empty"
-    if pools and (common := _common(levels, MOST_LEVELS)):
+    if levels:
+        codes = counted_by(CodeFeature.cells(pa.array(levels, pa.string()), nulls), levels.values())
+        if all(map(_NUMBER.fullmatch, codes)):
+            kind, levels = CodeFeature, codes
+    if pools and levels and (common := _common(levels, MOST_LEVELS)):
         return _pooled(kind, name, levels, common, nulls)
-    every_level(name, levels, nulls)  # refuses too many
-    return kind(name, nulls=nulls, levels=tuple(sorted(levels)))
+    every = _all_of(name, levels)
+    return kind(name, nulls=nulls, levels=every) if every else EMPTY
+
+
+def are_few(levels: Levels) -> bool:
+    """Whether `of_codes` can make a category of them."""
+    return levels is not None and (len(levels) <= MOST_LEVELS or bool(_common(levels, MOST_LEVELS)))
+
+
+def are_true_or_false(levels: Levels) -> bool:
+    return bool(levels) and {level.lower() for level in levels or ()} <= {"true", "false"}
 
 
 def of_text(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature | str:
     """The category of a text that nobody named, or why it makes none."""
     if levels is None:
         return "text that seldom repeats"
+    blanks = [level for level in sorted(levels) if level.lower() in _NO_ANSWER]
+    levels = Counter({level: rows for level, rows in levels.items() if level not in blanks})
     if not levels:
-        return "empty"
+        return EMPTY
     rows = levels.total()
     if 2 * _rows_like(_DATE_OR_TIME, levels) > rows:
         return "dates or times"
@@ -70,14 +75,14 @@ def of_text(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature 
         return "numbers stored as text"
     if sum(len(level) * count for level, count in levels.items()) > _FREE_TEXT_LENGTH * rows:
         return "free text"
-    if 2 * len(levels) > max(rows, 2):
+    if 2 * len(levels) > rows:
         return "text that seldom repeats"
     common = _common(levels, _MOST_KEPT)
-    if 2 * sum(levels[level] for level in common) < rows:
+    if not common:
         return "text with many levels"
     if 4 * sum(count == 1 for count in levels.values()) > rows:  # as in comments, mostly "none"
         return "text that seldom repeats"
-    return _pooled(CategoryFeature, name, levels, common, nulls)
+    return _pooled(CategoryFeature, name, levels, common, (*nulls, *blanks))
 
 
 def are_ranges(levels: Levels) -> bool:
@@ -97,10 +102,21 @@ def _rows_like(pattern: re.Pattern[str], levels: Counter[str]) -> int:
     return sum(count for level, count in levels.items() if pattern.fullmatch(level))
 
 
+def _all_of(name: str, levels: Levels) -> tuple[str, ...]:
+    if levels is None or len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"Column {name!r} has over {MOST_LEVELS} different values, the limit for "
+            "one-hot encoding. Group them, or leave the column out."
+        )
+    return tuple(sorted(levels))
+
+
 def _common(levels: Counter[str], most: int) -> list[str]:
+    """The levels to keep. There are none if most rows would be in the pool."""
     least = max(2, _RARE * levels.total())
     ranked = sorted(levels, key=lambda level: (-levels[level], level))
-    return [level for level in ranked[:most] if levels[level] >= least]
+    common = [level for level in ranked[:most] if levels[level] >= least]
+    return common if 2 * sum(levels[level] for level in common) >= levels.total() else []
 
 
 def _pooled(

@@ -14,27 +14,39 @@ _OWNERS = (
 _ID = re.compile(f"({_OWNERS})(id|key|no|nr)")
 _KEY = re.compile(
     rf"(.* )?(({_OWNERS}|acct|card|policy|serial|kunden) ?)?"
-    r"(number|num|nummer|nbr|no|nr|key|ref|reference|uid|uuid|guid|pk|identifier)"
+    r"(number|num|nummer|nbr|no|nr|key|sk|ref|reference|uid|uuid|guid|pk|identifier)"
     r"|(.* )?(ssn|iban|isbn|imei|sku|ean|upc|vin|barcode)"
 )
-_CODE = re.compile(rf"(.* )?({_OWNERS})?(code|cd)")
+_MAYBE_KEY = re.compile(
+    rf"{_OWNERS}|acct|case|respondent|serial|ticket|seqn?|(.* )?card|(?!.*(paid|bid|valid))\w+id"
+)
+_CODE = re.compile(
+    rf"(?!.* of code)(.* )?({_OWNERS})?(code|cd)"
+    r"|(.* )?(agent|branch|dealer|department|dept|outlet|region|route|shop|site|store|terminal)"
+    r" ?(number|num|nbr|no|nr)"
+)
 _POSTAL = re.compile(
-    r"(.* )?(zip|zip ?code|post(al)? ?code|postal|pin ?code|plz|postleitzahl|cep|codigo postal)"
+    r"(.* )?((zip|post|postal|pin|fips) ?(code|cd|nr)|zip|postal|fips|plz|postleitzahl|cep"
+    r"|codigo postal|code postal)( prefix)?"
+)
+_DATE = re.compile(
+    r"(?!.*to date)((.* )?(date|datum|dt|dob|birthday|timestamp|datetime|joined|created|updated)"
+    r"( .*)?|.*date|.* at)"
+)
+_MAYBE_DATE = re.compile(r"(.* )?(day|time|ts)( .*)?|.* (on|since)|(first|last) .*")
+_MAYBE_OUTCOME = re.compile(
+    r"y( true)?|(?!private )(.* )?(target|label|response|outcome|conversion|fraud)( flag)?"
+    r"|(target|fraud|default) .*|(is|did) (default|bad)|bad flag"
 )
 _PHONE = re.compile(
     r"(.* )?((tele|cell|mobile)? ?phone|tel|telefon|mobile|cell|fax|msisdn)"
     r" ?(number|num|no|nr)?"
-)
-_DATE = re.compile(
-    r"(.* )?(date|datum|dt|dob|day|birthday|time|timestamp|datetime|ts|joined|created|updated)"
-    r"( .*)?|.*date|.* (at|on|since)"
 )
 _OUTCOME = re.compile(
     r"(.* )?(churn|churned|churner|attrition|attrited)( .*)?"
     r"|((is|has|did|will|true) )?(target|labels?|class|response|responded|outcome|exited|converted"
     r"|fraud|defaulted|survived)( (flag|ind|label|class|value|variable|status|name))?"
 )
-_MAYBE_OUTCOME = re.compile(r"y|(.* )?(target|label|response|outcome|conversion|fraud)( flag)?")
 _MEASURE = re.compile(
     r"(.* )?(amount|amt|area|assets|balance|budget|bytes|cap|cost|count|debt|distance|duration|fee"
     r"|gdp|income|limit|payments?|pop|population|price|profit|quantity|rank|revenue|salary|sales"
@@ -47,19 +59,23 @@ class Hint(Enum):
 
     POSTAL_CODE = auto()
     PHONE = auto()
-    KEY = auto()
     CODE = auto()
+    KEY = auto()
+    MAYBE_KEY = auto()
     OUTCOME = auto()
     DATE = auto()
+    MAYBE_DATE = auto()
 
 
 _HINTS = {
     Hint.POSTAL_CODE: _POSTAL,
     Hint.PHONE: _PHONE,
-    Hint.KEY: _KEY,
     Hint.CODE: _CODE,
+    Hint.KEY: _KEY,
+    Hint.MAYBE_KEY: _MAYBE_KEY,
     Hint.OUTCOME: _MAYBE_OUTCOME,
     Hint.DATE: _DATE,
+    Hint.MAYBE_DATE: _MAYBE_DATE,
 }
 
 

@@ -15,9 +15,6 @@ from dclust.tables.labels import Ids
 from dclust.tables.table import Table
 
 LEFT_OUT = "left out"
-CONSTANT = "constant"
-EMPTY = "empty"
-ROW_COUNTER = "a row counter"
 
 
 @dataclass(frozen=True)
@@ -90,6 +87,10 @@ class Roles:
             weight=adapted[-1] if weight else None,
             left_out={},
         )
+
+    @property
+    def id_is_given(self) -> bool:
+        return self.id_reason == given_by("id")
 
     def explained(self, spelling: Spelling) -> dict[str, Role]:
         roles = {feature.name: Role("feature", feature.explanation) for feature in self.features}

@@ -34,7 +34,6 @@ class Bending(Step):
     """
 
     heading = "Long tails, put on a log scale"
-    loses_values = True
 
     pivots: Array
 

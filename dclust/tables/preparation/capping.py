@@ -84,7 +84,8 @@ class Capping(Step):
 
 def _far_variance(shape: Shape, deviation: float, reach: float, rows: int) -> float:
     """What the values beyond the limits add. The sample may lack the farthest, at `reach`."""
-    scores = np.abs(shape.ascending - shape.mean) / deviation
-    far = scores[scores > DEVIATIONS].clip(max=1e9)
-    farthest = min(reach / deviation, 1e9)
+    beyond_doubt = 1e9 * deviation  # or a square might overflow
+    scores = np.abs(shape.ascending - shape.mean).clip(max=beyond_doubt) / deviation
+    far = scores[scores > DEVIATIONS]
+    farthest = min(reach, beyond_doubt) / deviation
     return max(float((far * far).sum()) / len(scores), farthest * farthest / rows)

@@ -44,7 +44,7 @@ class Damping(_Factors):
     So a flag or a code of three values counts as a category does, and any other a little more.
     """
 
-    heading = "Flags and rare values, weighed like a category"
+    heading = "Few or rare values, weighed like a category"
 
     dampings: Array
 

@@ -64,7 +64,7 @@ def learn(
     sample = cache(partial(_sample, raw))
     as_read = roles.features
     roles = Review(table, roles, ranges, sample).outcome(
-        keep_constants=keep_constants, flag_placeholders=recipe.scale == AUTO
+        keep_constants=keep_constants, is_automatic=recipe.scale == AUTO
     )
     roles = with_key_as_id(table, roles)
     for kind in STEPS:

@@ -18,8 +18,8 @@ from dclust.sql import terms
 from dclust.stats.moments import Moments
 from dclust.stats.quantiles import View, quantiles
 from dclust.tables.categories import BETWEEN_LEVELS
-from dclust.tables.feature_kinds import FlaggedFeature, ListFeature
-from dclust.tables.features import Feature, by_column, feature_at, indicator_columns
+from dclust.tables.feature_kinds import ListFeature, PlaceholderFeature
+from dclust.tables.features import Feature, by_column, feature_at, indicator_columns, starts
 from dclust.tables.preparation.capping import DEVIATIONS, Capping
 from dclust.tables.preparation.step import Lesson, Step
 
@@ -50,7 +50,7 @@ class Scaling(Step):
         if scale == AUTO:
             if _is_one_vector(rows, spreads) and not pca:
                 return None
-            divisors = _adjusted(rows, divisors, offsets)
+            divisors = _adjusted(rows, divisors, offsets, spreads)
         if pca:  # principal axes pass through the mean
             return cls(moments().means(), divisors)
         return cls(np.where(one_hot, 0, offsets), divisors)
@@ -102,14 +102,18 @@ def _is_vector(feature: Feature, deviations: Array) -> bool:
     return bool(0 < deviations.max() <= _ALIKE * np.median(deviations))
 
 
-def _adjusted(rows: Lesson, deviations: Array, means: Array) -> Array:
-    """The divisors of automatic scaling."""
+def _adjusted(rows: Lesson, standard: Array, means: Array, spreads: Array) -> Array:
+    """The divisors of automatic scaling, from the `standard` ones."""
     # Filled values lie in the middle, and would make the few real ones count for much more.
     missing = rows.ranges.missing / rows.points.survey.rows
     present = 1 - missing * ((missing - _FEW_MISSING) / _FEW_MISSING).clip(0, 1)
-    divisors = deviations / np.sqrt(np.where(rows.open_to_shaping, present, 1))
-    is_flag = indicator_columns(rows.features) & by_column(rows.features, _has_a_flag)
+    divisors = standard / np.sqrt(np.where(rows.open_to_shaping, present, 1))
+    is_flag = indicator_columns(rows.features) & by_column(rows.features, _has_placeholders)
     divisors[is_flag] = 1 / BETWEEN_LEVELS
+    for feature, first in zip(rows.features, starts(rows.features), strict=True):
+        places = slice(first, first + feature.width)
+        if _is_vector(feature, spreads[places]):  # one divisor keeps its shape
+            divisors[places] = np.sqrt(np.mean(spreads[places] * spreads[places]))
     for step in rows.earlier.steps:
         if isinstance(step, Capping):  # or clipping would only stretch the rest out again
             nearer_limit = np.minimum(step.ceilings - means, means - step.floors)
@@ -117,8 +121,8 @@ def _adjusted(rows: Lesson, deviations: Array, means: Array) -> Array:
     return divisors
 
 
-def _has_a_flag(feature: Feature) -> bool:
-    return isinstance(feature, FlaggedFeature)
+def _has_placeholders(feature: Feature) -> bool:
+    return isinstance(feature, PlaceholderFeature)
 
 
 def _require_measurable(rows: Lesson, spreads: Array) -> None:
