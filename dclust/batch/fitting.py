@@ -19,12 +19,14 @@ from dclust.report.profile import Profile
 from dclust.report.sections import Occasion, report_page
 from dclust.results import folder
 from dclust.results.pipeline import Pipeline, suited_to
+from dclust.results.profiles import MOST_PROFILED_CLUSTERS, Profiles
 from dclust.results.records import plain
 from dclust.results.summaries import FitSummary, Fitting
 from dclust.spelling import spelled
 from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location
 from dclust.tables.inference.assigning import assign_roles
+from dclust.tables.inference.outcomes import outcomes_of
 from dclust.tables.opening import open_table
 from dclust.tables.repeats import repeated_ids
 
@@ -53,6 +55,7 @@ def run_fit(options: FitOptions) -> FitSummary:
     table_options = plain(choice) | plain(recipe) | plain(reading)
     choice, recipe = suited_to(plan.method, choice, recipe)
     roles = assign_roles(table, choice, recipe, reading)
+    outcomes = outcomes_of(table, roles, reading)
     signature = signature_of(
         snapshot.versions, table_options, plan.name, plain(plan.method), plan.wanted, options.seed
     )
@@ -62,14 +65,15 @@ def run_fit(options: FitOptions) -> FitSummary:
         outcome = pipeline.fit(plan, options.seed)
         model = pipeline.model(plan.name, outcome.model)
         parts = len(pipeline.pieces)
-        labelled = pipeline.label(model, folder.label_files(stage.hidden, parts))
+        profiled = outcomes if model.clusters.k <= MOST_PROFILED_CLUSTERS else []
+        labelled = pipeline.label(model, folder.label_files(stage.hidden, parts), profiled=profiled)
         profile = Profile.of(model, labelled)
         model = replace(model, descriptions=generated_names(profile))
 
         advice = imbalance(model, labelled.tally.sizes, ranges)
         for warning in advice:
             logging.getLogger("dclust").warning("%s", spelled(warning))
-        repeats = repeated_ids(table, roles.ids)
+        repeats = repeated_ids(table, pipeline.roles.ids)
         clusters, account, labelling = pipeline.described(
             model, labelled, model.descriptions, repeats
         )
@@ -81,6 +85,7 @@ def run_fit(options: FitOptions) -> FitSummary:
             fitting=Fitting.of(outcome),
             columns=pipeline.roles.explained(_AS_STORED),
             treatments=tuple(model.preparation.treatments()),
+            profiles=Profiles.of(profiled, labelled.profiled),
             warnings=tuple(_AS_STORED.of(warning) for warning in advice),
             inputs=[str(each) for each in inputs],
             options=table_options,

@@ -7,6 +7,7 @@ from dclust.cli.grids import centers_grid, segments_grid, show_grids, trials_gri
 from dclust.cli.messages import printable
 from dclust.methods.choosing_k.ranges import Choice
 from dclust.methods.findings import Estimate, Note
+from dclust.results.profiles import ColumnProfile
 from dclust.results.stored import REPORT_FILE
 from dclust.results.summaries import (
     Clusters,
@@ -34,7 +35,7 @@ def show_table(summary: TableSummary, out: str, *, of_orders: bool = False) -> N
         show_columns(clusters, fitted.columns, fitted.treatments)
     else:
         show_columns(clusters)
-    _show_flaws(summary.labelling)
+    _show_flaws(summary.labelling, clusters)
     if fitted:
         _show_findings(fitted.fitting.findings, is_scaled=clusters.scale != "none")
     if noise := summary.labelling.noise:
@@ -42,7 +43,13 @@ def show_table(summary: TableSummary, out: str, *, of_orders: bool = False) -> N
         print(f"Noise: {noise:,} rows ({share:.1%}) are in no cluster, and labelled -1.")
     if fitted and fitted.fitting.k_choice:
         _show_choice(fitted.fitting.k_choice)
-    show_clusters(clusters, summary.labelling.names, out, has_report=REPORT_FILE in summary.files)
+    show_clusters(
+        clusters,
+        summary.labelling.names,
+        out,
+        has_report=REPORT_FILE in summary.files,
+        profiles=fitted.profiles.items if fitted else (),
+    )
 
 
 def show_headline(clusters: Clusters, seconds: float, unit: str) -> None:
@@ -74,7 +81,6 @@ def show_columns(
         print(f"Features: {_listed(clusters.features)}")
     lines: dict[str, list[str]] = {}
     for name, role in (columns or {}).items():
-        # What follows a comma differs from feature to feature, and is in the report.
         reason = role.reason.partition(",")[0] if role.role == "feature" else role.reason
         lines.setdefault(f"{role.role.capitalize()} ({reason})", []).append(name)
     for treatment in treatments:
@@ -90,16 +96,24 @@ def show_columns(
 
 
 def show_clusters(
-    clusters: Clusters, names: Sequence[str], out: str, *, has_report: bool = False
+    clusters: Clusters,
+    names: Sequence[str],
+    out: str,
+    *,
+    has_report: bool = False,
+    profiles: Sequence[ColumnProfile] = (),
 ) -> None:
-    show_grids(segments_grid(clusters, names), centers_grid(clusters))
+    show_grids(segments_grid(clusters, names, profiles), centers_grid(clusters))
     others = "model, summary and report.html" if has_report else "model and summary"
     print(f"\nSSE {clusters.sse:.6g}. Labels, {others} are in {printable(out)}")
 
 
-def _show_flaws(labelling: Labelling) -> None:
+def _show_flaws(labelling: Labelling, clusters: Clusters) -> None:
     if labelling.missing:
         outcome = "filled with the median"
+        values = dict(zip(clusters.features, clusters.centers[0], strict=True))
+        if any(isinstance(values[name], str) for name in labelling.missing):
+            outcome += " (in text, with no level)"
         if labelling.dropped:
             outcome = f"{labelling.dropped:,} rows left unclustered"
         counts = [f"{name} ({count:,})" for name, count in labelling.missing.items()]

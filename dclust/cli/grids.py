@@ -13,10 +13,14 @@ from rich.text import Text
 
 from dclust.cli.messages import printable
 from dclust.methods.choosing_k.ranges import Choice
+from dclust.results.profiles import ColumnProfile
 from dclust.results.summaries import Clusters
 
 _MOST_CLUSTERS = 40
 _MOST_TRIALS = 7
+_MOST_PROFILES = 2
+_FOR_A_DIVISION = ("silhouette", "smallest_share", "stability")
+"""All that matters where no k stands out."""
 _WIDEST_HEADING = 12
 _NAME = " name"
 
@@ -50,17 +54,28 @@ def trials_grid(choice: Choice) -> Padding:
     """The scores of the chosen k and of those nearest to it, with a column for each."""
     near = sorted(choice.trials, key=lambda trial: abs(trial["k"] - choice.k))[:_MOST_TRIALS]
     near.sort(key=lambda trial: trial["k"])
-    lines = []
-    for name in replace(choice, trials=near).criteria:
-        scores = iter(_figures([trial[name] for trial in near if trial[name] is not None], 3))
-        lines.append([name, *("" if trial[name] is None else next(scores) for trial in near)])
+    names = list(replace(choice, trials=near).criteria)
+    if "stability" in names:
+        names = [name for name in names if name in _FOR_A_DIVISION]
+    lines = [[name, *(_score(trial[name]) for trial in near)] for name in names]
     caption = ""
     if len(choice.trials) > len(near):
         caption = f"Tried up to {choice.trials[-1]['k']}; summary.json has all."
     return grid(["k", *(str(trial["k"]) for trial in near)], lines, caption)
 
 
-def segments_grid(clusters: Clusters, names: Sequence[str]) -> Padding:
+def _score(value: float | None) -> str:
+    if value is None:
+        return ""
+    if abs(value) < 10:
+        return f"{value:z.2f}" if abs(value) > 5e-3 else f"{value:.1g}"
+    return f"{value:,.0f}" if abs(value) < 1e6 else f"{value:.2e}"
+
+
+def segments_grid(
+    clusters: Clusters, names: Sequence[str], profiles: Sequence[ColumnProfile]
+) -> Padding:
+    headlines = [profile.headline() for profile in profiles[:_MOST_PROFILES]]
     lines = []
     for index in largest_clusters(clusters.sizes):
         size = clusters.sizes[index]
@@ -68,23 +83,26 @@ def segments_grid(clusters: Clusters, names: Sequence[str]) -> Padding:
             str(clusters.cluster_ids[index]),
             f"{size:,}",
             f"{size / max(1, clusters.rows):.1%}",
+            *(printable(figures[index]) for _, figures in headlines),
         ]
         if names:
             line.append(f" {printable(names[index])}")
         lines.append(line)
-    headings = ["cluster", "rows", "share"]
+    headings = ["cluster", "rows", "share", *(printable(heading)[:30] for heading, _ in headlines)]
     return grid([*headings, _NAME] if names else headings, lines)
 
 
 def centers_grid(clusters: Clusters) -> Padding:
-    """As many of the centres' features as fit the terminal, and one at least."""
+    """As many of the centres' features as tell them apart and fit the terminal."""
     largest = largest_clusters(clusters.sizes)
     room = Console().width
     columns = [("centre", [str(clusters.cluster_ids[index]) for index in largest])]
     for feature, name in enumerate(clusters.features):
         values = [clusters.centers[index][feature] for index in largest]
+        if len(values) > 1 and isinstance(values[0], str) and len(set(values)) == 1:
+            continue  # a level that is the commonest in every cluster tells nothing
         wider = [*columns, (_folded(printable(name)), _figures(values))]
-        if feature and sum(_width(*column) for column in wider) >= room:
+        if len(columns) > 1 and sum(_width(*column) for column in wider) >= room:
             break
         columns = wider
 
@@ -99,16 +117,16 @@ def centers_grid(clusters: Clusters) -> Padding:
     return grid(headings, zip(*cells, strict=True), caption)
 
 
-def _figures(values: Sequence[Any], digits: int = 4) -> list[str]:
-    """One format for a column, with about so many digits for its largest value."""
+def _figures(values: Sequence[Any]) -> list[str]:
+    """One format for a column, with about four digits for its largest value."""
     if isinstance(values[0], str):
         return [printable(value)[:_WIDEST_HEADING] for value in values]
     if isinstance(values[0], list):
         return [f"[{value[0]:.2g}, ...]" for value in values]
     top = max(map(abs, values))
-    if top >= (1e12 if digits > 3 else 1e6) or 0 < top < 1e-3:
+    if top >= 1e12 or 0 < top < 1e-3:
         return [f"{value:.3g}" for value in values]
-    decimals = max(0, min(5, digits - 1 - int(f"{top:e}".partition("e")[2]) - (top < 1)))
+    decimals = max(0, min(5, 3 - int(f"{top:e}".partition("e")[2]) - (top < 1)))
     return [f"{value:z,.{decimals}f}" for value in values]
 
 

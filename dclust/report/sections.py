@@ -12,6 +12,7 @@ from dclust.report.page import Grid, Section, Text, Tiles, clipped, render, shar
 from dclust.report.profile import Profile
 from dclust.report.quality import quality_section, sampled_silhouette
 from dclust.report.segments import Segments
+from dclust.results.profiles import ColumnProfile
 from dclust.results.summaries import FittedSummary, TableSummary
 from dclust.tables.features import Treatment
 from dclust.tables.inference.roles import Role
@@ -49,8 +50,10 @@ def report_page(summary: TableSummary, profile: Profile, occasion: Occasion) -> 
 
     warnings: list[Text] = []
     fit_sections: list[Section] = []
+    profiles: Sequence[ColumnProfile] = ()
     if isinstance(summary, FittedSummary):
         warnings = _warnings(summary)
+        profiles = summary.profiles.items
         if summary.fitting.k_choice:
             fit_sections.append(_choice(summary.fitting.k_choice))
         fit_sections += method_sections(summary.fitting.findings)
@@ -59,7 +62,7 @@ def report_page(summary: TableSummary, profile: Profile, occasion: Occasion) -> 
     most = _MOST_SEGMENTS
     while True:
         segments = Segments(profile, rows, most)
-        overview = segments.overview()
+        overview = segments.overview(profiles)
         sections = [
             Section(overview.title, [*warnings, *overview.blocks]),
             *occasion.sections,

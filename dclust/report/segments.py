@@ -1,6 +1,7 @@
 """The sections that show the segments: a list with a card for each, a heat map and a map."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +23,7 @@ from dclust.report.page import (
     share,
 )
 from dclust.report.profile import Profile
+from dclust.results.profiles import ColumnProfile
 from dclust.stats.strata import Strata, ranks_within
 from dclust.tables.preparation.bending import Bending
 from dclust.tables.preparation.scaling import Scaling
@@ -60,10 +62,14 @@ class Segments:
         text = f"{number} · {clipped(self._names[cluster], 90)}"
         return Cell(text, swatch=colour(number), link=f"segment-{number}" if linked else None)
 
-    def overview(self) -> Section:
+    def overview(self, profiles: Sequence[ColumnProfile]) -> Section:
         profile = self._profile
         sizes = profile.sizes
-        lines = [self._overview_line(cluster) for cluster in self.shown]
+        headlines = [each.headline() for each in profiles]
+        lines = [
+            [*self._overview_line(cluster), *(figures[cluster] for _, figures in headlines)]
+            for cluster in self.shown
+        ]
         note = "Figures are medians, or shares where a column is yes or no."
         if profile.covers_all_rows:
             note += " They cover every row."
@@ -73,6 +79,9 @@ class Segments:
         if len(lines) < len(sizes):
             note += f" These are the {len(lines):,} largest of {len(sizes):,} segments."
         headings = ["Segment", "Rows", "Share", "What sets it apart (everyone's in brackets)"]
+        headings += [clipped(heading, 40) for heading, _ in headlines]
+        if headlines:
+            note += " Outcomes, on the right, were not clustered, and are exact."
         cards = Tiles([self._card(cluster) for cluster in self.shown if sizes[cluster]])
         return Section("Segments", [Grid(headings, lines, words=(0, 3)), Text(note, "note"), cards])
 

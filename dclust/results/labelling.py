@@ -18,9 +18,11 @@ from dclust.methods.models import NOISE, Measured
 from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
 from dclust.results.model import TableModel
+from dclust.results.profiles import ColumnSums
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
+from dclust.tables.features import Feature
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
@@ -46,6 +48,7 @@ class Labelled(Totals):
     missing: Array
     sample: Strata
     typical: Strata
+    profiled: ColumnSums | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class LabelWriter:
-    """The `carried` columns of the input are copied into the labels."""
+    """The `carried` columns of the input are copied into the labels, and the `profiled` summed."""
 
     model: TableModel
     piece: FeaturePiece
@@ -79,6 +82,7 @@ class LabelWriter:
     file: Location
     sampling: Sampling
     carried: Sequence[str]
+    profiled: Sequence[Feature]
 
     def from_block(self, reread: bool, block: Block) -> Labelled:
         rows = self.piece.read_rows() if reread else Rows(block.rows, block.weights)
@@ -97,12 +101,17 @@ class LabelWriter:
         if rows.missing is not None:
             missing = rows.missing.sum(axis=0)
         sample, typical = self._samples(rows, measured, ids)
+        profiled = None
+        if self.profiled:
+            labels = _for_all(measured.labels, rows.kept, NOISE)
+            profiled = ColumnSums.of(self.profiled, self.piece.span, labels, self.model.clusters.k)
         return Labelled(
             tally=measured.tally(measured.squared, rows.weights, self.model.clusters.k),
             noise=0 if measured.noise is None else int(measured.noise.sum()),
             missing=missing,
             sample=sample,
             typical=typical,
+            profiled=profiled,
         )
 
     def _columns(self, rows: Rows, measured: Measured) -> dict[str, Any]:

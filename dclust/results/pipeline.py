@@ -15,6 +15,7 @@ from dclust.results.model import TableModel
 from dclust.results.summaries import Clusters, Labelling, RowAccount
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.storage.location import Location
+from dclust.tables.features import Feature
 from dclust.tables.inference.roles import Roles
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
@@ -113,6 +114,7 @@ class Pipeline:
         files: Sequence[Location],
         *,
         carried: Sequence[str] = (),
+        profiled: Sequence[Feature] = (),
         sampled: bool = True,
     ) -> Labelled:
         """Write one of `files` for each piece, with the `carried` columns of the input.
@@ -124,7 +126,7 @@ class Pipeline:
             spread = self._measured[1]
         sampling = Sampling.for_profile(model, self.table.rows, spread) if sampled else Sampling()
         writers = [
-            LabelWriter(model, piece, self.roles.ids, file, sampling, carried)
+            LabelWriter(model, piece, self.roles.ids, file, sampling, carried, profiled)
             for piece, file in zip(self.pieces, files, strict=True)
         ]
         if self._points is None:

@@ -1,7 +1,7 @@
 """What a command tells of its work. `docs/reference.md` explains the keys of `summary.json`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from dclust.methods.choosing_k.ranges import Choice
@@ -9,6 +9,7 @@ from dclust.methods.findings import Finding
 from dclust.methods.plan import Outcome
 from dclust.methods.result import Iteration
 from dclust.results.model import TableModel
+from dclust.results.profiles import Profiles
 from dclust.results.records import Omitted, Record, plain
 from dclust.tables.features import Treatment
 from dclust.tables.inference.roles import Role
@@ -160,6 +161,7 @@ class FittedSummary(TableSummary):
     fitting: Fitting
     columns: Mapping[str, Role]
     treatments: tuple[Treatment, ...]
+    profiles: Profiles = field(default_factory=Profiles)
     warnings: tuple[str, ...] = ()
 
 

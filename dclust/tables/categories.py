@@ -75,7 +75,7 @@ class CategoryFeature(Feature):
             out[:, (numbers(cells.is_null()) > 0)[codes]] = np.nan
 
     def decoded(self, values: Array) -> list[Any]:
-        return [self._level(index) for index in values.argmax(axis=1)]
+        return [self.level(index) for index in values.argmax(axis=1)]
 
     def sql(self, dialect: "SqlDialect") -> list[str]:
         cell, levels, is_filled = self._sql_parts(dialect)
@@ -95,13 +95,13 @@ class CategoryFeature(Feature):
         return {"levels": self.levels, "pooled": self.pooled, **super().state()}
 
     def label(self, index: int) -> str:
-        return f"{self.name}: {self._level(index)}"
+        return f"{self.name}: {self.level(index)}"
 
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
-        level = self._level(index)[:_LONGEST_LEVEL]
+        level = self.level(index)[:_LONGEST_LEVEL]
         return f"{name} {level}" if is_high else f"{name} not {level}"
 
-    def _level(self, index: int) -> str:
+    def level(self, index: int) -> str:
         return self.levels[index] if index < len(self.levels) else _OTHER
 
 

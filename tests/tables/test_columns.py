@@ -313,3 +313,22 @@ def test_predict_tells_of_levels_that_the_model_never_saw(here):
     write("new.parquet", {"spend": SPEND, "plan": ["GOLD", "Basic"] * (ROWS // 2)})
     notice = command("predict", "out", "new.parquet", "--out", "again").stderr
     assert "In 50% of the rows, 'plan' has a level" in notice
+
+
+@either_format
+def test_outcomes_are_profiled_exactly(here, kind):
+    churn = pd.Series(np.where(SPEND > 55, "Yes", among("Yes", "No", p=[0.1, 0.9])))
+    target = pd.Series(SPEND * 3).mask(SPEND < 42)
+    profiles = fit({"Churn": churn, "target": target}, kind)["profiles"]
+    clusters = labels_in("out")["cluster"]
+    expected = (churn == "Yes").groupby(clusters).mean()
+    np.testing.assert_allclose(profiles["Churn"]["shares"]["Yes"], expected)
+    np.testing.assert_allclose(profiles["target"]["mean"], target.groupby(clusters).mean())
+    np.testing.assert_allclose(profiles["target"]["total"], target.groupby(clusters).sum())
+    shown = command("fit", f"t.{kind}", "-k", 3, "--out", "out").stdout
+    for text in (shown, (here / "out/report.html").read_text()):
+        assert "Churn: Yes" in text and f"{expected.max():.0%}" in text
+
+
+def test_an_outcome_that_cannot_be_read_stops_nothing(here):
+    assert fit({"target": ["oops", *SPEND[1:].astype(str)]}, "csv")["profiles"] == {}
