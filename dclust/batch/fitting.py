@@ -85,7 +85,7 @@ def run_fit(options: FitOptions) -> FitSummary:
             fitting=Fitting.of(outcome),
             columns=pipeline.roles.explained(_AS_STORED),
             treatments=tuple(model.preparation.treatments()),
-            profiles=Profiles.of(profiled, labelled.profiled),
+            profiles=Profiles.of(profiled, labelled.profiled, labelled.tally.sizes),
             warnings=tuple(_AS_STORED.of(warning) for warning in advice),
             inputs=[str(each) for each in inputs],
             options=table_options,

@@ -94,14 +94,14 @@ def _nulls(gates: Gates, now: NightFacts, before: NightFacts) -> Iterator[Failur
     if gates.null_jump is False:
         return
     was = _null_shares(before)
-    # A refit may have found a placeholder, which counts as missing.
-    read_otherwise = {
-        repr(name)
-        for name, role in now.columns.items()
-        if now.refit_requested and before.columns.get(name, role) != role
-    }
+    if now.refit_requested:  # it may have found placeholders that were there all along
+        found = {
+            name: rows for name, rows in now.placeholders.items() if name not in before.placeholders
+        }
+        missing = {name: rows - found.get(name, 0) for name, rows in now.missing.items()}
+        now = now.model_copy(update={"missing": missing})
     for name, share in _null_shares(now).items():
-        if name in was and name not in read_otherwise and share > was[name] + gates.null_jump:
+        if name in was and share > was[name] + gates.null_jump:
             reason = f"{name} is missing in {share:.1%} of rows, up from {was[name]:.1%}."
             yield Failure("null_jump", reason)
     if now.refit_requested or before.definition != now.definition:

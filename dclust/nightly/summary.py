@@ -98,7 +98,7 @@ class Unchanged:
 
 
 class NightFacts(BaseModel):
-    """The keys of a summary that gates and later nights go by. Every release has written them."""
+    """The keys of a summary that gates and later nights go by. 0.1.0 wrote all but one."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -111,6 +111,7 @@ class NightFacts(BaseModel):
     features: list[str]
     columns: dict[str, Role]
     missing: dict[str, int]
+    placeholders: dict[str, int] = {}
     orders: OrderCounts | None = None
     changes: Changes | None
     refit_requested: bool

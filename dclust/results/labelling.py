@@ -22,7 +22,8 @@ from dclust.results.profiles import ColumnSums
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
-from dclust.tables.features import Feature
+from dclust.tables.feature_kinds import PlaceholderFeature
+from dclust.tables.features import Feature, starts
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
@@ -37,7 +38,7 @@ _STAGE = "Writing labels"
 
 @dataclass(frozen=True)
 class Labelled(Totals):
-    """`missing` counts, for each feature, the rows that lacked it.
+    """`missing` counts, for each feature, the rows that lacked it, or had `placeholders`.
 
     `sample` has random rows of each cluster, and `typical` those nearest its centre. Both take
     noise as cluster k.
@@ -46,6 +47,7 @@ class Labelled(Totals):
     tally: Tally
     noise: int
     missing: Array
+    placeholders: Array
     sample: Strata
     typical: Strata
     profiled: ColumnSums | None
@@ -100,6 +102,7 @@ class LabelWriter:
         missing = np.zeros(len(self.piece.features), int)
         if rows.missing is not None:
             missing = rows.missing.sum(axis=0)
+        placeholders = _count_placeholders(self.piece.features, rows.raw)
         sample, typical = self._samples(rows, measured, ids)
         profiled = None
         if self.profiled:
@@ -109,6 +112,7 @@ class LabelWriter:
             tally=measured.tally(measured.squared, rows.weights, self.model.clusters.k),
             noise=0 if measured.noise is None else int(measured.noise.sum()),
             missing=missing,
+            placeholders=placeholders,
             sample=sample,
             typical=typical,
             profiled=profiled,
@@ -203,6 +207,14 @@ def label_held(writers: Sequence[LabelWriter], held: DaskPoints, reread: bool) -
     filled = set(held.filled)
     emptied = [writer for index, writer in enumerate(writers) if index not in filled]
     return labelled.merge(label_from_files(emptied)) if emptied else labelled
+
+
+def _count_placeholders(features: Sequence[Feature], raw: Array | None) -> Array:
+    counts = np.zeros(len(features), int)
+    for index, (feature, first) in enumerate(zip(features, starts(features), strict=True)):
+        if raw is not None and isinstance(feature, PlaceholderFeature):
+            counts[index] = np.count_nonzero(raw[:, first + 1] == 1)
+    return counts
 
 
 def _for_all(values: Array, kept: Array | None, otherwise: float | None) -> Any:

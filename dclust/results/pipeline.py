@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from dclust.engine.dask_points import DaskPoints
+from dclust.kernels.buffers import Array
 from dclust.methods.base import Method
 from dclust.methods.models import CenteredModel, spread_of
 from dclust.methods.plan import Outcome, Plan
@@ -141,18 +142,23 @@ class Pipeline:
         """The parts of a summary that every labelled table has."""
         rows = int(labelled.tally.sizes.sum()) + labelled.noise
         dropped = self.table.rows - rows
-        missing = zip(model.features, labelled.missing.tolist(), strict=True)
         clusters = Clusters.of(model, rows, labelled.tally.sizes, labelled.tally.sse)
         account = RowAccount.of(self.table.counts, labelled=rows, dropped=dropped)
         labelling = Labelling(
             names=list(names),
             noise=labelled.noise,
-            missing={name: count for name, count in missing if count},
+            missing=_by_feature(model, labelled.missing),
+            placeholders=_by_feature(model, labelled.placeholders),
             dropped=dropped,
             repeated_ids=repeated_ids,
         )
         weight = self.roles.weight.name if self.roles.weight else None
         return replace(clusters, id=self.roles.ids.column, weight=weight), account, labelling
+
+
+def _by_feature(model: TableModel, counts: Array) -> dict[str, int]:
+    pairs = zip(model.features, counts.tolist(), strict=True)
+    return {name: count for name, count in pairs if count}
 
 
 def suited_to(method: Method, choice: ColumnChoice, recipe: Recipe) -> tuple[ColumnChoice, Recipe]:

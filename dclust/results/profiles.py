@@ -69,7 +69,7 @@ class ColumnProfile:
         feature = self.feature
         if not isinstance(feature, CategoryFeature):
             return f"mean {feature.name}", [figure(mean) for mean in self.means[0]]
-        if feature.width == 2:  # the rarer is the event, such as churn
+        if feature.width <= 2:  # the rarer is the event, such as churn
             rarer = int(self.totals.sum(axis=1).argmin())
             return feature.label(rarer), [_percent(share) for share in self.means[rarer]]
         commonest = self.totals.argmax(axis=0).tolist()
@@ -86,11 +86,14 @@ class Profiles(Record):
     items: Sequence[ColumnProfile] = ()
 
     @classmethod
-    def of(cls, features: Sequence[Feature], sums: ColumnSums | None) -> "Profiles":
+    def of(cls, features: Sequence[Feature], sums: ColumnSums | None, sizes: Array) -> "Profiles":
         if sums is None:
             return cls()
         totals = np.array([bins_as_floats(bins) for bins in sums.bins])
-        means = np.divide(totals, sums.rows, np.full(totals.shape, np.nan), where=sums.rows > 0)
+        # A column whose every value is 1 is a box that is ticked or left blank.
+        is_a_box = (totals == sums.rows).all(axis=1) & sums.rows.any(axis=1)
+        rows = np.where(is_a_box[:, None], sizes, sums.rows)
+        means = np.divide(totals, rows, np.full(totals.shape, np.nan), where=rows > 0)
         edges = starts(features)[1:]
         parts = zip(features, np.vsplit(means, edges), np.vsplit(totals, edges), strict=True)
         return cls(items=[ColumnProfile(*part) for part in parts])

@@ -91,11 +91,12 @@ class RowAccount(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Labelling(Record):
-    """What labelling a whole table shows. `missing` counts rows by feature."""
+    """What labelling a whole table shows. `missing` counts rows by feature, with `placeholders`."""
 
     names: list[str]
     noise: int
     missing: Mapping[str, int]
+    placeholders: Mapping[str, int]
     dropped: int
     repeated_ids: int
 

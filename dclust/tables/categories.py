@@ -38,6 +38,8 @@ class CategoryFeature(Feature):
 
     levels: Sequence[str]
     pooled: bool = False
+    any_case: bool = False
+    """Whether "gold" is the level "Gold"."""
 
     @staticmethod
     def cells(column: pa.Array, nulls: Sequence[str]) -> pa.Array:
@@ -68,7 +70,10 @@ class CategoryFeature(Feature):
     def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
         coded = as_text(column).dictionary_encode(null_encoding="encode")
         cells = self.cells(coded.dictionary, self.nulls)
-        levels = pc.index_in(cells, pa.array(self.levels)).fill_null(len(self.levels))
+        known = pa.array(self.levels)
+        if self.any_case:
+            cells, known = pc.utf8_lower(cells), pc.utf8_lower(known)
+        levels = pc.index_in(cells, known).fill_null(len(self.levels))
         codes = numbers(coded.indices)
         out[:] = numbers(levels)[codes] == np.arange(self.width)[:, None]
         if cells.null_count:
@@ -89,10 +94,19 @@ class CategoryFeature(Feature):
         as_text = f"CAST({dialect.quoted(self.name)} AS {dialect.text})"
         cell = f"{dialect.trim}({as_text}, {dialect.literal(_PADDING)})"
         nulls = ", ".join(dialect.literal(null.strip().lower()) for null in ("", *self.nulls))
-        return cell, list(map(dialect.literal, self.levels)), f"LOWER({cell}) NOT IN ({nulls})"
+        is_filled = f"LOWER({cell}) NOT IN ({nulls})"
+        levels = list(map(dialect.literal, self.levels))
+        if self.any_case:
+            return f"LOWER({cell})", [f"LOWER({level})" for level in levels], is_filled
+        return cell, levels, is_filled
 
     def state(self) -> dict[str, Any]:
-        return {"levels": self.levels, "pooled": self.pooled, **super().state()}
+        return {
+            "levels": self.levels,
+            "pooled": self.pooled,
+            "any_case": self.any_case,
+            **super().state(),
+        }
 
     def label(self, index: int) -> str:
         return f"{self.name}: {self.level(index)}"

@@ -167,3 +167,10 @@ def test_a_dozen_classes_that_only_categories_show_are_found():
         rng.random(answers.shape) < 0.1, rng.integers(5, size=answers.shape), answers
     )
     assert choose(np.eye(5)[answers].reshape(3000, -1)).k == 12
+
+
+@pytest.mark.parametrize(("k", "columns"), [(2, 16), (30, 60)])
+def test_clear_groups_in_flags_alone_are_found(k, columns):
+    rng = np.random.default_rng(0)
+    flags = (rng.random((k, columns)) < 0.5)[rng.integers(k, size=3000)]
+    assert choose(1.0 * (flags ^ (rng.random(flags.shape) < 0.03))).k == k

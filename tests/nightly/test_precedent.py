@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import dclust
 from tests.nights import current, published, write_job
@@ -64,3 +65,10 @@ def test_a_refit_that_finds_a_placeholder_is_no_broken_load(here):
         job = write_job("t.parquet", "id", rfm=None, gates={"max_age_days": False}, model=model)
         summary = dclust.run(job, as_of=f"2020-01-0{day}")
     assert (summary["status"], summary["missing"]) == ("published", {"days": 600})
+
+
+def test_a_refit_that_finds_a_placeholder_still_sees_a_broken_load(here):
+    days = RNG.integers(1, 300, 900)
+    night(TABLE.assign(days=days), 1)
+    with pytest.raises(dclust.GateError, match="'days' is missing in 33"):
+        night(TABLE.assign(days=np.choose(GROUP, [days, -1, np.nan])), 2, refit=True)

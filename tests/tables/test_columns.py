@@ -67,6 +67,8 @@ KEPT = {
     "finish_time": RNG.integers(9_000, 20_000, ROWS),
     "miles_to_date": RNG.integers(41_000, 46_000, ROWS),
     "notional": RNG.lognormal(17.2, 0.2, ROWS).astype(int),
+    "default_language": among("en", "fr"),
+    "lipid": unique(0, 10**6),
     "private_label": among(0, 1),
     "PAID": unique(0, 10**6),
     "dependents": among("0", "1", "2", "3+"),
@@ -120,6 +122,8 @@ def test_a_key_with_a_gap_or_a_repeat_is_no_id_and_a_plain_id_comes_first(here):
     assert fit({"uid": np.append(keys[1:], np.nan)})["id"] is None
     assert fit({"uid": keys, "customer_id": keys})["id"] == "customer_id"
     assert fit({"uid": keys, "branch_id": keys % 8})["id"] == "uid"
+    assert fit({"uid": keys, "customer_id": np.append(1, range(1, ROWS))})["id"] == "customer_id"
+    assert fit({"ssn": keys})["id"] is None
     assert fit({"uid": keys, "branch_id": keys % 8}, id="branch_id")["id"] == "branch_id"
 
 
@@ -213,6 +217,9 @@ DAYS = RNG.integers(0, 365, 2000)
         (spiked(9, 0.05, 1 + DAYS % 5), [9]),
         (spiked(1900, 0.05, 1950 + DAYS % 55), [1900]),
         (DAYS % 10, []),
+        (RNG.choice([8, 16, 32, 64, 128], 2000), []),
+        (RNG.choice([9.99, 14.99, 19.99, 29.99, 99.99], 2000), []),
+        (RNG.choice([0, 5, 99], 2000), []),
         (spiked(0, 0.6, RNG.normal(900, 10, 2000)), []),
         (spiked(100, 0.3, DAYS % 100), []),
         (spiked(99, 0.01, DAYS % 98), []),
@@ -310,7 +317,7 @@ def test_a_question_mark_in_text_is_missing_and_na_is_a_level(here):
 def test_predict_tells_of_levels_that_the_model_never_saw(here):
     fit({"plan": among("Gold", "Basic")})
     assert not command("predict", "out", "t.parquet", "--out", "again").stderr
-    write("new.parquet", {"spend": SPEND, "plan": ["GOLD", "Basic"] * (ROWS // 2)})
+    write("new.parquet", {"spend": SPEND, "plan": ["Platinum", "BASIC"] * (ROWS // 2)})
     notice = command("predict", "out", "new.parquet", "--out", "again").stderr
     assert "In 50% of the rows, 'plan' has a level" in notice
 
@@ -332,3 +339,19 @@ def test_outcomes_are_profiled_exactly(here, kind):
 
 def test_an_outcome_that_cannot_be_read_stops_nothing(here):
     assert fit({"target": ["oops", *SPEND[1:].astype(str)]}, "csv")["profiles"] == {}
+
+
+@pytest.mark.parametrize("tick", ["Yes", 1])
+def test_an_outcome_that_is_ticked_or_blank_is_profiled_over_all_rows(here, tick):
+    ticked = pd.Series(SPEND > 50)
+    profile = fit({"Churn": pd.Series(tick, ticked.index).where(ticked)})["profiles"]["Churn"]
+    shares = profile["mean"] if tick == 1 else profile["shares"]["Yes"]
+    np.testing.assert_allclose(shares, ticked.groupby(labels_in("out")["cluster"]).mean())
+
+
+def test_letter_case_makes_no_level_in_a_fit_or_in_sql(here):
+    plans = among("Gold", "gold", "GOLD", "Basic", p=[0.3, 0.1, 0.1, 0.5])
+    assert sorted(fit({"plan": plans}, k=2, exclude="spend")["centers"]) == [["Basic"], ["Gold"]]
+    frame = pd.DataFrame({"plan": plans})  # noqa: F841
+    found = duckdb.sql(dclust.export_sql("out", "duckdb", "frame")).df()["cluster"]
+    assert same_grouping(found, plans == "Basic")

@@ -1,5 +1,6 @@
 """Recommend a k from the scores of k-means on a sample."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from dclust.engine.points import Points
@@ -17,7 +18,7 @@ from dclust.methods.choosing_k.ranges import (
     KRange,
     try_range,
 )
-from dclust.methods.choosing_k.sweep import FullFit, Sweep
+from dclust.methods.choosing_k.sweep import FullFit, Sweep, Trial
 from dclust.methods.seeding.coreset import sample_of
 
 _SAMPLE_ROWS = 10_000
@@ -70,12 +71,7 @@ class _Chooser:
     def choice(self) -> Choice:
         sweep = self._sweep
         wanted = self._wanted
-        if self._levels and wanted.widens:  # a larger k would only find more of their cells
-            most = FIRST_TOP
-            if self._of_numbers is not None:
-                most = max(most, len(self._of_numbers) + _NEAR)
-            wanted = replace(wanted, most=min(wanted.most, most))
-        self._try(sweep, wanted, always_widens=bool(self._levels))
+        self._try(sweep, self._levels)
         if max(sweep.trials) < wanted.least:
             reason = "There are too few distinct rows."
             return Choice.untried(wanted.least, reason, max(sweep.trials))
@@ -87,14 +83,21 @@ class _Chooser:
             choice = self._reading()
         return choice
 
-    def _try(self, sweep: Sweep, wanted: KRange, always_widens: bool = False) -> None:
-        try_range(
-            wanted,
-            self._enough_for,
-            sweep.trial,
-            improving=lambda _: always_widens or Peaks(sweep, wanted.least).may_improve,
-            settled=lambda _: not always_widens and Peaks(sweep, wanted.least).is_settled,
-        )
+    def _try(self, sweep: Sweep, levels: Levels | None = None) -> None:
+        least = self._wanted.least
+        needed = len(self._of_numbers) + _NEAR if levels and self._of_numbers is not None else 0
+
+        def may_go_on(k: int) -> bool:
+            return not (levels and levels.are_mere_cells(2 * k))
+
+        def improving(trials: Sequence[Trial]) -> bool:
+            k = trials[-1].k
+            return k < needed or (may_go_on(k) and Peaks(sweep, least).may_improve)
+
+        def settled(trials: Sequence[Trial]) -> bool:
+            return trials[-1].k >= needed if needed else Peaks(sweep, least).is_settled
+
+        try_range(self._wanted, self._enough_for, sweep.trial, improving, settled)
 
     def _clusters_of_numbers(self) -> Array | None:
         """In a table with levels, the centres of any clear clusters in its other columns."""
@@ -104,7 +107,7 @@ class _Chooser:
         random = self._random.of("numbers")
         few = sample_of(numbers, _ROWS_OF_NUMBERS, HANDY[-1], random.of("few"))
         sweep = Sweep(few, self._sweep.rows, None, random)
-        self._try(sweep, self._wanted)
+        self._try(sweep)
         if max(sweep.trials) <= self._wanted.least:
             return None
         verdict = Peaks(sweep, self._wanted.least).outstanding(self._wanted.widens)
@@ -138,16 +141,20 @@ class _Chooser:
         return verdict
 
     def _among_levels(self, levels: Levels, peaks: Peaks) -> Verdict | None:
-        verdict = peaks.by_elbow()
-        if verdict and verdict.k > 2 and not levels.are_mere_cells(verdict.k):
-            return verdict
+        elbow = peaks.by_elbow()
+        if elbow and elbow.k == 2 and not peaks.is_fair(2):  # any one strong column gives that
+            elbow = None
+        if elbow and not levels.are_mere_cells(elbow.k):
+            return elbow
         if self._of_numbers is None:
             return None
         k = len(self._of_numbers)
         centers = self._sweep.centers.get(k)
         if centers is not None and levels.agree(self._of_numbers, centers):
             return Verdict(k, "The columns of numbers show that many separate clusters.")
-        return None
+        # A category outweighs some of those clusters, and parts each of them once more.
+        best = peaks.outstanding(self._wanted.widens)
+        return best if best and k < best.k <= min(3 * k, FIRST_TOP) else None
 
 
 def _is_at_an_end(k: int, wanted: KRange) -> bool:

@@ -127,6 +127,10 @@ class Peaks:
         latest = [score for k, score in scores.items() if k > top / 2]
         return max(before, default=0), max(latest)
 
+    def is_fair(self, k: int) -> bool:
+        """Whether its silhouette shows fair structure."""
+        return self._silhouettes[k] >= _FAIR
+
     def _fullest_border(self, k: int) -> float:
         return fullest_border(self._sweep.sample, self._sweep.centers[k])
 

@@ -13,13 +13,18 @@ from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, gather
 from dclust.tables.inference.judging import Judge
 from dclust.tables.inference.levels import are_few, are_true_or_false, of_codes
-from dclust.tables.inference.naming import is_id_name, is_index_name, is_outcome_name
+from dclust.tables.inference.naming import (
+    is_id_name,
+    is_index_name,
+    is_outcome_name,
+    is_private_name,
+)
 from dclust.tables.inference.precedent import Precedent
 from dclust.tables.inference.reasons import NAMED_KEY, OUTCOME, PADDED_CODES
 from dclust.tables.inference.roles import Roles, given_by
 from dclust.tables.inference.suspects import Suspicion, suspicions
 from dclust.tables.labels import Ids
-from dclust.tables.repeats import names_every_row
+from dclust.tables.repeats import names_every_row, repeated_ids
 from dclust.tables.schema import Schema
 from dclust.tables.table import Table
 
@@ -39,11 +44,13 @@ def assign_roles(
 
 
 def with_key_as_id(table: Table, roles: Roles) -> Roles:
-    """The first key that names every row once becomes the id, unless there is one as good."""
+    """The first key that names every row once becomes the id, unless one seldom repeats."""
     known = roles.ids.column
-    if not roles.keys or roles.id_is_given or (known and names_every_row(table, roles.ids)):
+    keys = [n for n in table.schema.columns if n in roles.keys and not is_private_name(n)]
+    if not keys or roles.id_is_given:
         return roles
-    keys = [name for name in table.schema.columns if name in roles.keys]
+    if known and repeated_ids(table, roles.ids) < table.rows / 2:
+        return roles
     for name in keys[:_MOST_KEYS_TRIED]:
         column = table.schema[name]
         if column.absent_from or (column.has(is_text) and column.has(is_number)):

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dclust.errors import InputError
 from dclust.limits import MOST_LEVELS
@@ -64,8 +66,7 @@ def of_text(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature 
     """The category of a text that nobody named, or why it makes none."""
     if levels is None:
         return "text that seldom repeats"
-    blanks = [level for level in sorted(levels) if level.lower() in _NO_ANSWER]
-    levels = Counter({level: rows for level, rows in levels.items() if level not in blanks})
+    levels = _by_commonest_spelling(levels)
     if not levels:
         return EMPTY
     rows = levels.total()
@@ -82,7 +83,8 @@ def of_text(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature 
         return "text with many levels"
     if 4 * sum(count == 1 for count in levels.values()) > rows:  # as in comments, mostly "none"
         return "text that seldom repeats"
-    return _pooled(CategoryFeature, name, levels, common, (*nulls, *blanks))
+    category = _pooled(CategoryFeature, name, levels, common, (*nulls, *_NO_ANSWER))
+    return replace(category, any_case=True)
 
 
 def are_ranges(levels: Levels) -> bool:
@@ -96,6 +98,22 @@ def are_ranges(levels: Levels) -> bool:
 def has_many_numbers(levels: Levels) -> bool:
     """Too many for them to be levels. The column then has measures, and a word for none."""
     return levels is None or sum(bool(_NUMBER.fullmatch(level)) for level in levels) > _FEW_NUMBERS
+
+
+def _by_commonest_spelling(levels: Counter[str]) -> Counter[str]:
+    """Levels that differ only in letter case as one, and without those that are no answer."""
+    ranked = _ranked(levels)
+    spellings: dict[str, str] = {}
+    merged: Counter[str] = Counter()
+    lowered = pc.utf8_lower(pa.array(ranked, pa.string())).to_pylist()
+    for level, lower in zip(ranked, lowered, strict=True):
+        if lower not in _NO_ANSWER:
+            merged[spellings.setdefault(lower, level)] += levels[level]
+    return merged
+
+
+def _ranked(levels: Counter[str]) -> list[str]:
+    return sorted(levels, key=lambda level: (-levels[level], level))
 
 
 def _rows_like(pattern: re.Pattern[str], levels: Counter[str]) -> int:
@@ -114,8 +132,7 @@ def _all_of(name: str, levels: Levels) -> tuple[str, ...]:
 def _common(levels: Counter[str], most: int) -> list[str]:
     """The levels to keep. There are none if most rows would be in the pool."""
     least = max(2, _RARE * levels.total())
-    ranked = sorted(levels, key=lambda level: (-levels[level], level))
-    common = [level for level in ranked[:most] if levels[level] >= least]
+    common = [level for level in _ranked(levels)[:most] if levels[level] >= least]
     return common if 2 * sum(levels[level] for level in common) >= levels.total() else []
 
 

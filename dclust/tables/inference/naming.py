@@ -17,8 +17,10 @@ _KEY = re.compile(
     r"(number|num|nummer|nbr|no|nr|key|sk|ref|reference|uid|uuid|guid|pk|identifier)"
     r"|(.* )?(ssn|iban|isbn|imei|sku|ean|upc|vin|barcode)"
 )
+_WORDS_IN_ID = ".*(aid|bid|valid|lipid|fluid|liquid|acid|brid|covid|grid|solid|oid)"
 _MAYBE_KEY = re.compile(
-    rf"{_OWNERS}|acct|case|respondent|serial|ticket|seqn?|(.* )?card|(?!.*(paid|bid|valid))\w+id"
+    rf"{_OWNERS}|acct|case|respondent|serial|ticket|seqn?|(.* )?card"
+    rf"|(?!{_WORDS_IN_ID})\w+id"
 )
 _CODE = re.compile(
     rf"(?!.* of code)(.* )?({_OWNERS})?(code|cd)"
@@ -33,7 +35,9 @@ _DATE = re.compile(
     r"(?!.*to date)((.* )?(date|datum|dt|dob|birthday|timestamp|datetime|joined|created|updated)"
     r"( .*)?|.*date|.* at)"
 )
-_MAYBE_DATE = re.compile(r"(.* )?(day|time|ts)( .*)?|.* (on|since)|(first|last) .*")
+_MAYBE_DATE = re.compile(
+    r"(.* )?(day|time|ts)( .*)?|.* (on|since)|(first|last) (purchase|order|login|visit|seen|contact|activ.*)"
+)
 _MAYBE_OUTCOME = re.compile(
     r"y( true)?|(?!private )(.* )?(target|label|response|outcome|conversion|fraud)( flag)?"
     r"|(target|fraud|default) .*|(is|did) (default|bad)|bad flag"
@@ -97,6 +101,11 @@ def is_outcome_name(name: str) -> bool:
 def is_measure_name(name: str) -> bool:
     """Such a column stays, even if its values look like keys."""
     return bool(_MEASURE.fullmatch(_spoken(name)))
+
+
+def is_private_name(name: str) -> bool:
+    """Such a key is copied into the labels and the report only if the user says so."""
+    return bool({"ssn", "iban"} & set(_spoken(name).split()))
 
 
 def hint_in(name: str) -> Hint | None:

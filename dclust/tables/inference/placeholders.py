@@ -14,7 +14,7 @@ _NEIGHBOURS = 5
 _TALL = 10
 """A spike with this many times the rows of its neighbours is no chance."""
 
-_CUSTOMARY = re.compile(r"-?(9+[6-9]?|9+\.9+|88+|77+|127|128|255|999\.25|3276[78]|65535|365243)")
+_CUSTOMARY = re.compile(r"-?(9+[6-9]?|9+\.9+|88+|77+|255|999\.25|3276[78]|65535|365243)|-12[78]")
 """Surveys count down from 99 for kinds of no answer. Devices use the ends of their integers."""
 _ROUND = re.compile(r"-?(\d0*|\de\+\d+|214748364[78])|1900")
 
@@ -59,16 +59,25 @@ def _cannot_belong(value: float, spike: int, rest: Array, counts: Array) -> bool
     if value == 9:  # as the answer "don't know" to a question with a few others
         return bool(are_whole and rest.min() >= 0 and rest.max() <= 5 and height > 0.02)
     if len(rest) < _LEAST_OTHER_VALUES:
-        return bool(is_customary and gap > 10 * spread)
+        are_codes = are_whole and spread < len(rest)
+        return bool(is_customary and are_codes and gap > 10 * spread)
     if value in (0, 1900):  # 0 is real in amounts, however far they lie from it
         return bool(are_whole and rest.min() > 1905 and rest.max() <= 2200 and gap > 5 * step)
     if value < 0 <= rest.min():  # as -1 among days. In a scale from -1 up, it is no spike.
         return bool(height >= 3 or gap > 1.5 * step)
     if is_customary:
+        if _are_prices(rest):
+            return False
         return bool(gap > spread / 2 or (stands_alone and abs(value) > 900))
     if value < 0:
         return bool(gap > spread or (stands_alone and gap > spread / 8))
     return bool(value >= 100 and value > rest[0] and gap > 10 * spread)
+
+
+def _are_prices(rest: Array) -> bool:
+    """In a list such as 19, 29 and 49, a 99 is one more."""
+    nearest = rest[: 2 * _NEIGHBOURS]
+    return 2 * sum(_written(value).endswith("9") for value in nearest) > len(nearest)
 
 
 def _is_round(value: float) -> bool:

@@ -18,7 +18,7 @@ from dclust.tables.table import Table
 
 LEAST_ROWS = 50
 """Fewer rows show no shape."""
-_FEW_BLANKS = 0.02
+_FEW_BLANKS = 0.1
 _EXPECTED_REPEATS = 30
 _KEY_DIGITS = 8
 _FLAT = 2.4
@@ -64,8 +64,10 @@ class Review:
 
     def _is_a_box(self, feature: Feature, column: int) -> bool:
         """Whether it has one text or a 1 in some rows, and nothing in the others."""
-        if feature.width > 1 or feature.name in self.roles.held or self.table.rows < LEAST_ROWS:
+        if feature.width > 1 or self.table.rows < LEAST_ROWS:
             return False
+        if self.roles.held or self.table.schema[feature.name].absent_from:
+            return False  # its blanks are then more likely a gap in the load
         is_tick = self.ranges.least[column] == self.ranges.most[column] == 1
         return bool(is_tick and self.ranges.missing[column] > _FEW_BLANKS * self.table.rows)
 

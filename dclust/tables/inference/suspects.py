@@ -29,6 +29,7 @@ _MOSTLY = 0.98
 _SURELY_UNIQUE = 30
 """This many values without a repeat are no accident."""
 
+_YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "good", "bad"}
 _SERIAL_DAYS = {Hint.DATE: (7_000, 55_000), Hint.MAYBE_DATE: (40_000, 48_000)}
 """A spreadsheet's days: 1919 to 2050, or for a vaguer name 2009 to 2031."""
 _OTHER_DATES = (
@@ -93,7 +94,9 @@ def _borne_out(name: str, cells: pa.Array) -> Suspicion | None:
     values = numbers(text.parse(cells, ".").drop_null())
     are_numbers = 2 * len(values) > len(cells)
     if hint is Hint.OUTCOME:
-        return Suspicion.OUTCOME if distinct == 2 else None
+        are_answers = set(pc.utf8_lower(cells.unique()).to_pylist()) <= _YES_OR_NO
+        is_outcome = distinct == 2 and (are_numbers or are_answers or folded(name) == "y")
+        return Suspicion.OUTCOME if is_outcome else None
     if hint in _SERIAL_DAYS:
         is_date = are_numbers and _are_dates(values, _SERIAL_DAYS[hint])
         return Suspicion.DATE if is_date and not is_measure_name(name) else None
@@ -105,7 +108,7 @@ def _borne_out(name: str, cells: pa.Array) -> Suspicion | None:
         is_flag = 0 < distinct <= 2 and digits.max() < 3
         return None if is_flag else Suspicion.POSTAL_CODE
     if hint is Hint.PHONE:
-        return Suspicion.PHONE if not len(cells) or np.median(digits) >= 7 else None
+        return Suspicion.PHONE if len(cells) and np.median(digits) >= 7 else None
     if hint is Hint.MAYBE_KEY:
         return Suspicion.KEY if distinct == len(cells) >= _SURELY_UNIQUE else None
     if hint is Hint.KEY and is_measure_name(name):
