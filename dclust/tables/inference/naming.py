@@ -36,7 +36,8 @@ _DATE = re.compile(
     r"( .*)?|.*date|.* at)"
 )
 _MAYBE_DATE = re.compile(
-    r"(.* )?(day|time|ts)( .*)?|.* (on|since)|(first|last) (purchase|order|login|visit|seen|contact|activ.*)"
+    r"(.* )?(day|time|ts)( .*)?|.* (on|since)"
+    r"|(first|last) (purchase|order|login|visit|seen|contact|activ.*)"
 )
 _MAYBE_OUTCOME = re.compile(
     r"y( true)?|(?!private )(.* )?(target|label|response|outcome|conversion|fraud)( flag)?"
