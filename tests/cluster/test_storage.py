@@ -42,7 +42,7 @@ def test_every_command_works_on_a_cluster_and_stores_no_key(cluster, out, s3, he
         ("demo", "--rows", 3000, "--out", out),
         ("predict", f"{out}/result", data, "--out", f"{out}/scored"),
         ("evaluate", f"{out}/result", f"{data}/*.parquet", "--truth", "orders_per_year"),
-        ("stream", data, "--state", f"{out}/state", "-k", 5, "--once"),
+        ("stream", data, "--state", f"{out}/state", "-k", 5, "--once", "--scale", "standard"),
         ("run", job, "--as-of", "2020-02-20"),
         ("run", job, "--as-of", "2020-02-21"),
     ]
