@@ -101,6 +101,7 @@ class _NightlyRun:
         self._name = store.new_name(as_of)
         self._folder = store.run_folder(self._name)
         self._base = Baselines.of(store, as_of)
+        self._opened: dict[str, StoredRun] = {}
         last = self._base.replaces or self._base.guide
         self._followed = self._stored(last) if last and not options.refit else None
         """The run whose defaults and whose view of the columns hold tonight, if the job is its."""
@@ -211,7 +212,8 @@ class _NightlyRun:
         return Precedent()
 
     def _stored(self, run: Run) -> StoredRun:
-        return StoredRun(self._store.run_folder(run.run))
+        """One for each run, so that its summary and its model are read once."""
+        return self._opened.setdefault(run.run, StoredRun(self._store.run_folder(run.run)))
 
     def _guide(self, run: Run | None) -> Guide | None:
         if run is None:

@@ -12,6 +12,7 @@ from dclust.nightly.gates import Night
 from dclust.nightly.joining import Flow
 from dclust.nightly.store import damaged
 from dclust.nightly.summary import NightFacts
+from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.results.stored import LABELS, SUMMARY_FILE
 from dclust.storage.location import Location
@@ -30,16 +31,20 @@ class StoredRun:
         except ValueError as error:
             raise damaged(file, error) from None
 
+    @cached_property
+    def _model(self) -> TableModel:
+        return load(self._location)
+
     def as_guide(self, *, is_night_before: bool) -> Guide:
         return Guide(
-            model=load(self._location),
+            model=self._model,
             definition=self.facts.definition,
             labels=[self._location / name for name in self.facts.files if name.startswith(LABELS)],
             is_night_before=is_night_before,
         )
 
     def as_precedent(self, nulls: Sequence[str]) -> Precedent:
-        return Precedent.of(load(self._location).preparation, self.facts.columns, nulls)
+        return Precedent.of(self._model.preparation, self.facts.columns, nulls)
 
     def as_night(self) -> Night:
         days = self.table("days")
