@@ -16,9 +16,10 @@ def fullest_border(sample: LocalPoints, centers: Array) -> float:
     Densities are taken along the line from a centre to the nearest other. Under 1, every such
     border lies in a valley. One Gaussian that is cut in two gives about 1.35.
     """
-    squared = Targets(centers).squared_distances(sample.rows)
+    targets = Targets(centers)
+    squared = targets.squared_distances(sample.rows)
     labels = squared.argmin(axis=1)
-    between = Targets(centers).squared_distances(centers)
+    between = targets.squared_distances(centers)
     np.fill_diagonal(between, np.inf)
     fullest = 0.0
     for first, second in enumerate(between.argmin(axis=1)):

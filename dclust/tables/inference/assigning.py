@@ -90,7 +90,6 @@ class _Assigner:
         spoken_for = {*self._named, *choice.exclude, choice.weight}
         self._id = choice.id or _only_id_like(schema, spoken_for)
         self._left_out: dict[str, str] = {}
-        self._keys: list[str] = []
         self._codes = set(choice.categorical)
         """Columns that are categories, whatever they hold."""
 
@@ -109,7 +108,7 @@ class _Assigner:
             elif name in self._named:
                 raise InputError(f"Column {name!r} is {verdict}, so it cannot be a feature.")
             else:
-                self._leave_out(name, verdict)
+                self._left_out[name] = verdict
         weight = None
         if choice.weight:
             column = schema[choice.weight]
@@ -123,13 +122,8 @@ class _Assigner:
             named=frozenset(self._named),
             as_is=frozenset(choice.as_is),
             held=frozenset(self._precedent.features),
-            keys=self._keys,
+            keys=[name for name, why in self._left_out.items() if why in _KEY_REASONS],
         )
-
-    def _leave_out(self, name: str, why: str) -> None:
-        self._left_out[name] = why
-        if why in _KEY_REASONS:
-            self._keys.append(name)
 
     def _candidates(self) -> list[str]:
         """The columns that their names do not rule out."""
@@ -138,7 +132,7 @@ class _Assigner:
         others = [name for name in schema.columns if name not in (self._id, choice.weight)]
         for name in others:
             if why := self._by_name(name):
-                self._leave_out(name, why)
+                self._left_out[name] = why
         candidates = [name for name in choice.columns or others if name not in self._left_out]
 
         open_ones = [n for n in candidates if n in self._weighed or not self._is_settled(n)]
@@ -146,7 +140,7 @@ class _Assigner:
             if suspicion is Suspicion.CODE and self._is_auto:
                 self._codes.add(name)
             elif suspicion is not Suspicion.CODE and name not in self._weighed:
-                self._leave_out(name, suspicion.value)
+                self._left_out[name] = suspicion.value
         for name in candidates:
             is_free = name not in choice.as_is and name not in self._precedent.features
             if schema[name].is_categorical and choice.text and is_free:

@@ -34,10 +34,16 @@ Levels = Counter[str] | None
 """The rows of each, or None if there are too many to count."""
 
 
-def every_level(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature | str:
-    """The category of a column that the user named, or why there is none."""
-    every = _all_of(name, levels)
-    return CategoryFeature(name, nulls=nulls, levels=every) if every else EMPTY
+def every_level(
+    name: str, levels: Levels, nulls: Sequence[str], kind: type[CategoryFeature] = CategoryFeature
+) -> CategoryFeature | str:
+    """The category with no level pooled, or why there is none."""
+    if levels is None or len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"Column {name!r} has over {MOST_LEVELS} different values, the limit for "
+            "one-hot encoding. Group them, or leave the column out."
+        )
+    return kind(name, nulls=nulls, levels=tuple(sorted(levels))) if levels else EMPTY
 
 
 def of_codes(name: str, levels: Levels, nulls: Sequence[str], pools: bool) -> CategoryFeature | str:
@@ -49,8 +55,7 @@ def of_codes(name: str, levels: Levels, nulls: Sequence[str], pools: bool) -> Ca
             kind, levels = CodeFeature, codes
     if pools and levels and (common := _common(levels, MOST_LEVELS)):
         return _pooled(kind, name, levels, common, nulls)
-    every = _all_of(name, levels)
-    return kind(name, nulls=nulls, levels=every) if every else EMPTY
+    return every_level(name, levels, nulls, kind)
 
 
 def are_few(levels: Levels) -> bool:
@@ -118,15 +123,6 @@ def _ranked(levels: Counter[str]) -> list[str]:
 
 def _rows_like(pattern: re.Pattern[str], levels: Counter[str]) -> int:
     return sum(count for level, count in levels.items() if pattern.fullmatch(level))
-
-
-def _all_of(name: str, levels: Levels) -> tuple[str, ...]:
-    if levels is None or len(levels) > MOST_LEVELS:
-        raise InputError(
-            f"Column {name!r} has over {MOST_LEVELS} different values, the limit for "
-            "one-hot encoding. Group them, or leave the column out."
-        )
-    return tuple(sorted(levels))
 
 
 def _common(levels: Counter[str], most: int) -> list[str]:
