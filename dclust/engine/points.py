@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
+
+import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.groups import Groups
@@ -55,6 +58,11 @@ class Points(ABC):
         self._count.passes += 1
         return self._per_block(function)
 
+    def at(self, positions: Array) -> tuple[Array, Array]:
+        """The rows at some rising positions, and their weights. No other row is read."""
+        rows, weights = zip(*self._collect(partial(_at, positions)), strict=True)
+        return np.concatenate(rows), np.concatenate(weights)
+
     @abstractmethod
     def mapped(self, function: Callable[[Array], Array]) -> "Points":
         """New points, with the same weights and blocks, whose rows are `function` of these."""
@@ -71,3 +79,9 @@ class Points(ABC):
 
     @abstractmethod
     def _per_block(self, function: Callable[[Block], Any]) -> Groups: ...
+
+
+def _at(positions: Array, block: Block) -> tuple[Array, Array]:
+    first, last = np.searchsorted(positions, [block.start, block.start + len(block.rows)])
+    chosen = positions[first:last] - block.start
+    return block.rows[chosen], block.weights_at(chosen)

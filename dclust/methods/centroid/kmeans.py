@@ -29,7 +29,7 @@ from dclust.methods.base import (
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
 from dclust.methods.centroid.rules import Directions, Divergence
-from dclust.methods.centroid.search import search, stand_in
+from dclust.methods.centroid.search import sample_size, search, stand_in
 from dclust.methods.centroid.trimmed import Trimming, trimmed_start, without_outliers
 from dclust.methods.choosing_k.by_kmeans import choose_k
 from dclust.methods.choosing_k.ranges import Choice, KRange
@@ -37,7 +37,7 @@ from dclust.methods.distances import DISTANCES, EUCLIDEAN, Cosine, distance_name
 from dclust.methods.findings import Estimate
 from dclust.methods.result import FitResult, Iteration, last_cost
 from dclust.methods.seeding.cover import Cells, Cover
-from dclust.methods.seeding.kmeans_parallel import oversample, recluster
+from dclust.methods.seeding.kmeans_parallel import oversample, oversample_briefly, recluster
 from dclust.methods.seeding.named import SEEDINGS, Init
 from dclust.stats.row_sample import draw
 
@@ -202,7 +202,13 @@ class KMeansMethod(StartsFromCenters, HasMetric):
             centers = SEEDINGS[self.init](points, k, random.of(self.init))
             return Seeds(topped_up(points, centers, k))
         rounds = self.init_rounds or (2 if effort else 5)
-        cells = oversample(points, k, math.ceil(self.oversampling * k), rounds, random.of("draw"))
+        per_round = math.ceil(self.oversampling * k)
+        searched = sample_size(k, points.survey.columns)
+        if effort and not self.init_rounds and points.survey.rows > 2 * searched:
+            sampled = searched // 2
+            cells = oversample_briefly(points, k, per_round, rounds, sampled, random.of("draw"))
+        else:
+            cells = oversample(points, k, per_round, rounds, random.of("draw"))
         return Seeds(recluster(cells, k, random.of("recluster")), cells)
 
     def _embedded(self, points: Points) -> Points:

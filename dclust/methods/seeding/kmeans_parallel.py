@@ -3,6 +3,8 @@
 from functools import partial
 from itertools import count
 
+import numpy as np
+
 from dclust.engine import progress
 from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints
@@ -13,6 +15,8 @@ from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
 from dclust.stats.row_sample import RowSample, draw, priorities
+
+_SURPRISE = 1.25
 
 
 def oversample(
@@ -39,6 +43,28 @@ def oversample(
             break
         cover = cover.extended(drawn)
     return cover.weighed(points)
+
+
+def oversample_briefly(
+    points: Points, k: int, per_round: int, rounds: int, sampled: int, random: RandomStream
+) -> Cells:
+    """As `oversample`, with the rounds on `sampled` rows, and one pass to check the outcome.
+
+    If all rows cost much more than the sample foretold, it has missed some far ones. The rounds
+    are then done again on all rows.
+    """
+    count = points.survey.rows
+    strata = np.arange(sampled) + random.of("positions").uniform(sampled)
+    rows, weights = points.at(np.unique((strata * count / sampled).astype(np.int64)))
+    if not weights.any():
+        return oversample(points, k, per_round, rounds, random)
+    sample = LocalPoints(rows, weights if points.survey.weights else None, k)
+    foretold = oversample(sample, k, per_round, rounds, random.of("sample"))
+    cells = foretold.cover.weighed(points)
+    is_as_foretold = cells.sse <= _SURPRISE * foretold.sse * count / len(rows)
+    if is_as_foretold and len(cells.cover.centers) >= k:
+        return cells
+    return oversample(points, k, per_round, rounds, random, start=cells.cover)
 
 
 def draw_by_error(points: Points, cover: Cover, count: int, random: RandomStream) -> Array:
