@@ -28,7 +28,6 @@ from dclust.storage.location import Location
 from dclust.tables.inference.assigning import assign_roles
 from dclust.tables.inference.outcomes import outcomes_of
 from dclust.tables.opening import open_table
-from dclust.tables.repeats import repeated_ids
 
 _AS_STORED = flag_spelling(FitOptions)
 """A result is the same whoever asked for it, and its report has the command that repeats it."""
@@ -66,16 +65,16 @@ def run_fit(options: FitOptions) -> FitSummary:
         model = pipeline.model(plan.name, outcome.model)
         parts = len(pipeline.pieces)
         profiled = outcomes if model.clusters.k <= MOST_PROFILED_CLUSTERS else []
-        labelled = pipeline.label(model, folder.label_files(stage.hidden, parts), profiled=profiled)
+        label_files = folder.label_files(stage.hidden, parts)
+        labelled = pipeline.label(model, label_files, profiled=profiled, counts_repeats=True)
         profile = Profile.of(model, labelled)
         model = replace(model, descriptions=generated_names(profile))
 
         advice = imbalance(model, labelled.tally.sizes, ranges)
         for warning in advice:
             logging.getLogger("dclust").warning("%s", spelled(warning))
-        repeats = repeated_ids(table, pipeline.roles.ids)
         clusters, account, labelling = pipeline.described(
-            model, labelled, model.descriptions, repeats
+            model, labelled, model.descriptions, labelled.ids.repeats()
         )
         summary = FitSummary(
             clusters=clusters,

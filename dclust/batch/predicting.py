@@ -19,7 +19,6 @@ from dclust.results.summaries import PredictionSummary
 from dclust.spelling import option, spelled
 from dclust.storage.location import Location
 from dclust.tables.opening import open_table
-from dclust.tables.repeats import repeated_ids
 
 
 @takes(PredictOptions)
@@ -49,13 +48,14 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
 
     with folder.result_in(out) as stage:
         parts = len(pipeline.pieces)
-        labelled = pipeline.label(model, folder.label_files(stage.hidden, parts))
+        labelled = pipeline.label(
+            model, folder.label_files(stage.hidden, parts), counts_repeats=True
+        )
         profile = Profile.of(model, labelled)
         for warning in unseen_levels(profile):
             logging.getLogger("dclust").warning("%s", warning)
-        repeats = repeated_ids(table, pipeline.roles.ids)
         clusters, account, labelling = pipeline.described(
-            model, labelled, segment_names(profile), repeats
+            model, labelled, segment_names(profile), labelled.ids.repeats()
         )
         summary = PredictionSummary(
             clusters=clusters, account=account, labelling=labelling, passes=pipeline.passes

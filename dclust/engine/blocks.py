@@ -1,19 +1,15 @@
-"""A block of rows: where it comes from, how a process holds it, and what a pass sees."""
+"""A block of rows: where it comes from, and what a pass sees."""
 
-import logging
 import threading
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from dclust.engine import memory
-from dclust.engine.scratch import ScratchArray, scratch_folder
-from dclust.engine.survey import Survey
-from dclust.errors import InputChangedError
+from dclust.engine.parcels import Parcel
 from dclust.kernels.buffers import Array, frozen
 
 
@@ -34,6 +30,25 @@ class Labels:
     details: Mapping[str, Array] = field(default_factory=dict)
 
 
+class Aside(Protocol):
+    """What a piece has read besides its rows, and would rather not read again."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+
+class Contents(NamedTuple):
+    """Rows as float32 or float64, and their float64 weights if they have any.
+
+    A `finding` is what the piece saw in them. It goes to the caller with the survey.
+    """
+
+    rows: Array
+    weights: Array | None
+    aside: Aside | None = None
+    finding: Any = None
+
+
 class Piece(Protocol):
     """A run of rows, not yet loaded."""
 
@@ -44,8 +59,7 @@ class Piece(Protocol):
     def labels(self) -> Labels | None:
         """Those that came with the rows, and are held with them so that the two never part."""
 
-    def read(self) -> tuple[Array, Array | None]:
-        """Rows as float32 or float64, and their float64 weights if they have any."""
+    def read(self) -> Contents: ...
 
 
 @dataclass(frozen=True)
@@ -58,9 +72,9 @@ class ArrayPiece:
     origin: Origin
     labels: Labels | None = None
 
-    def read(self) -> tuple[Array, Array | None]:
+    def read(self) -> Contents:
         weights = None if self.weights is None else as_floats(self.weights, "float64")
-        return as_floats(self.rows, self.dtype), weights
+        return Contents(as_floats(self.rows, self.dtype), weights)
 
 
 def as_floats(values: Any, dtype: str) -> Array:
@@ -106,7 +120,7 @@ class Memo:
 class Block:
     """A run of rows, the first of which has the position `start` in the whole table.
 
-    It has `labels` if the points were given any.
+    It has `labels` if the points were given any, and its piece's `aside` if there was room.
     """
 
     rows: Array
@@ -114,6 +128,7 @@ class Block:
     start: int
     memo: Memo
     labels: Labels | None = None
+    aside: Parcel | None = None
 
     @property
     def known_labels(self) -> Labels:
@@ -132,78 +147,3 @@ class Block:
         if self.weights is None:
             return np.ones(len(self.rows), np.int64)
         return np.ceil(self.weights / unit).astype(np.int64)
-
-
-@cache
-def _tell_of_no_scratch(reason: str) -> None:
-    logging.getLogger("dclust").warning(
-        "The rows do not fit in memory, nor in scratch under %s (%s), so the run will be slow. "
-        "Point TMPDIR at a disk with room.", scratch_folder(), reason,
-    )  # fmt: skip
-
-
-class Held:
-    """A piece in the process that works on it.
-
-    The rows stay in memory if there is room, else in scratch. If that is full too,
-    they are read again for each pass. The memo lives and dies with this object, so
-    it is freed with the fit, even if the client is killed.
-    """
-
-    def __init__(
-        self, piece: Piece, run: str, limit: int | None, missing_allowed: bool = False
-    ) -> None:
-        self._missing_allowed, self._labels = missing_allowed, piece.labels
-        arrays = piece.read()
-        self.survey = Survey.of(*arrays, self._missing_allowed)
-        self._run, self._limit, self._memo = run, limit, Memo(limit)
-        self._arrays: tuple[Array, Array | None] | None = None
-        self._scratch: tuple[ScratchArray, ScratchArray | None] | None = None
-        self._piece: Piece | None = None
-
-        rows, weights = arrays
-        self._size = rows.nbytes + (0 if weights is None else weights.nbytes)
-        self._claim = None
-        if piece.origin is not Origin.LENT and self._size:
-            self._claim = memory.claim(self._size, memory.ROWS_SHARE, limit)
-            if self._claim is None:
-                try:
-                    spilled = None if weights is None else ScratchArray(weights, run)
-                    self._scratch = ScratchArray(rows, run), spilled
-                    return
-                except OSError as error:
-                    _tell_of_no_scratch(error.strerror or str(error))
-                if piece.origin is Origin.STORED:
-                    self._piece = piece
-                    return
-        self._arrays = arrays
-
-    def open(self, start: int, expected: Survey) -> Block:
-        """The rows, for the length of one task."""
-        arrays = self._read()
-        found = Survey.of(*arrays, self._missing_allowed) if self._piece else self.survey
-        if found != expected:
-            raise InputChangedError(
-                f"The rows from position {start:,} on changed when they were computed again. "
-                "Keep the input unchanged during a run, and sort a shuffled Dask frame first."
-            )
-        return Block(*arrays, start, self._memo, self._labels)
-
-    def _read(self) -> tuple[Array, Array | None]:
-        if self._scratch:
-            rows, weights = self._scratch
-            return rows.mapped(), weights.mapped() if weights else None
-        if self._piece:
-            return self._piece.read()
-        assert self._arrays is not None
-        return self._arrays
-
-    def __sizeof__(self) -> int:
-        return self._size if self._arrays else object.__sizeof__(self)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Dask is moving this to another process, which must find its own room for it.
-        piece = self._piece or ArrayPiece(
-            *self._read(), self.survey.dtype, Origin.COMPUTED, self._labels
-        )
-        return Held, (piece, self._run, self._limit, self._missing_allowed)

@@ -6,17 +6,17 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any, Self, cast
 
-import dask
 import numpy as np
 from dask.delayed import Delayed
 
 from dclust.engine import placement, tasks
-from dclust.engine.blocks import ArrayPiece, Block, Held, Origin, Piece
+from dclust.engine.blocks import ArrayPiece, Block, Origin, Piece
 from dclust.engine.dask_groups import DaskGroups
 from dclust.engine.groups import Groups
+from dclust.engine.held import Held, Remake
 from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
 from dclust.engine.summaries import S, T, merged
@@ -42,13 +42,23 @@ class DaskPoints(Points):
         self._hold = partial(
             Held, run=uuid.uuid4().hex, limit=configured_limit(), missing_allowed=missing_allowed
         )
-        held = tasks.persist([self._load(piece) for piece in pieces], "Loading")
-        surveys = tasks.compute([tasks.task("survey", attrgetter("survey"), h) for h in held])
+        if any(isinstance(piece, Delayed) for piece in pieces):  # these lie where Dask made them
+            loads = [self._load(piece) for piece in pieces]
+        else:
+            loads = tasks.side_by_side([partial(self._load, piece) for piece in pieces])
+        self._adopt(pieces, tasks.persist(loads, "Loading"))
+
+    def _adopt(self, pieces: Sequence[Piece | Delayed], held: Sequence[Delayed]) -> None:
+        seen = attrgetter("survey", "finding")
+        found = tasks.compute([tasks.task("survey", seen, each) for each in held])
+        surveys = [survey for survey, _ in found]
         filled = [index for index, survey in enumerate(surveys) if survey.rows]
         if not filled:
             raise NoRowsError("The input has no rows.")
         self.filled = filled
         """The pieces that have rows."""
+        self.findings = [found[index][1] for index in filled]
+        """What each of those saw in its rows."""
         self._spent: list[Any] = []
         self._labels: list[Delayed] = []
         self._pieces = [pieces[index] for index in filled]
@@ -77,6 +87,28 @@ class DaskPoints(Points):
     def mapped(self, function: Callable[[Array], Array]) -> "DaskPoints":
         points = DaskPoints(self.per_block(partial(_piece, function)).parts)
         points._count = self._count
+        return points
+
+    def remade(
+        self, pieces: Sequence[Piece], remakes: Sequence[Remake], *, missing_allowed: bool = False
+    ) -> "DaskPoints":
+        """The points of other `pieces`, one for each of these, made in the place of these rows.
+
+        These points, which must be of files, are then spent.
+        """
+        points = copy(self)
+        points._hold = partial(self._hold, missing_allowed=missing_allowed)
+        earlier = dict(zip(self.filled, self._held, strict=True))
+        self._held = []
+        loads = []
+        for index, (piece, remake) in enumerate(zip(pieces, remakes, strict=True)):
+            if index in earlier:
+                succeed = methodcaller("succeeded_by", piece, remake, missing_allowed)
+                loads.append(tasks.task("load", succeed, earlier[index]))
+            else:
+                loads.append(points._load(piece))
+        points._adopt(pieces, tasks.persist(loads, "Preparing", last_use_of=earlier.values()))
+        points._count.passes += self.passes
         return points
 
     def labelled(self, labels: Groups) -> Self:
@@ -143,8 +175,7 @@ class DaskPoints(Points):
             homes = [next(iter(holders.get(held.key, ())), None) for held in self._held]
             plan, loads = placement.moves(homes, threads), []
             for block, worker in plan.items():
-                # Loosely, as a task pinned to a worker that dies would wait for ever.
-                with dask.annotate(workers=[worker], allow_other_workers=True):
+                with tasks.preferring(worker):
                     loads.append(self._moved(block))
                 homes[block] = worker
             for block, held in zip(plan, tasks.persist(loads), strict=True):

@@ -14,9 +14,10 @@ from dask.utils import parse_bytes
 
 LIMIT_SETTING = "dclust.memory-limit"
 
+STASH_SHARE = 0.15
 ROWS_SHARE = 0.4
 MEMO_SHARE = 0.55
-"""Rows, then rows and memos together, may fill this much of the limit less the reserve.
+"""Decoded columns, then rows too, then memos too, may fill this much of the limit less the reserve.
 
 Dask's workers start to spill at 60%, which thrashes on a cyclic scan.
 """

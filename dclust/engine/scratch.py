@@ -31,6 +31,10 @@ def scratch_folder() -> str:
     return chosen or ("/var/tmp" if os.access("/var/tmp", os.W_OK) else tempfile.gettempdir())
 
 
+def free_bytes() -> int:
+    return shutil.disk_usage(scratch_folder()).free - _KEEP_FREE
+
+
 class _File:
     """One for each run and process, so that no limit on open files is met."""
 
@@ -40,16 +44,27 @@ class _File:
 
 
 class ScratchArray:
-    """An array in the scratch file of `run`. Raises OSError if there is no room."""
+    """An array in the scratch file of `run`. Raises OSError if there is no room.
 
-    def __init__(self, array: Array, run: str) -> None:
+    It takes the place of a `spent` one if that is large enough.
+    """
+
+    _file: _File
+    _offset: int
+    _size: int
+
+    def __init__(self, array: Array, run: str, spent: "ScratchArray | None" = None) -> None:
         self._shape, self._dtype, self._size = array.shape, array.dtype, array.nbytes
         with _lock:
-            if shutil.disk_usage(scratch_folder()).free < self._size + _KEEP_FREE:
+            if spent and spent._size >= self._size:
+                self._file, self._offset = spent._file, spent._offset
+            elif free_bytes() < self._size:
                 raise OSError(errno.ENOSPC, "the disk is nearly full", scratch_folder())
-            self._file = _files[run] = _files.get(run) or _File()
-            end = self._file.handle.seek(0, os.SEEK_END)
-            self._offset = self._file.handle.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
+            else:
+                self._file = _files[run] = _files.get(run) or _File()
+                end = self._file.handle.seek(0, os.SEEK_END)
+                self._offset = end + -end % mmap.ALLOCATIONGRANULARITY
+            self._file.handle.seek(self._offset)
             rest = array.reshape(-1).view(np.uint8).data
             while rest:
                 rest = rest[self._file.handle.write(rest) :]

@@ -4,7 +4,7 @@ import operator
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial, reduce
 from itertools import islice
 from typing import Any
@@ -49,6 +49,28 @@ def task(name: str, function: Callable[..., Any], *inputs: Delayed) -> Delayed:
     guarded = partial(_guarded, __version__, function)
     lazy: Delayed = dask.delayed(guarded, name=name, traverse=False)(*inputs, dask_key_name=key)
     return lazy
+
+
+def side_by_side(makers: Sequence[Callable[[], Delayed]]) -> list[Delayed]:
+    """Tasks on consecutive parts of an input. On a cluster, each prefers the worker of its part.
+
+    So one part of a table meets the same worker every time, and finds what was kept of it there.
+    """
+    client = active_client()
+    threads = sorted(client.nthreads().items()) if client and len(makers) > 1 else []
+    homes = [worker for worker, count in threads for _ in range(count)]
+    if not homes:
+        return [make() for make in makers]
+    made = []
+    for index, make in enumerate(makers):
+        with preferring(homes[(2 * index + 1) * len(homes) // (2 * len(makers))]):
+            made.append(make())
+    return made
+
+
+def preferring(worker: str) -> AbstractContextManager[None]:
+    """For the tasks made inside. Loosely: one pinned to a dead worker would wait for ever."""
+    return dask.annotate(workers=[worker], allow_other_workers=True)
 
 
 def _guarded(version: str, function: Callable[..., T], *inputs: Any) -> T:
@@ -99,7 +121,9 @@ def merge_results(tasks: Sequence[Delayed], stage: str) -> Any:
 
 def merge_calls(name: str, calls: Sequence[Callable[[], S]], stage: str) -> S:
     """As `merge_results`, in a few tasks for each thread, so that few summaries wait at once."""
-    jobs = [task(name, partial(_call_and_merge, share)) for share in _shares(calls)]
+    jobs = side_by_side(
+        [partial(task, name, partial(_call_and_merge, share)) for share in _shares(calls)]
+    )
     summary: S = merge_results(jobs, stage)
     return summary
 
@@ -115,7 +139,9 @@ def _shares(items: Sequence[T]) -> list[Sequence[T]]:
 
 def map_in_shares(name: str, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, in a few tasks for each thread however many items there are."""
-    jobs = [task(name, partial(_map, function, share)) for share in _shares(items)]
+    jobs = side_by_side(
+        [partial(task, name, partial(_map, function, share)) for share in _shares(items)]
+    )
     return [result for results in compute(jobs) for result in results]
 
 
@@ -141,8 +167,13 @@ def compute(tasks: Sequence[Delayed]) -> list[Any]:
         return list(dask.compute(*tasks, optimize_graph=False, traverse=False))
 
 
-def persist(tasks: Sequence[Delayed], stage: str | None = None) -> list[Delayed]:
-    """Compute tasks, leave the results where they are, and report progress as `stage`."""
+def persist(
+    tasks: Sequence[Delayed], stage: str | None = None, last_use_of: Iterable[Delayed] = ()
+) -> list[Delayed]:
+    """Compute tasks, leave the results where they are, and report progress as `stage`.
+
+    A worker forgets each input that this is the `last_use_of` as soon as it has served.
+    """
     if not tasks:
         return []
     waiting = {each.key for each in tasks}
@@ -161,6 +192,8 @@ def persist(tasks: Sequence[Delayed], stage: str | None = None) -> list[Delayed]
 
     from distributed import as_completed, futures_of
 
+    for future in futures_of(list(last_use_of)):
+        future.release()
     futures = futures_of(kept)
     try:
         for future in as_completed(futures):

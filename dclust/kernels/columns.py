@@ -1,4 +1,4 @@
-"""What each column holds: its range, its missing values, and counts of its leading bits."""
+"""What each column holds: its range, its missing values, and where a rank lies in it."""
 
 import numpy as np
 
@@ -32,35 +32,47 @@ def _key(value: float) -> np.uint64:
 
 
 @kernel
-def _count_digits(
-    rows: Array, columns: Array, prefixes: Array, known: int, bits: int, counts: Array
-) -> None:
-    shift = np.uint64(64 - known - bits)
+def _sift(
+    rows: Array, columns: Array, brackets: Array, draws: Array, counts: Array, kept: Array
+) -> int:
+    found = 0
     for start in range(0, len(rows), 256):
         run = rows[start : start + 256]
-        for column in range(len(prefixes)):
-            source = np.uint64(columns[column])
+        for series in range(len(columns)):
+            column = np.uint64(columns[series])
+            low, high, share = brackets[series, 0], brackets[series, 1], brackets[series, 2]
+            below = to_low = under_high = to_high = present = 0
             for row in range(len(run)):
-                value = np.float64(run[row, source])
-                leading = _key(value) >> shift
-                for target in range(prefixes.shape[1]):
-                    if leading >> np.uint64(bits) == prefixes[column, target]:
-                        counts[column, target, leading & np.uint64(2**bits - 1)] += value == value
-                        break
+                value = np.float64(run[row, column])
+                below += value < low
+                to_low += value <= low
+                under_high += value < high
+                to_high += value <= high
+                present += value == value
+                if (low < value) & (value < high) & (draws[start + row] < share):
+                    kept[found, 0] = series
+                    kept[found, 1] = value
+                    found += 1
+            counts[series, 0] += below
+            counts[series, 1] += to_low
+            counts[series, 2] += under_high
+            counts[series, 3] += to_high
+            counts[series, 4] += present
+    return found
 
 
-def count_digits(rows: Array, columns: Array, prefixes: Array, known: int, bits: int) -> Array:
-    """Among the keys that start with a prefix of `known` bits, how many have each next digit.
+def sift(rows: Array, columns: Array, brackets: Array, draws: Array) -> tuple[Array, Array]:
+    """Hold some columns against a bracket each: a low, a high, and a share of the rows to keep.
 
-    A key is a float64's bits, turned so that it sorts as the value does. NaNs are left out,
-    and of a column's equal prefixes only the first is counted. `prefixes` has a line for each
-    of `columns`.
+    For each it counts the values under the low, up to it, under the high, up to that, and in all.
+    It keeps those strictly inside whose rows have `draws` under the share, as (bracket, value).
     """
-    counts = np.zeros((*prefixes.shape, 2**bits), np.int64)
-    _count_digits(
-        frozen(rows), frozen(columns, np.int64), frozen(prefixes, np.uint64), known, bits, counts
+    counts = np.zeros((len(columns), 5), np.int64)
+    kept = np.empty((len(rows) * len(columns), 2))
+    found = _sift(
+        frozen(rows), frozen(columns, np.int64), frozen(brackets), frozen(draws), counts, kept
     )
-    return counts
+    return counts, kept[:found].copy()
 
 
 @kernel
@@ -84,7 +96,11 @@ def _weigh_digits(
 def weigh_digits(
     rows: Array, labels: Array, weights: Array, prefixes: Array, known: int, bits: int
 ) -> Array:
-    """As `count_digits`, with whole weights, and two prefixes for each label and column."""
+    """Among the keys that start with a prefix of `known` bits, the weight of each next digit.
+
+    A key is a float64's bits, turned so that it sorts as the value does. There are two prefixes for
+    each label and column; if they are equal, only the first is counted.
+    """
     counts = np.zeros((*prefixes.shape, 2**bits), np.int64)
     _weigh_digits(
         frozen(rows), frozen(labels, np.uint32), frozen(weights, np.int64),

@@ -1,4 +1,4 @@
-"""From the columns of a table to scaled rows."""
+"""Between the columns of a table and rows."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from dclust.kernels.buffers import Array, frozen
 from dclust.kernels.compiler import kernel
 
 _ROWS = 64
+_CACHED_VALUES = 2**16
 
 
 @kernel
@@ -24,31 +25,44 @@ def into_rows(columns: Array, places: Array, out: Array) -> None:
 
 
 @kernel
-def _rescale(rows: Array, offsets: Array, divisors: Array, out: Array) -> None:
-    for row in range(len(rows)):
-        for column in range(len(offsets)):
-            out[row, column] = (np.float64(rows[row, column]) - offsets[column]) / divisors[column]
+def _into_columns(rows: Array, out: Array) -> None:
+    for start in range(0, len(rows), _ROWS):
+        run = rows[start : start + _ROWS]
+        for column in range(len(out)):
+            values = out[column, start:]
+            for row in range(len(run)):
+                values[row] = run[row, column]
 
 
-def rescale(rows: Array, offsets: Array, divisors: Array, out: Array) -> None:
-    """out = (rows - offsets) / divisors, computed in float64."""
-    _rescale(frozen(rows), frozen(offsets), frozen(divisors), out)
+def in_columns(rows: Array) -> Array:
+    """A float64 copy that lies column after column, where work on one column is quick."""
+    columns = np.empty(rows.shape[::-1])
+    _into_columns(frozen(rows), columns)
+    return columns.T
+
+
+def runs_in_cache(rows: Array) -> list[slice]:
+    """Runs of rows that are few enough to stay in the CPU's cache from one step to the next."""
+    step = max(_ROWS, _CACHED_VALUES // rows.shape[1]) | 8  # a power of two would clash there
+    return [slice(start, start + step) for start in range(0, len(rows), step)]
 
 
 @kernel
-def _clip(rows: Array, lows: Array, highs: Array, out: Array) -> None:
-    for row in range(len(rows)):
-        for column in range(len(lows)):
-            value = np.float64(rows[row, column])
-            value = lows[column] if value < lows[column] else value
-            out[row, column] = highs[column] if value > highs[column] else value
+def _one_hot(codes: Array, levels: Array, out: Array) -> None:
+    for start in range(0, len(codes), _CACHED_VALUES // 16):
+        run = codes[start : start + _CACHED_VALUES // 16]
+        found = out[0, start:]
+        for row in range(len(run)):
+            found[row] = levels[np.uint32(run[row])]
+        for level in range(len(out) - 1, -1, -1):
+            values = out[level, start:]
+            for row in range(len(run)):
+                values[row] = (found[row] == level) + (found[row] - found[row])
 
 
-def clip(rows: Array, lows: Array, highs: Array) -> Array:
-    """`numpy.clip` in float64, which is slow with limits for each column."""
-    out = np.empty(rows.shape)
-    _clip(frozen(rows), frozen(lows), frozen(highs), out)
-    return out
+def one_hot(codes: Array, levels: Array, out: Array) -> None:
+    """out[level, row] = whether that is the level of the row's code, or NaN if its level is."""
+    _one_hot(frozen(codes, np.int32), frozen(levels, np.float64), out)
 
 
 @kernel

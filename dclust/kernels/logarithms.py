@@ -68,11 +68,13 @@ def _expm1_all(values: Array, out: Array) -> None:
 
 
 @kernel
-def _asinh_all(values: Array, out: Array) -> None:
-    for i in range(len(values)):
-        x = abs(values[i])
-        beyond_one = 2 * x if x > _HUGE else x + x * x / (1 + math.sqrt(1 + x * x))
-        out[i] = math.copysign(_log1p(beyond_one), values[i])
+def _bend(columns: Array, pivots: Array) -> None:
+    for column in range(len(columns)):
+        values, pivot = columns[column], pivots[column]
+        for i in range(len(values) if pivot else 0):
+            x = abs(values[i]) / pivot
+            beyond_one = 2 * x if x > _HUGE else x + x * x / (1 + math.sqrt(1 + x * x))
+            values[i] = math.copysign(_log1p(beyond_one), values[i])
 
 
 @kernel
@@ -91,8 +93,9 @@ def signed_expm1(values: Array) -> Array:
     return _each(_expm1_all, values)
 
 
-def asinh(values: Array) -> Array:
-    return _each(_asinh_all, values)
+def bend(rows: Array, pivots: Array) -> None:
+    """asinh(x / pivot), in place, in each column whose pivot is above 0. See `in_columns`."""
+    _bend(rows.T, frozen(pivots))
 
 
 def sinh(values: Array) -> Array:

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from dclust.kernels.buffers import Array
-from dclust.kernels.compiler import kernel
+from dclust.kernels.compiler import kernel, subroutine
+
+
+@subroutine
+def scrambled(z: np.uint64) -> np.uint64:
+    """The output function of SplitMix64 (Steele, Lea and Flood 2014), which loses no bit."""
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
 
 
 @kernel
 def _uniform(key: np.uint64, start: int, out: Array) -> None:
-    # SplitMix64 (Steele, Lea and Flood 2014), whose state is a plain counter.
     for i in range(len(out)):
-        z = key + np.uint64(start + i) * np.uint64(0x9E3779B97F4A7C15)
-        z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        z ^= z >> np.uint64(31)
+        z = scrambled(key + np.uint64(start + i) * np.uint64(0x9E3779B97F4A7C15))
         out[i] = (np.int64(z >> np.uint64(12)) + 0.5) * 2.0**-52
 
 

@@ -5,6 +5,7 @@ One call may add up to 2^29 rows.
 """
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -31,15 +32,6 @@ def _deposit(bins: Array, total: int, value: float) -> None:
     bins[np.uint64(total), np.uint64(first)] += (mantissa << shift) & _LOW
     bins[np.uint64(total), np.uint64(first + 1)] += high & _LOW
     bins[np.uint64(total), np.uint64(first + 2)] += high >> 32
-
-
-@subroutine
-def _deposit_product(bins: Array, total: int, a: float, b: float) -> None:
-    product = a * b
-    _deposit(bins, total, product)
-    error = fused_multiply_add(a, b, -product)
-    if error != 0:
-        _deposit(bins, total, error)
 
 
 @subroutine
@@ -80,19 +72,32 @@ def _add_up(values: Array, weights: Array, work: Array, bins: Array) -> None:
         _deposit_all(errors, bins)
 
 
+@subroutine
+def _multiply(first: Array, second: Array, products: Array, errors: Array) -> None:
+    """Each exact product, as the sum of two floats."""
+    for i in range(len(first)):
+        products[i] = first[i] * second[i]
+        errors[i] = fused_multiply_add(first[i], second[i], -products[i])
+
+
 @kernel
-def _add_moments(rows: Array, weights: Array, sums: Array, squares: Array) -> None:
-    for row in range(len(rows)):
-        weight = weights[row, 0] if len(weights) else 1.0
-        for column in range(rows.shape[1]):
-            x = np.float64(rows[row, column])
-            weighted = weight * x
-            _deposit(sums, column, weighted)
-            _deposit_product(squares, column, weighted, x)
-            if len(weights):
-                error = fused_multiply_add(weight, x, -weighted)
-                _deposit(sums, column, error)
-                _deposit_product(squares, column, error, x)
+def _add_moments(columns: Array, which: Array, weights: Array, work: Array, bins: Array) -> None:
+    for column in which:
+        sums, squares = bins[0, column : column + 1], bins[1, column : column + 1]
+        for start in range(0, columns.shape[1], _RUN):
+            values = columns[column, start : start + _RUN]
+            factors = weights[start : start + _RUN]
+            count = len(values)
+            if len(factors):
+                _multiply(values, factors, work[0], work[1])
+            else:
+                for i in range(count):
+                    work[0, i] = values[i]
+            for part in range(2 if len(factors) else 1):
+                _multiply(values, work[part], work[2], work[3])
+                _deposit_all(work[part, :count], sums)
+                _deposit_all(work[2, :count], squares)
+                _deposit_all(work[3, :count], squares)
 
 
 def _fractions(bins: Array) -> list[Fraction]:
@@ -110,11 +115,19 @@ def exact_total(values: Array, weights: Array | None = None) -> Fraction:
     return _fractions(bins)[0]
 
 
-def exact_moments(rows: Array, weights: Array | None) -> tuple[list[Fraction], list[Fraction]]:
-    """By column, the weighted sums of the values and of their squares."""
-    sums, squares = np.zeros((2, rows.shape[1], _BINS), np.int64)
-    _add_moments(frozen(rows), weight_column(weights), sums, squares)
-    return _fractions(sums), _fractions(squares)
+def exact_moments(
+    runs: Iterable[tuple[Array, Array | None]], which: Array, width: int
+) -> tuple[list[Fraction], list[Fraction]]:
+    """By column, the weighted sums of the values and of their squares; 0 outside `which`.
+
+    Each run is some rows from `in_columns`, and their weights.
+    """
+    bins = np.zeros((2, width, _BINS), np.int64)
+    work = np.empty((4, _RUN))
+    which = frozen(which, np.int64)
+    for rows, weights in runs:
+        _add_moments(frozen(rows.T), which, weight_column(weights).ravel(), work, bins)
+    return _fractions(bins[0]), _fractions(bins[1])
 
 
 @kernel

@@ -86,7 +86,7 @@ class Publication:
         }
         done = {*columns, "id", "key"}
         columns |= {other: labels[other] for other in labels.column_names if other not in done}
-        write_labels(self.folder / label_file(group), columns)
+        write_labels(self.folder / label_file(group), [pa.table(columns)])
 
 
 def groups_for(rows: int) -> int:

@@ -74,7 +74,7 @@ def _carried(last: TableModel, preparation: Preparation) -> Array:
     known = dict(zip(_columns(last.preparation.features), last.centers.T, strict=True))
     absent = np.zeros(len(last.cluster_ids))
     rows = np.column_stack([known.get(name, absent) for name in _columns(preparation.features)])
-    return np.array(preparation.apply(rows, has_missing=False))
+    return preparation.apply(np.array(rows, order="C"), has_missing=False).rows
 
 
 def _columns(features: tuple[Feature, ...]) -> list[tuple[str, object]]:

@@ -1,8 +1,7 @@
 """Label a piece of a table, write its file, and keep a few of its rows for the profile."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow as pa
 from dclust.engine import tasks
 from dclust.engine.blocks import Block
 from dclust.engine.dask_points import DaskPoints
-from dclust.engine.summaries import Totals
+from dclust.engine.summaries import Totals, merged
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.models import NOISE, Measured
@@ -27,6 +26,7 @@ from dclust.tables.features import Feature, starts
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
+from dclust.tables.repeats import SeenIds
 
 _SAMPLE_VALUES = 2**19
 _LEAST_SAMPLED = 2000
@@ -51,6 +51,7 @@ class Labelled(Totals):
     sample: Strata
     typical: Strata
     profiled: ColumnSums | None
+    ids: SeenIds
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,10 @@ class Sampling:
 
 @dataclass(frozen=True)
 class LabelWriter:
-    """The `carried` columns of the input are copied into the labels, and the `profiled` summed."""
+    """The `carried` columns of the input are copied into the labels, and the `profiled` summed.
+
+    A `compared` share of the ids is kept, to count those that repeat.
+    """
 
     model: TableModel
     piece: FeaturePiece
@@ -85,9 +89,11 @@ class LabelWriter:
     sampling: Sampling
     carried: Sequence[str]
     profiled: Sequence[Feature]
+    compared: float
 
-    def from_block(self, reread: bool, block: Block) -> Labelled:
-        rows = self.piece.read_rows() if reread else Rows(block.rows, block.weights)
+    def from_block(self, block: Block) -> Labelled:
+        originals = block.aside.opened() if block.aside else self.piece.read_rows().originals
+        rows = Rows(block.rows, block.weights, originals)
         return self._label(rows, self.model.clusters.measure_block(block))
 
     def from_files(self) -> Labelled:
@@ -95,30 +101,52 @@ class LabelWriter:
         return self._label(rows, self.model.clusters.measure(rows.values))
 
     def _label(self, rows: Rows, measured: Measured) -> Labelled:
-        ids = self.ids.read(self.piece.span)
-        columns = self._columns(rows, measured)
-        write_labels(self.file, {output_name(self.ids.name, columns): ids, **columns})
+        span = self.piece.span
+        features = self.piece.features
+        k = self.model.clusters.k
+        with_gaps, raw = rows.originals.with_gaps()
+        is_missing = np.logical_or.reduceat(np.isnan(raw), starts(features), axis=1)
+        missing = np.zeros(span.rows, np.int32)
+        missing[with_gaps] = is_missing.sum(axis=1)
 
-        missing = np.zeros(len(self.piece.features), int)
-        if rows.missing is not None:
-            missing = rows.missing.sum(axis=0)
-        placeholders = _count_placeholders(self.piece.features, rows.raw)
-        sample, typical = self._samples(rows, measured, ids)
+        sample, typical = self._samples(rows, measured)
+        columns = self._columns(rows, measured, missing)
+        seen, names = self._write(columns, named=typical.positions - span.start)
         profiled = None
         if self.profiled:
             labels = _for_all(measured.labels, rows.kept, NOISE)
-            profiled = ColumnSums.of(self.profiled, self.piece.span, labels, self.model.clusters.k)
+            profiled = ColumnSums.of(self.profiled, span, labels, k)
         return Labelled(
-            tally=measured.tally(measured.squared, rows.weights, self.model.clusters.k),
+            tally=measured.tally(measured.squared, rows.weights, k),
             noise=0 if measured.noise is None else int(measured.noise.sum()),
-            missing=missing,
-            placeholders=placeholders,
+            missing=is_missing.sum(axis=0),
+            placeholders=_count_placeholders(features, rows.originals.values),
             sample=sample,
-            typical=typical,
+            typical=replace(typical, columns={**typical.columns, "ids": names}),
             profiled=profiled,
+            ids=seen,
         )
 
-    def _columns(self, rows: Rows, measured: Measured) -> dict[str, Any]:
+    def _write(self, columns: pa.Table, named: Array) -> tuple[SeenIds, Array]:
+        """Write the columns beside their ids. Also returns the ids of the `named` rows."""
+        id_name = output_name(self.ids.name, columns.column_names)
+        seen = []
+        names: list[str] = []
+
+        def parts() -> Iterator[pa.Table]:
+            start = 0
+            for ids in self.ids.runs(self.piece.span):
+                here = named[(named >= start) & (named < start + len(ids))] - start
+                cells = as_text(ids.take(here).combine_chunks()).to_pylist()
+                names.extend(str(cell)[:_LONGEST_ID] for cell in cells)
+                seen.append(SeenIds.of(ids, self.compared))
+                yield columns.slice(start, len(ids)).add_column(0, id_name, ids)
+                start += len(ids)
+
+        write_labels(self.file, parts())
+        return merged(*seen), np.array(names, object)
+
+    def _columns(self, rows: Rows, measured: Measured, missing: Array) -> pa.Table:
         """All but the id, with an entry for every row of the span."""
         span = self.piece.span
         model = self.model
@@ -134,25 +162,24 @@ class LabelWriter:
             columns["segment"] = names_with_noise_last.take(arrow(labels % (len(model.names) + 1)))
         columns["distance"] = _for_all(distances, rows.kept, np.nan)
         columns["outlier_score"] = _for_all(scores, rows.kept, np.nan)
-        if rows.missing is None:
-            columns["missing"] = np.zeros(span.rows, np.int32)
-        else:
-            columns["missing"] = rows.missing.sum(axis=1, dtype=np.int32)
+        columns["missing"] = missing
         for name, values in model.clusters.described(measured.details).items():
             if name in columns:
                 raise TypeError(f"A model's detail cannot be called {name!r}, as a label's is.")
             columns[name] = _for_all(values, rows.kept, None)
         for name in self.carried:
             columns[name] = pa.chunked_array([batch.columns[0] for batch in span.batches([name])])
-        return columns
+        arrays = [
+            arrow(each) if isinstance(each, np.ndarray) else each for each in columns.values()
+        ]
+        return pa.Table.from_arrays(arrays, list(columns))
 
     def _unclipped(self, rows: Rows, measured: Measured, distances: Array) -> Array:
         """The distances to the same centres, had no far-out value been clipped."""
-        if rows.raw is None:
+        chosen, values = self.model.preparation.unclipped(rows.originals.values)
+        if not len(chosen):
             return distances
-        clipped, values = self.model.preparation.unclipped(rows.raw)
-        if not len(clipped):
-            return distances
+        clipped = rows.originals.lost[chosen]
         clusters = self.model.clusters
         distances = distances.copy()
         distances[clipped] = clusters.distance.to_own(
@@ -160,15 +187,13 @@ class LabelWriter:
         )
         return distances
 
-    def _samples(
-        self, rows: Rows, measured: Measured, ids: pa.ChunkedArray
-    ) -> tuple[Strata, Strata]:
+    def _samples(self, rows: Rows, measured: Measured) -> tuple[Strata, Strata]:
         span = self.piece.span
         k = self.model.clusters.k
-        offsets = np.arange(span.rows)
+        positions = np.arange(span.start, span.start + span.rows)
         keys = RandomStream(0).of("profile").uniform(span.rows, span.start)
         if rows.kept is not None:
-            offsets = offsets[rows.kept]
+            positions = positions[rows.kept]
             keys = keys[rows.kept]
         strata = measured.nearest
         if measured.noise is not None:
@@ -176,21 +201,18 @@ class LabelWriter:
         if self.sampling.bars is not None:
             keys[keys > self.sampling.bars.take(strata)] = np.inf
 
-        def raw(chosen: Array) -> Array:
-            if rows.raw is None:
-                return self.model.preparation.in_input_units(rows.values[chosen])
-            return rows.raw[chosen].astype(np.float64)
+        def typical(chosen: Array) -> dict[str, Array]:
+            raw = self.model.preparation.recovered(rows.values[chosen])
+            _, here, there = np.intersect1d(
+                chosen, rows.originals.lost, assume_unique=True, return_indices=True
+            )
+            raw[here] = rows.originals.values[there]
+            return {"raw": raw}
 
         def sample(chosen: Array) -> dict[str, Array]:
             weights = np.ones(len(chosen)) if rows.weights is None else rows.weights[chosen]
-            return {"raw": raw(chosen), "rows": rows.values[chosen], "weights": weights}
+            return {**typical(chosen), "rows": rows.values[chosen], "weights": weights}
 
-        def typical(chosen: Array) -> dict[str, Array]:
-            cells = as_text(ids.take(offsets[chosen]).combine_chunks()).to_pylist()
-            names = [str(cell)[:_LONGEST_ID] for cell in cells]
-            return {"raw": raw(chosen), "ids": np.array(names, object)}
-
-        positions = span.start + offsets
         return (
             Strata.of(keys, positions, strata, k + 1, self.sampling.quota, sample),
             Strata.of(measured.costs, positions, strata, k + 1, _TYPICAL_ROWS, typical),
@@ -201,18 +223,18 @@ def label_from_files(writers: Sequence[LabelWriter]) -> Labelled:
     return tasks.merge_calls("label", [writer.from_files for writer in writers], _STAGE)
 
 
-def label_held(writers: Sequence[LabelWriter], held: DaskPoints, reread: bool) -> Labelled:
-    """`held` are the writers' pieces. Unless they must be `reread`, only their ids are read."""
-    labelled = held.each([partial(writer.from_block, reread) for writer in writers], _STAGE)
+def label_held(writers: Sequence[LabelWriter], held: DaskPoints) -> Labelled:
+    """`held` are the writers' pieces, so only their ids are read."""
+    labelled = held.each([writer.from_block for writer in writers], _STAGE)
     filled = set(held.filled)
     emptied = [writer for index, writer in enumerate(writers) if index not in filled]
     return labelled.merge(label_from_files(emptied)) if emptied else labelled
 
 
-def _count_placeholders(features: Sequence[Feature], raw: Array | None) -> Array:
+def _count_placeholders(features: Sequence[Feature], raw: Array) -> Array:
     counts = np.zeros(len(features), int)
     for index, (feature, first) in enumerate(zip(features, starts(features), strict=True)):
-        if raw is not None and isinstance(feature, PlaceholderFeature):
+        if isinstance(feature, PlaceholderFeature):
             counts[index] = np.count_nonzero(raw[:, first + 1] == 1)
     return counts
 

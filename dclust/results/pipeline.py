@@ -20,7 +20,8 @@ from dclust.tables.features import Feature
 from dclust.tables.inference.roles import Roles
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
-from dclust.tables.preparation.learning import learn
+from dclust.tables.preparation.learning import Learned, learn
+from dclust.tables.repeats import compared_share
 from dclust.tables.table import Table
 
 
@@ -31,14 +32,19 @@ class Pipeline:
     straight from the files, and holds nothing.
     """
 
-    def __init__(self, table: Table, roles: Roles, preparation: Preparation) -> None:
-        """With a preparation that is known already, such as a stored model's."""
+    def __init__(
+        self, table: Table, roles: Roles, preparation: Preparation, learned: Learned | None = None
+    ) -> None:
+        """The preparation is a stored one, or has just been `learned`."""
         self.table = table
         self.roles = roles
         self.preparation = preparation
-        self.pieces = feature_pieces(table, roles, preparation.missing, preparation)
+        if learned:
+            self.pieces = learned.pieces
+        else:
+            self.pieces = feature_pieces(table, roles, preparation.missing, preparation)
+        self._learned = learned
         self._points: DaskPoints | None = None
-        self._may_lack_values = True
         self._other_passes = 0
         self._measured: tuple[CenteredModel, Spread] | None = None
 
@@ -57,11 +63,7 @@ class Pipeline:
         learned = learn(
             table, roles, recipe, floored=floored, keep_constants=keep_constants, pivots=pivots
         )
-        pipeline = cls(table, learned.roles, learned.preparation)
-        pipeline._points = learned.points
-        pipeline._may_lack_values = learned.has_missing
-        pipeline._other_passes = learned.passes
-        return pipeline, learned.ranges
+        return cls(table, learned.roles, learned.preparation, learned), learned.raw.ranges
 
     @classmethod
     def applying(
@@ -77,7 +79,8 @@ class Pipeline:
     @property
     def points(self) -> DaskPoints:
         if self._points is None:
-            self._points = DaskPoints(self.pieces)
+            learned = self._learned
+            self._points = learned.prepared_points() if learned else DaskPoints(self.pieces)
         return self._points
 
     @property
@@ -117,6 +120,7 @@ class Pipeline:
         carried: Sequence[str] = (),
         profiled: Sequence[Feature] = (),
         sampled: bool = True,
+        counts_repeats: bool = False,
     ) -> Labelled:
         """Write one of `files` for each piece, with the `carried` columns of the input.
 
@@ -126,15 +130,16 @@ class Pipeline:
         if self._measured and self._measured[0] is model.clusters:
             spread = self._measured[1]
         sampling = Sampling.for_profile(model, self.table.rows, spread) if sampled else Sampling()
+        ids = self.roles.ids
+        compared = compared_share(ids, self.table.rows) if counts_repeats else 0
         writers = [
-            LabelWriter(model, piece, self.roles.ids, file, sampling, carried, profiled)
+            LabelWriter(model, piece, ids, file, sampling, carried, profiled, compared)
             for piece, file in zip(self.pieces, files, strict=True)
         ]
         if self._points is None:
             self._other_passes += 1
             return label_from_files(writers)
-        reread = self._may_lack_values or not self.preparation.can_be_undone
-        return label_held(writers, self._points, reread)
+        return label_held(writers, self._points)
 
     def described(
         self, model: TableModel, labelled: Labelled, names: Sequence[str], repeated_ids: int

@@ -32,9 +32,13 @@ class ColumnRanges:
     counts_rows: Array
 
     @classmethod
-    def of(cls, points: Points, file_starts: Sequence[int] = (0,)) -> "ColumnRanges":
-        """Find them in one pass. `file_starts` are the positions of the files' first rows."""
-        blocks = points.collect(partial(_block_ranges, np.array(file_starts)))
+    def of(cls, points: Points) -> "ColumnRanges":
+        """Find them in one pass."""
+        return cls.joined(points.collect(partial(block_ranges, [0])), points.survey.rows)
+
+    @classmethod
+    def joined(cls, blocks: Sequence["BlockRanges"], rows: int) -> "ColumnRanges":
+        """From those of every block, in order."""
         least = np.min([block.least for block in blocks], axis=0) + 0.0  # -0.0 becomes 0.0
         most = np.max([block.most for block in blocks], axis=0) + 0.0
         missing = np.sum([block.missing for block in blocks], axis=0)
@@ -46,7 +50,7 @@ class ColumnRanges:
         within_blocks = np.sum([block.restarts for block in blocks], axis=0)
         runs = within_blocks + _restarts(before_first, first, starts_file[:, None])
         is_cycle = (runs > 1) & np.isin(most - least + 1, _CALENDAR_CYCLES)
-        counter = (runs * _LEAST_COUNTED_ROWS <= points.survey.rows) & ~is_cycle
+        counter = (runs * _LEAST_COUNTED_ROWS <= rows) & ~is_cycle
         return cls(least=least, most=most, missing=missing, counts_rows=counter)
 
 
@@ -71,7 +75,7 @@ def _restarts(before: Array, after: Array, allowed: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class _BlockRanges:
+class BlockRanges:
     """A block's ranges, and what tells whether a count goes on: its `first` and `last` rows."""
 
     least: Array
@@ -83,7 +87,9 @@ class _BlockRanges:
     restarts: Array
 
 
-def _block_ranges(file_starts: Array, block: Block) -> _BlockRanges:
+def block_ranges(first_rows: Sequence[int], block: Block) -> BlockRanges:
+    """`first_rows` are the positions at which files start."""
+    file_starts = np.array(first_rows, np.int64)
     rows = block.rows
     starts_file = np.zeros(len(rows), bool)
     inside = (file_starts >= block.start) & (file_starts < block.start + len(rows))
@@ -93,7 +99,7 @@ def _block_ranges(file_starts: Array, block: Block) -> _BlockRanges:
     for column in np.flatnonzero(np.isfinite(restarts)):
         restarts[column] = _restarts(rows[:-1, column], rows[1:, column], starts_file[1:])
     least, most, missing = ranges(rows)
-    return _BlockRanges(
+    return BlockRanges(
         least=least,
         most=most,
         missing=missing,

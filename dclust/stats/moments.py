@@ -1,5 +1,6 @@
 """Means and standard deviations from exact sums, in one pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from operator import add
@@ -7,6 +8,7 @@ from operator import add
 import numpy as np
 
 from dclust.kernels.buffers import Array
+from dclust.kernels.layout import in_columns, runs_in_cache
 from dclust.kernels.totals import exact_moments, exact_total
 
 
@@ -17,9 +19,21 @@ class Moments:
     squares: list[Fraction]
 
     @classmethod
-    def of(cls, rows: Array, weights: Array | None) -> "Moments":
+    def of(
+        cls,
+        rows: Array,
+        weights: Array | None,
+        view: Callable[[Array], Array] = in_columns,
+        columns: Array | None = None,
+    ) -> "Moments":
+        """Of a `view` of the rows, as `in_columns` gives. Any but the `columns` count as 0."""
+        width = rows.shape[1]
         weight = Fraction(len(rows)) if weights is None else exact_total(weights)
-        sums, squares = exact_moments(rows, weights)
+        runs = (
+            (view(rows[run]), None if weights is None else weights[run])
+            for run in runs_in_cache(rows)
+        )
+        sums, squares = exact_moments(runs, np.arange(width) if columns is None else columns, width)
         return cls(weight, sums, squares)
 
     def merge(self, other: "Moments") -> "Moments":

@@ -1,9 +1,13 @@
-"""Exact quantiles of every column, by radix selection: each pass settles a few more bits."""
+"""Exact quantiles of every column, usually in one pass (Floyd and Rivest 1975).
+
+A sample brackets each quantile. A pass counts what lies below the bracket, and keeps what lies
+inside. If that is too much, it keeps a sample for a narrower bracket; if the bracket missed, the
+next is the side that it missed on.
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -12,99 +16,148 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
-from dclust.kernels.columns import count_digits, values_of, weigh_digits
+from dclust.kernels.columns import sift
+from dclust.kernels.layout import runs_in_cache
+from dclust.kernels.random_stream import RandomStream
 
 View = Callable[[Array], Array]
-Grouped = Callable[[Block], tuple[Array, Array]]
 
-
-@dataclass(frozen=True)
-class _Counts(Totals):
-    counts: Array
+_KEPT_VALUES = 2**22
+_LEAST_KEPT = 500
+_DEVIATIONS = 4.5
+"""Of a rank in a sample. A bracket this wide misses once in 150,000 times."""
 
 
 def quantiles(
-    points: Points, levels: Sequence[float], view: View | None = None, columns: Array | None = None
+    points: Points,
+    levels: Sequence[float],
+    view: View | None = None,
+    columns: Array | None = None,
+    sample: Array | None = None,
 ) -> Array:
     """Levels by columns, as `numpy.nanquantile` gives, of the rows or of a `view` of them.
 
-    Weights play no part. Every column must have a value. `columns` picks some.
+    Weights play no part. Every column must have a value. `columns` picks some. A `sample` of the
+    rows saves a pass, and changes no result.
     """
-
-    def ranks(totals: Array) -> Array:
-        exact = (totals - 1) * np.array(levels)
-        return np.hstack([np.floor(exact), np.ceil(exact)]).astype(np.int64)
-
     columns = np.arange(points.survey.columns) if columns is None else columns
-    shape = len(columns), 2 * len(levels)
-    needed = 64 if view else 11 + points.survey.values.digits
-    values, totals = _select(points, partial(_count, view, columns), shape, needed, ranks)
-    below, above = np.hsplit(values, 2)
-    fractions = (totals - 1) * np.array(levels) % 1
-    return (below + (above - below) * fractions).T + 0.0  # -0.0 becomes 0.0
+    searches = [
+        _Search(column, level, inside=points.survey.rows)
+        for column in columns.tolist()
+        for level in levels
+    ]
+    if sample is not None:
+        ascending = np.sort((view(sample) if view else sample).T[columns], axis=1)
+        for index, search in enumerate(searches):
+            values = ascending[index // len(levels)]
+            search.narrow(values[~np.isnan(values)], search.level)
+
+    while unsettled := [search for search in searches if not search.is_settled]:
+        room = max(_LEAST_KEPT, _KEPT_VALUES // len(unsettled))
+        brackets = np.array([(each.low, each.high, room / each.inside) for each in unsettled])
+        searched = np.array([search.column for search in unsettled])
+        draws = RandomStream(points.passes)
+        sifted = points.reduce(partial(_sift, view, searched, brackets, draws))
+        for index, search in enumerate(unsettled):
+            search.learn(sifted.counts[index].tolist(), sifted.kept_of(index))
+    found = np.array([search.quantile() for search in searches])
+    return found.reshape(len(columns), len(levels)).T + 0.0  # -0.0 becomes 0.0
 
 
-def weighted_quantile(
-    points: Points, view: Grouped, shape: tuple[int, int], level: Fraction, digits: int = 53
-) -> tuple[Array, Array]:
-    """For each group and column of `shape`, the least values that reach and that pass `level`.
+@dataclass
+class _Search:
+    """For one quantile, which lies between the values at two ranks."""
 
-    `view` gives a block's values, of at most `digits` binary digits, and their groups. Weights
-    are rounded so that their total has about 62 bits. A group with no weight gets NaN.
-    """
+    column: int
+    level: float
+    inside: float
+    """About how many values lie between `low` and `high`."""
+    low: float = -math.inf
+    high: float = math.inf
+    position: float | None = None
+    """Among the values, once those are counted."""
+    values: dict[int, float] = field(default_factory=dict)
+    """By rank."""
 
-    def ranks(totals: Array) -> Array:
-        shares = [level * total for total in totals[:, 0].tolist()]
-        return np.array([[math.ceil(share) - 1, math.floor(share)] for share in shares])
+    @property
+    def is_settled(self) -> bool:
+        return self.position is not None and not self._open_ranks()
 
-    weigh = partial(_weigh, view, points.survey.weight_unit)
-    values, totals = _select(points, weigh, (math.prod(shape), 2), 11 + digits, ranks)
-    values = np.where(totals > 0, values, np.nan) + 0.0
-    return values[:, 0].reshape(shape), values[:, 1].reshape(shape)
+    def quantile(self) -> float:
+        assert self.position is not None
+        below = self.values[math.floor(self.position)]
+        above = self.values[math.ceil(self.position)]
+        return below + (above - below) * (self.position % 1)
+
+    def narrow(self, ascending: Array, level: float) -> None:
+        """From a sample of the values inside, among which the quantile has this `level`."""
+        count = len(ascending)
+        margin = _DEVIATIONS * math.sqrt(count * level * (1 - level)) + _DEVIATIONS
+        first = math.floor(count * level - margin)
+        last = math.ceil(count * level + margin)
+        if first >= 0:
+            self.low = float(ascending[first])
+        if last < count:
+            self.high = float(ascending[last])
+        self.inside *= (min(last, count) - max(first, -1)) / (count + 1)
+
+    def learn(self, counts: Sequence[int], kept: Array) -> None:
+        """From what `sift` found in all rows."""
+        below, to_low, under_high, to_high, present = counts
+        self.position = (present - 1) * self.level
+        inside = under_high - to_low
+        for rank in self._open_ranks():
+            if below <= rank < to_low:
+                self.values[rank] = self.low
+            elif under_high <= rank < to_high:
+                self.values[rank] = self.high
+            elif to_low <= rank < under_high and len(kept) == inside:
+                self.values[rank] = float(np.partition(kept, rank - to_low)[rank - to_low])
+        if self.is_settled:
+            return
+
+        rank = self._open_ranks()[0]
+        if rank < below:
+            self.low, self.high = -math.inf, self.low
+            self.inside = below
+        elif rank >= to_high:
+            self.low, self.high = self.high, math.inf
+            self.inside = present - to_high
+        else:
+            self.inside = inside
+            self.narrow(np.sort(kept), (rank - to_low) / inside)
+
+    def _open_ranks(self) -> list[int]:
+        assert self.position is not None
+        ranks = math.floor(self.position), math.ceil(self.position)
+        return [rank for rank in ranks if rank not in self.values]
 
 
-def _select(
-    points: Points,
-    count: Callable[..., _Counts],
-    shape: tuple[int, int],
-    needed: int,
-    ranks_of: Callable[[Array], Array],
-) -> tuple[Array, Array]:
-    """The values at some ranks of each series, and a column of the series' totals."""
-    prefixes = np.zeros(shape, np.uint64)
-    known = 0
-    while known < needed:
-        bits = min(_bits_per_pass(prefixes.size), 64 - known)
-        counts = points.reduce(partial(count, prefixes, known, bits)).counts
-        counted_as = (prefixes[:, :, None] == prefixes[:, None, :]).argmax(axis=2)
-        running = np.take_along_axis(counts, counted_as[:, :, None], axis=1).cumsum(axis=2)
-        if not known:
-            totals = running[:, :1, -1]
-            ranks = ranks_of(totals)
-        passed = running <= ranks[:, :, None]
-        ranks -= (running * passed).max(axis=2)
-        prefixes = prefixes << np.uint64(bits) | passed.sum(axis=2).astype(np.uint64)
-        known += bits
-    return values_of(prefixes, known), totals
+@dataclass(frozen=True)
+class _Sifted(Totals):
+    """`kept` has a part for each block: values in order of their search, and where each begins."""
+
+    counts: Array
+    kept: list[tuple[Array, Array]]
+
+    def kept_of(self, search: int) -> Array:
+        parts = [values[starts[search] : starts[search + 1]] for values, starts in self.kept]
+        return np.concatenate(parts)
 
 
-def _bits_per_pass(prefixes: int) -> int:
-    """Fewer for many prefixes, since each takes a count for every value of those bits."""
-    if prefixes <= 128:
-        return 12
-    return 9 if prefixes <= 2**15 else 6
-
-
-def _count(
-    view: View | None, columns: Array, prefixes: Array, known: int, bits: int, block: Block
-) -> _Counts:
-    return _Counts(
-        count_digits(view(block.rows) if view else block.rows, columns, prefixes, known, bits)
-    )
-
-
-def _weigh(
-    view: Grouped, unit: float, prefixes: Array, known: int, bits: int, block: Block
-) -> _Counts:
-    values, groups = view(block)
-    return _Counts(weigh_digits(values, groups, block.whole_weights(unit), prefixes, known, bits))
+def _sift(
+    view: View | None, columns: Array, brackets: Array, random: RandomStream, block: Block
+) -> _Sifted:
+    counts = np.zeros((len(columns), 5), np.int64)
+    parts = []
+    for run in runs_in_cache(block.rows):
+        rows = view(block.rows[run]) if view else block.rows[run]
+        draws = random.uniform(len(rows), block.start + run.start)
+        own, kept = sift(rows, columns, brackets, draws)
+        counts += own
+        parts.append(kept)
+    searches, values = np.concatenate(parts).T
+    searches = searches.astype(np.min_scalar_type(len(columns)))  # which NumPy sorts by radix
+    order = np.argsort(searches, kind="stable")
+    starts = np.searchsorted(searches[order], np.arange(len(columns) + 1))
+    return _Sifted(counts, [(values[order], starts)])

@@ -1,6 +1,7 @@
 """Bring rows to the driver: those with the lowest keys. A key is usually random."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -39,21 +40,27 @@ class RowSample:
         )
 
     def merge(self, other: "RowSample") -> "RowSample":
-        keys = np.concatenate([self.keys, other.keys])
-        positions = np.concatenate([self.positions, other.positions])
+        return RowSample.joined([self, other])
+
+    @classmethod
+    def joined(cls, parts: Sequence["RowSample"]) -> "RowSample":
+        keys = np.concatenate([part.keys for part in parts])
+        positions = np.concatenate([part.positions for part in parts])
         order = np.argsort(keys, kind="stable")
         if (np.diff(keys[order]) == 0).any():
             order = np.lexsort((positions, keys))
-        order = order[: self.limit]
-        rows = np.empty((len(order), self.rows.shape[1]), self.rows.dtype)
-        mine = order < len(self.rows)
-        # Both are in order already, so each gives its first rows, and none is copied twice.
-        rows[mine] = self.rows[: mine.sum()]
-        rows[~mine] = other.rows[: (~mine).sum()]
-        weights = np.concatenate([self.weights, other.weights])[order]
-        return RowSample(
-            self.limit, keys=keys[order], positions=positions[order], rows=rows, weights=weights
-        )
+        limit = parts[0].limit
+        order = order[:limit]
+        ranks = np.full(len(keys), limit)
+        ranks[order] = np.arange(len(order))
+        rows = np.empty((len(order), parts[0].rows.shape[1]), parts[0].rows.dtype)
+        # Each part is in order already, so it gives its first rows, and none is copied twice.
+        ends = np.cumsum([len(part.keys) for part in parts])
+        for part, own in zip(parts, np.split(ranks, ends[:-1]), strict=True):
+            taken = own[own < limit]
+            rows[taken] = part.rows[: len(taken)]
+        weights = np.concatenate([part.weights for part in parts])[order]
+        return cls(limit, keys=keys[order], positions=positions[order], rows=rows, weights=weights)
 
     def distinct_rows(self) -> Array:
         """The rows as float64, each value once, where it first occurs."""

@@ -82,6 +82,29 @@ def numbers(column: pa.Array) -> Array:
     return np.from_dlpack(column)
 
 
+def coded(column: pa.Array) -> tuple[Array, pa.Array]:
+    """A code for each cell, and the value of each code, which may be null or never occur."""
+    if not pa.types.is_dictionary(column.type):
+        cells = column if is_text(column.type) else as_text(column)
+        column = cells.dictionary_encode()
+    distinct = column.dictionary
+    codes = column.indices.cast(pa.int32())
+    if codes.null_count:
+        codes = codes.fill_null(len(distinct))
+        distinct = pa.concat_arrays([distinct, pa.nulls(1, distinct.type)])
+    return np.from_dlpack(codes), distinct
+
+
+def text_bytes(column: pa.Array) -> tuple[Array, Array]:
+    """Of plain text or binary: where each cell starts and the last one ends, and the bytes."""
+    is_large = column.type in (pa.large_string(), pa.large_binary())
+    _, starts, data = column.buffers()
+    if not len(column):
+        return np.zeros(1, np.int64), np.empty(0, np.uint8)
+    edges = np.frombuffer(starts, np.int64 if is_large else np.int32)[column.offset :]
+    return edges[: len(column) + 1], np.frombuffer(data or b"", np.uint8)
+
+
 def among(values: Array, wanted: Sequence[float], kind: pa.DataType) -> Array:
     """Which values are `wanted`. They are compared as the `kind` that they were stored in."""
     with np.errstate(over="ignore"):

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dclust.kernels.buffers import Array
+from dclust.kernels.layout import one_hot
 from dclust.sql import terms
 from dclust.tables import text
-from dclust.tables.arrays import as_text, numbers
+from dclust.tables.arrays import as_text, coded, numbers
 from dclust.tables.features import Feature, Locate, Treatment
 
 if TYPE_CHECKING:
@@ -68,16 +69,13 @@ class CategoryFeature(Feature):
         return True
 
     def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
-        coded = as_text(column).dictionary_encode(null_encoding="encode")
-        cells = self.cells(coded.dictionary, self.nulls)
+        codes, distinct = coded(column)
+        cells = self.cells(as_text(distinct), self.nulls)
         known = pa.array(self.levels)
         if self.any_case:
             cells, known = pc.utf8_lower(cells), pc.utf8_lower(known)
-        levels = pc.index_in(cells, known).fill_null(len(self.levels))
-        codes = numbers(coded.indices)
-        out[:] = numbers(levels)[codes] == np.arange(self.width)[:, None]
-        if cells.null_count:
-            out[:, (numbers(cells.is_null()) > 0)[codes]] = np.nan
+        levels = numbers(pc.index_in(cells, known).fill_null(len(self.levels)))
+        one_hot(codes, np.where(numbers(cells.is_null()), np.nan, levels), out)
 
     def decoded(self, values: Array) -> list[Any]:
         return [self.level(index) for index in values.argmax(axis=1)]

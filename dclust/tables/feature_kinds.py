@@ -32,8 +32,11 @@ class ParsedFeature(Feature):
         return {"reading": self.reading, **super().state()}
 
     def _parsed(self, column: pa.Array, locate: Locate) -> Array:
+        reading = self.reading or self.default_reading
+        if reading == "." and not self.nulls and (plain := text.plain_numbers(column)) is not None:
+            return plain
         cells = text.cells(column, self.nulls)
-        values = text.parse(cells, self.reading or self.default_reading)
+        values = text.parse(cells, reading)
         if values.null_count > cells.null_count:
             row = pc.index(pc.and_(cells.is_valid(), values.is_null()), True).as_py()
             raise InputError(
@@ -121,7 +124,15 @@ class PlaceholderFeature(NumberFeature):
 
     def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
         super()._encode(column, out, locate)
-        is_placeholder = among(out[0], self.placeholders, column.type)
+        self._flag(out, column.type)
+
+    def recode(self, earlier: Array, out: Array, stored: pa.DataType) -> None:
+        out[:] = earlier
+        if len(earlier) == 1:
+            self._flag(out, stored)
+
+    def _flag(self, out: Array, stored: pa.DataType) -> None:
+        is_placeholder = among(out[0], self.placeholders, stored)
         out[1] = np.where(np.isnan(out[0]), np.nan, is_placeholder)
         out[0, is_placeholder] = np.nan
 

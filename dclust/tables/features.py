@@ -98,6 +98,10 @@ class Feature(ABC):
         if self.blank_is_no:
             out[np.isnan(out)] = 0
 
+    def recode(self, earlier: Array, out: Array, stored: pa.DataType) -> None:
+        """As `encode`, from the numbers that the column gave before this feature was settled on."""
+        out[:] = np.nan_to_num(earlier) if self.blank_is_no else earlier
+
     @abstractmethod
     def _takes(self, kind: pa.DataType) -> bool: ...
 

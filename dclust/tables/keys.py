@@ -11,9 +11,10 @@ from pandas.util import hash_array
 from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
+from dclust.kernels.texts import hash_cells
 from dclust.options.table import Reading
 from dclust.tables import text
-from dclust.tables.arrays import as_text, is_nested, is_number, is_text, plain, workable
+from dclust.tables.arrays import as_text, is_nested, is_number, is_text, plain, text_bytes, workable
 from dclust.tables.table import Span, Table
 
 
@@ -76,22 +77,23 @@ def as_type(ids: pa.Array, kind: pa.DataType) -> pa.Array:
     return as_text(ids) if kind == pa.string() else ids.cast(workable(ids.type)).cast(kind)
 
 
-def hashes(column: pa.Array | pa.ChunkedArray, *, repeats: bool = True) -> Array:
-    """64 bits for each value, the same in every process. Nulls share one.
-
-    Where there are many `repeats`, it is quicker to hash each distinct value once.
-    """
-    if isinstance(column, pa.Array):
-        column = pa.chunked_array([column])
+def hashes(column: pa.Array | pa.ChunkedArray) -> Array:
+    """64 bits for each value, the same in every process. Nulls share one."""
+    if isinstance(column, pa.ChunkedArray):
+        return np.concatenate([np.empty(0, np.uint64), *map(hashes, column.chunks)])
     values = column.cast(workable(column.type))
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return hash_array(np.asarray(values.fill_null(0)))
-    if not repeats and not values.null_count:
-        return hash_array(values.to_numpy(), categorize=False)
-    coded = values.combine_chunks().dictionary_encode()
-    known = hashes(coded.dictionary, repeats=False)
-    codes = np.asarray(coded.indices.cast("i8").fill_null(-1))
-    return np.append(known, np.uint64(0))[codes]  # a null's code, -1, picks the 0
+    if pa.types.is_temporal(values.type) and not pa.types.is_interval(values.type):
+        return hashes(values.view(f"int{values.type.bit_width}"))
+    if pa.types.is_fixed_size_binary(values.type):
+        values = values.cast(pa.binary())
+    if values.type not in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+        values = as_text(values)
+    hashed = hash_cells(*text_bytes(values))
+    if values.null_count:
+        hashed[np.asarray(values.is_null())] = 0
+    return hashed
 
 
 def shares_of(hashed: Array, count: int) -> Array:

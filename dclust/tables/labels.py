@@ -1,10 +1,8 @@
 """Write a span's labels beside its ids."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -28,6 +26,7 @@ _OWN_COLUMNS = (
     "membership",
     "kind",
 )
+_BYTES_AT_ONCE = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,22 @@ class Ids:
             raise InputError(f"Column {self.column!r} is {self.type}, but was {kind} at first.")
         return Ids(self.column, kind, first_row)
 
-    def read(self, span: Span) -> pa.ChunkedArray:
+    def runs(self, span: Span, *, keep: bool = False) -> Iterator[pa.ChunkedArray]:
+        """The span's ids in order, only so many at a time as are easily held however long."""
         if self.column is None:
-            return pa.chunked_array([arrow(self.first_row + span.row_numbers())])
-        return pa.chunked_array(map(self._cast, span.batches([self.column])), self.type)
+            yield pa.chunked_array([arrow(self.first_row + span.row_numbers())])
+            return
+        chunks = []
+        size = 0
+        for batch in span.batches([self.column], keep=keep):
+            chunks.append(self._cast(batch))
+            size += chunks[-1].nbytes
+            if size > _BYTES_AT_ONCE:
+                yield pa.chunked_array(chunks, self.type)
+                chunks = []
+                size = 0
+        if chunks:
+            yield pa.chunked_array(chunks, self.type)
 
     def _cast(self, batch: Batch) -> pa.Array:
         ids = batch.columns.column(self.column)
@@ -81,12 +92,18 @@ class Ids:
             ) from None
 
 
-def write_labels(file: Location, columns: Mapping[str, Any]) -> None:
-    """Write one file of labels. `columns` are Arrow or NumPy arrays, the ids first."""
-    arrays = [arrow(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
-    table = pa.Table.from_arrays(arrays, list(columns))
-    floats = {field.name for field in table.schema if pa.types.is_floating(field.type)}
-    compression = {name: "none" if name in floats else "snappy" for name in columns}
-    repetitive = [name for name in list(columns)[1:] if name not in floats]
-    with file.writing() as stream:
-        pq.write_table(table, stream, use_dictionary=repetitive, compression=compression)
+def write_labels(file: Location, parts: Iterable[pa.Table]) -> None:
+    """Write one file of labels, with the ids first, from at least one run of rows."""
+    parts = iter(parts)
+    part = next(parts)
+    schema = part.schema
+    floats = {each.name for each in schema if pa.types.is_floating(each.type)}
+    compression = {name: "none" if name in floats else "snappy" for name in schema.names}
+    repetitive = [name for name in schema.names[1:] if name not in floats]
+    with (
+        file.writing() as stream,
+        pq.ParquetWriter(stream, schema, use_dictionary=repetitive, compression=compression) as out,
+    ):
+        out.write_table(part)
+        for part in parts:
+            out.write_table(part)

@@ -28,6 +28,7 @@ def open_table(snapshot: Snapshot, reading: Reading) -> Table:
 
     for rule in filters.rules:
         table.schema.names.require(rule.column)
+    table.expect_rereading()
     groups = [len(view.group_rows) if view.filters else 0 for view in views]
     counts = map_by_part("count", FragmentView.count, views, groups)
     views = [

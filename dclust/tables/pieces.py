@@ -1,15 +1,16 @@
 """Read a span of a table as rows of numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
-from dclust.engine.blocks import Origin
+from dclust.engine.blocks import Contents, Origin
 from dclust.engine.survey import describe
 from dclust.errors import InputError
-from dclust.kernels.buffers import Array, aligned, frozen
-from dclust.kernels.layout import into_rows
+from dclust.kernels.buffers import Array, aligned
+from dclust.kernels.layout import into_rows, runs_in_cache
 from dclust.limits import LARGEST_WEIGHT
 from dclust.tables.features import Feature, check_values, optional_columns, starts, widths
 from dclust.tables.inference.roles import Roles
@@ -18,17 +19,39 @@ from dclust.tables.table import Batch, Span, Table
 
 
 @dataclass(frozen=True)
+class Originals:
+    """The rows of a span, as they were read, that its prepared rows cannot bring back."""
+
+    kept: Array | None
+    """Which rows of the span were not dropped. None if all."""
+    dropped: Array
+    lost: Array
+    """The positions, among the kept rows, of those that were filled in, clipped or projected."""
+    values: Array
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in vars(self).values() if part is not None)
+
+    def with_gaps(self) -> tuple[Array, Array]:
+        """The positions in the span of all rows that may lack a value, and those rows."""
+        if self.kept is None:
+            return self.lost, self.values
+        positions = [np.flatnonzero(self.kept)[self.lost], np.flatnonzero(~self.kept)]
+        return np.concatenate(positions), np.concatenate([self.values, self.dropped])
+
+
+@dataclass(frozen=True)
 class Rows:
-    """The rows of a span as numbers, and what became of those that lack a value."""
+    """The rows of a span as numbers."""
 
     values: Array
     weights: Array | None
-    missing: Array | None = None
-    """For every row of the span, which features it lacks. None if no row lacks any."""
-    kept: Array | None = None
-    """Which rows of the span are here. None if all are."""
-    raw: Array | None = None
-    """The values as they were in the files."""
+    originals: Originals
+
+    @property
+    def kept(self) -> Array | None:
+        return self.originals.kept
 
 
 @dataclass(frozen=True)
@@ -47,28 +70,59 @@ class FeaturePiece:
     origin = Origin.STORED
     labels = None
 
-    def read(self) -> tuple[Array, Array | None]:
-        rows = self.read_rows()
-        return rows.values, rows.weights
+    def read(self) -> Contents:
+        return _as_contents(self.read_rows())
 
     def read_rows(self) -> Rows:
         values, weights, has_missing = self._read_columns()
-        missing = kept = None
-        if has_missing:
-            missing = np.logical_or.reduceat(np.isnan(values), starts(self.features), axis=1)
-            if self.missing == "drop":
-                needed = values[:, ~optional_columns(self.features)]
-                kept = np.logical_not(np.isnan(needed).any(axis=1))
-                values = values[kept]
-                if weights is not None:
-                    weights = weights[kept]
-        prepared = self.preparation.apply(values, has_missing) if self.preparation else values
-        return Rows(frozen(prepared), weights, missing=missing, kept=kept, raw=values)
+        return self._prepared(self._whole(values, weights, has_missing), has_missing)
+
+    def prepared_from(self, has_missing: bool, raw: Contents) -> Contents:
+        """What `read` gives, from what it gives without the preparation."""
+        if not isinstance(raw.aside, Originals):
+            return self.read()
+        return _as_contents(self._prepared(Rows(raw.rows, raw.weights, raw.aside), has_missing))
+
+    def recoded_from(
+        self, earlier: Sequence[Feature], stored: Sequence[pa.DataType], raw: Contents
+    ) -> Contents:
+        """What `read` gives, from every row under `earlier` features, which these were made from.
+
+        `stored` has the type of each of these features' columns in the files.
+        """
+        values = aligned((len(raw.rows), sum(widths(self.features))), self.dtype)
+        before = _places(earlier)
+        now = _places(self.features)
+        for run in runs_in_cache(raw.rows):
+            for feature, kind in zip(self.features, stored, strict=True):
+                numbers = raw.rows[run, before[feature.name]]
+                feature.recode(numbers.T, values[run, now[feature.name]].T, kind)
+        is_missing = np.isnan(values).any(axis=0)
+        if self.missing == "error" and (is_missing & ~optional_columns(self.features)).any():
+            return self.read()  # which refuses them, and knows where they are
+        return _as_contents(self._whole(values, raw.weights, bool(is_missing.any())))
+
+    def _whole(self, values: Array, weights: Array | None, has_missing: bool) -> Rows:
+        """Without the rows that lack a value, if those are to be dropped."""
+        no_rows = values[:0].copy()
+        originals = Originals(kept=None, dropped=no_rows, lost=np.empty(0, int), values=no_rows)
+        if not has_missing or self.missing != "drop":
+            return Rows(values, weights, originals)
+        kept = np.logical_not(np.isnan(values)[:, ~optional_columns(self.features)].any(axis=1))
+        originals = replace(originals, kept=kept, dropped=values[~kept])
+        return Rows(values[kept], None if weights is None else weights[kept], originals)
+
+    def _prepared(self, raw: Rows, has_missing: bool) -> Rows:
+        if self.preparation is None:
+            return raw
+        values, lost, as_read = self.preparation.apply(raw.values, has_missing)
+        originals = replace(raw.originals, lost=np.flatnonzero(lost), values=as_read)
+        return Rows(values, raw.weights, originals)
 
     def _read_columns(self) -> tuple[Array, Array | None, bool]:
         """The rows, their weights, and whether any value is missing."""
         by_name = {feature.name: feature for feature in self.features}
-        firsts = dict(zip(by_name, starts(self.features).tolist(), strict=True))
+        places = _places(self.features)
         wanted = [*by_name, self.weight.name] if self.weight else [*by_name]
 
         rows = aligned((self.span.rows, sum(widths(self.features))), self.dtype)
@@ -84,11 +138,23 @@ class FeaturePiece:
                 has_missing |= check_values(
                     columns.T, features, batch.locate, missing_allowed=allowed
                 )
-                targets = [firsts[f.name] + index for f in features for index in range(f.width)]
+                targets = [
+                    places[f.name].start + index for f in features for index in range(f.width)
+                ]
                 into_rows(columns, np.array(targets), rows[here])
             if weights is not None and self.weight and self.weight.name in names:
                 weights[here] = _weights(self.weight, batch)
         return rows, weights, has_missing
+
+
+def _as_contents(rows: Rows) -> Contents:
+    return Contents(rows.values, rows.weights, aside=rows.originals)
+
+
+def _places(features: Sequence[Feature]) -> dict[str, slice]:
+    """Each feature's columns among them all."""
+    pairs = zip(features, starts(features).tolist(), strict=True)
+    return {feature.name: slice(first, first + feature.width) for feature, first in pairs}
 
 
 def feature_pieces(
@@ -120,9 +186,8 @@ def float_type(table: Table, features: Sequence[Feature]) -> str:
 def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:
     """The features' numbers, transposed: a line for each of their columns."""
     columns = np.empty((sum(widths(features)), len(batch.columns)), dtype)
-    for feature, first in zip(features, starts(features), strict=True):
-        column = batch.columns.column(feature.name)
-        feature.encode(column, columns[first : first + feature.width], batch.locate)
+    for feature, place in zip(features, _places(features).values(), strict=True):
+        feature.encode(batch.columns.column(feature.name), columns[place], batch.locate)
     return columns
 
 

@@ -1,5 +1,6 @@
 """Count the rows whose id has occurred before."""
 
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -7,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dclust.engine.tasks import map_in_shares
+from dclust.engine import tasks
+from dclust.engine.summaries import merged
 from dclust.kernels.buffers import Array
-from dclust.tables.arrays import is_nested, numbers, workable
+from dclust.tables.arrays import is_nested, numbers
 from dclust.tables.keys import hashes
 from dclust.tables.labels import Ids
 from dclust.tables.table import Span, Table
@@ -17,46 +19,55 @@ from dclust.tables.table import Span, Table
 MOST_COMPARED = 10_000_000
 
 
-def repeated_ids(table: Table, ids: Ids) -> int:
-    """How many rows have the id of an earlier one.
-
-    Exact up to `MOST_COMPARED` rows. Above, that many ids are sampled by hash, and scaled up.
-    """
+def compared_share(ids: Ids, rows: int) -> float:
+    """All ids are compared up to `MOST_COMPARED` rows. Above, that many are sampled by hash."""
     if ids.column is None or is_nested(ids.type):
         return 0
-    spans = table.spans(16)
-    if pa.types.is_integer(ids.type) and _always_rise(ids, spans):
-        return 0
-    share = min(1.0, MOST_COMPARED / table.rows)
-    hashed = np.concatenate(map_in_shares("ids", partial(_sampled_hashes, ids, share), spans))
-    hashed.sort()
-    repeats = int((hashed[1:] == hashed[:-1]).sum())
-    return round(repeats / share)
+    return min(1.0, MOST_COMPARED / rows)
 
 
-def names_every_row(table: Table, ids: Ids) -> bool:
-    """Whether no id is missing and none repeats."""
-    lacking = map_in_shares("ids", partial(_lacks_an_id, ids), table.spans(16))
-    return not any(lacking) and not repeated_ids(table, ids)
+@dataclass(frozen=True)
+class SeenIds:
+    """A `share` of the ids as 64 bits each, in sorted runs, and how many rows have no id."""
+
+    share: float
+    runs: list[Array]
+    lacking: int
+
+    @classmethod
+    def of(cls, ids: pa.ChunkedArray, share: float) -> "SeenIds":
+        if not share:
+            return cls(share, [], lacking=0)
+        present = ids.drop_null()
+        if share == 1 and pa.types.is_integer(ids.type):  # these often come in order
+            keys = numbers(present.combine_chunks()).astype(np.uint64)
+        else:
+            keys = hashes(present)
+        if share < 1:
+            keys = keys[keys < share * 2**64]
+        keys.sort()
+        lacking = pc.sum(pc.is_null(ids, nan_is_null=True)).as_py() or 0
+        return cls(share, [keys] if len(keys) else [], lacking)
+
+    def merge(self, other: "SeenIds") -> "SeenIds":
+        return SeenIds(self.share, self.runs + other.runs, self.lacking + other.lacking)
+
+    def repeats(self) -> int:
+        """How many rows have the id of an earlier one."""
+        runs = sorted(self.runs, key=lambda run: run[0])
+        if any(first[-1] >= second[0] for first, second in pairwise(runs)):
+            runs = [np.concatenate(runs)]
+            runs[0].sort()
+        repeats = sum(np.count_nonzero(run[1:] == run[:-1]) for run in runs)
+        return round(repeats / self.share) if repeats else 0
 
 
-def _lacks_an_id(ids: Ids, span: Span) -> bool:
-    return bool(pc.any(pc.is_null(ids.read(span), nan_is_null=True)).as_py())
+def seen_ids(table: Table, ids: Ids) -> SeenIds:
+    """For a column that may yet become the id."""
+    table.expect_rereading()
+    see = partial(_seen_in, ids, compared_share(ids, table.rows))
+    return merged(*tasks.map_in_shares("ids", see, table.spans(16)))
 
 
-def _always_rise(ids: Ids, spans: list[Span]) -> bool:
-    ends = map_in_shares("order", partial(_ends_if_rising, ids), spans)
-    return all(ends) and all(last < first for (_, last), (first, _) in pairwise(ends))
-
-
-def _ends_if_rising(ids: Ids, span: Span) -> tuple[int, ...]:
-    """A span's first and last id if each is above the one before, and else nothing."""
-    column = ids.read(span).combine_chunks()
-    values = numbers(column)
-    rising = not column.null_count and (values[1:] > values[:-1]).all()
-    return (int(values[0]), int(values[-1])) if rising else ()
-
-
-def _sampled_hashes(ids: Ids, share: float, span: Span) -> Array:
-    hashed = hashes(ids.read(span).cast(workable(ids.type)).drop_null(), repeats=False)
-    return hashed if share == 1 else hashed[hashed < share * 2**64]
+def _seen_in(ids: Ids, share: float, span: Span) -> SeenIds:
+    return merged(*(SeenIds.of(run, share) for run in ids.runs(span, keep=True)))

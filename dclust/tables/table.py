@@ -61,10 +61,17 @@ class Span:
     def rows(self) -> int:
         return sum(part.rows for part in self.ranges)
 
-    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+    @property
+    def file_starts(self) -> list[int]:
+        """The positions of those of its rows that are the first of a file."""
+        firsts = accumulate((part.rows for part in self.ranges), initial=self.start)
+        return [first for first, part in zip(firsts, self.ranges, strict=False) if not part.start]
+
+    def batches(self, columns: Sequence[str], *, keep: bool = False) -> Iterator[Batch]:
+        """With `keep`, they are put by for a later read. See `Table.expect_rereading`."""
         offset = 0
         for part in self.ranges:
-            for first, batch, locate in part.view.batches(columns, part.start, part.stop):
+            for first, batch, locate in part.view.batches(columns, part.start, part.stop, keep):
                 yield Batch(batch, locate, offset + first - part.start)
             offset += part.rows
 
@@ -110,10 +117,11 @@ class Table:
     def rows(self) -> int:
         return sum(view.rows for view in self.views)
 
-    @property
-    def file_starts(self) -> list[int]:
-        """The position of each file's first row."""
-        return list(accumulate((view.rows for view in self.views[:-1]), initial=0))
+    def expect_rereading(self) -> None:
+        """Before tasks read with `keep`."""
+        for stash in {view.fragment.stash for view in self.views}:
+            if stash:
+                stash.open_on_workers()
 
     def whole(self) -> Span:
         """All rows as one span."""
@@ -124,7 +132,8 @@ class Table:
     def head(self, rows: int) -> Span:
         """The first rows as one span."""
         ranges = []
-        for part, start in zip(self.whole().ranges, self.file_starts, strict=True):
+        whole = self.whole()
+        for part, start in zip(whole.ranges, whole.file_starts, strict=True):
             if start < rows:
                 ranges.append(replace(part, stop=min(part.stop, rows - start)))
         return Span(number=0, start=0, ranges=tuple(ranges))

@@ -6,13 +6,14 @@ A *reading* is a decimal mark ("." or ","), an order of a date's parts ("ymd", "
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dclust.errors import InputError
-from dclust.tables.arrays import as_text
+from dclust.kernels.buffers import Array
+from dclust.tables.arrays import arrow, as_text, numbers, text_bytes
 
 MARKS = (".", ",")
 DATE_ORDERS = ("ymd", "dmy", "mdy")
@@ -31,6 +32,9 @@ _NUMBER = (
     r"|inf|infinity)$"
 )
 """G stands for a mark between groups of digits, and D for the decimal mark."""
+_WITHOUT_WORDS = rf"(?i)^(?:[^a-z@:]|{CURRENCY}|e|true|false|inf|infinity)*$"
+"""One quick test that every number passes, and that most other text fails."""
+_FEW = 16
 _PLAIN_NUMBER = re.compile(r"[+-]?\d{1,99}(\.\d*|,(\d\d?|\d{4,}))?([eE][+-]?\d\d?)?")
 _ROUNDED_ID = r"^\s*\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)\s*$"
 """Spreadsheets write numbers so from 12 digits on."""
@@ -54,6 +58,9 @@ def null_values(nulls: Sequence[str]) -> tuple[float, ...]:
 
 def require_whole_ids(ids: pa.Array, name: str) -> None:
     """Refuse ids that a spreadsheet took for numbers and rounded, so that different ones merge."""
+    edges, data = text_bytes(ids)
+    if not (data[edges[0] : edges[-1]] == ord("+")).any():
+        return
     suspects = ids.filter(pc.match_substring(ids, "+"))
     rounded = suspects.filter(pc.match_substring_regex(suspects, _ROUNDED_ID))
     if len(rounded):
@@ -82,10 +89,36 @@ def parse(text: pa.Array, reading: str) -> pa.Array:
         return days(pc.strptime(text, reading, "s", error_is_null=True))
     order = reading.removeprefix("short ")
     year, month, day = (f"\\{order.index(part) + 1}" for part in "ymd")
-    iso = pc.replace_substring_regex(_only(text, _DATE), _DATE, f"{year}-{month}-{day}")
+    text = _only(text, _DATE)
+    if text.null_count == len(text):
+        return pa.nulls(len(text), pa.float64())
+    iso = pc.replace_substring_regex(text, _DATE, f"{year}-{month}-{day}")
     if reading != "ymd":  # two digits mean 1969 to 2068, as for strptime
         iso = _rewritten(iso, (r"^(69|[7-9]\d)-", r"19\1-"), (r"^(\d\d)-", r"20\1-"))
     return days(pc.strptime(_only(iso, r"^\d{4}-"), "%Y-%m-%d", "s", error_is_null=True))
+
+
+def plain_numbers(column: pa.Array) -> Array | None:
+    """The values, with NaN for an empty cell, if Arrow can read every other cell as it stands."""
+    column = column.cast(pa.string())
+    is_filled = np.diff(text_bytes(column)[0]) > 0
+    if is_filled.all():
+        cast = _cast(column)
+        return None if cast is None else numbers(cast)
+    cast = _cast(column.filter(arrow(is_filled)))
+    if cast is None:
+        return None
+    values = np.full(len(column), np.nan)
+    values[is_filled] = numbers(cast)
+    return values
+
+
+def _cast(text: pa.Array) -> pa.Array | None:
+    try:
+        text[:_FEW].cast(pa.float64())  # Arrow would word an error for every cell that fails
+        return text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
 
 
 def days(moments: pa.Array) -> pa.Array:
@@ -93,9 +126,11 @@ def days(moments: pa.Array) -> pa.Array:
 
 
 def _numbers(text: pa.Array, mark: str) -> pa.Array:
-    if mark == ".":
-        with suppress(pa.ArrowInvalid):
-            return text.cast(pa.float64())
+    if mark == "." and (cast := _cast(text)) is not None:
+        return cast
+    text = _only(text, _WITHOUT_WORDS)
+    if text.null_count == len(text):
+        return pa.nulls(len(text), pa.float64())
     bare = _rewritten(
         pc.utf8_normalize(text, "NFKC"),  # full-width digits
         (r"(?i)^true$", "1"),

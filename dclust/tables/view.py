@@ -100,15 +100,15 @@ class FragmentView:
         )
 
     def batches(
-        self, columns: Sequence[str], start: int, stop: int
+        self, columns: Sequence[str], start: int, stop: int, keep: bool = False
     ) -> Iterator[tuple[int, pa.RecordBatch, Locate]]:
         """Rows start..stop, some rows of some columns at a time, each with its first row."""
         if not self.filters:
-            for at, batch in self._unfiltered(columns, start, stop):
+            for at, batch in self._unfiltered(columns, start, stop, keep):
                 yield at, batch, partial(self._locate, range(at, at + len(batch)))
             return
         for group, first, stored in self._passing_rows(start, stop):
-            for at, batch in self._unfiltered(columns, *self._bounds(group)):
+            for at, batch in self._unfiltered(columns, *self._bounds(group), keep):
                 begin, end = np.searchsorted(stored, [at, at + len(batch)]).tolist()
                 if begin < end:
                     rows = stored[begin:end]
@@ -150,7 +150,7 @@ class FragmentView:
         low, high = self._bounds(group)
         failing, lacking = np.zeros((2, high - low), bool)
         for rule in self.filters:
-            for at, batch in self._unfiltered([rule.column], low, high):
+            for at, batch in self._unfiltered([rule.column], low, high, keep=True):
                 here = slice(at - low, at - low + len(batch))
                 verdicts = rule.verdicts(batch.column(0))
                 failing[here] |= ~np.asarray(verdicts.fill_null(True))
@@ -158,14 +158,14 @@ class FragmentView:
         return failing, lacking
 
     def _unfiltered(
-        self, columns: Sequence[str], start: int, stop: int
+        self, columns: Sequence[str], start: int, stop: int, keep: bool
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         in_file = set(self.fragment.schema.names)
         own = {name: self._names.find(name) for name in columns}
         # From the file's name for a column to the table's.
         stored = {here: name for name, here in own.items() if here is not None and here in in_file}
         if stored:
-            for at, batch in self.fragment.batches(list(stored), start, stop):
+            for at, batch in self.fragment.read(list(stored), start, stop, keep):
                 batch = batch.select([name for name in batch.schema.names if name in stored])
                 yield at, batch.rename_columns([stored[name] for name in batch.schema.names])
         others = [name for name in columns if name not in stored.values()]

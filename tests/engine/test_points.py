@@ -9,7 +9,8 @@ from dask.callbacks import Callback
 
 import dclust
 from dclust.engine import memory, placement
-from dclust.engine.blocks import ArrayPiece, Held, Memo, Origin
+from dclust.engine.blocks import ArrayPiece, Memo, Origin
+from dclust.engine.held import Held
 from dclust.engine.inputs import as_points
 from tests.samples import blobs, column, in_parts, split
 

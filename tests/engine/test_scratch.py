@@ -32,8 +32,8 @@ def spills(monkeypatch):
     """The sizes of the arrays that went to scratch."""
     sizes, spill = [], scratch.ScratchArray.__init__
 
-    def counted(self, array, run):
-        spill(self, array, run)
+    def counted(self, array, *place):
+        spill(self, array, *place)
         sizes.append(array.nbytes)
 
     monkeypatch.setattr(scratch.ScratchArray, "__init__", counted)

@@ -2,16 +2,23 @@ import numpy as np
 import pytest
 
 from dclust.kernels import logarithms
+from dclust.kernels.layout import in_columns
 
 RNG = np.random.default_rng(0)
 SIZES = np.concatenate([[0], 10 ** RNG.uniform(-300, 200, 3000), RNG.uniform(0, 20, 3000)])
 VALUES = SIZES * RNG.choice([-1, 1], len(SIZES))
 
 
+def asinh(values):
+    rows = in_columns(values.reshape(-1, 1))
+    logarithms.bend(rows, np.ones(1))
+    return rows.reshape(values.shape)
+
+
 @pytest.mark.parametrize(
     ("own", "inverse", "library"),
     [
-        (logarithms.asinh, logarithms.sinh, np.arcsinh),
+        (asinh, logarithms.sinh, np.arcsinh),
         (logarithms.signed_log1p, logarithms.signed_expm1, np.log1p),
     ],
 )

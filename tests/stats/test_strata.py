@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from dclust.engine.inputs import as_points
 from dclust.engine.summaries import merged
 from dclust.stats.by_label import ExactTotals
-from dclust.stats.quantiles import weighted_quantile
 from dclust.stats.strata import Strata
+from dclust.stats.weighted_quantiles import weighted_quantile
 from tests import twins
 from tests.samples import awkward_rows, in_parts
 

@@ -25,7 +25,7 @@ from dclust.methods.result import FitResult, last_cost
 from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.seeding.cover import Cover
 from dclust.methods.seeding.named import Init
-from dclust.stats.quantiles import weighted_quantile
+from dclust.stats.weighted_quantiles import weighted_quantile
 
 _SAMPLE_ROWS = 50_000
 _WILD = 10

@@ -29,7 +29,7 @@ from dclust.methods.seeding.coreset import plain_sample
 from dclust.methods.seeding.cover import Cover
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
 from dclust.sql import terms
-from dclust.stats.quantiles import weighted_quantile
+from dclust.stats.weighted_quantiles import weighted_quantile
 
 _MOST_SEARCHES = 5
 _SEEDING_ROWS = 10_000

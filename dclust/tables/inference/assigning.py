@@ -24,7 +24,7 @@ from dclust.tables.inference.reasons import NAMED_KEY, OUTCOME, PADDED_CODES
 from dclust.tables.inference.roles import Roles, given_by
 from dclust.tables.inference.suspects import Suspicion, suspicions
 from dclust.tables.labels import Ids
-from dclust.tables.repeats import names_every_row, repeated_ids
+from dclust.tables.repeats import seen_ids
 from dclust.tables.schema import Schema
 from dclust.tables.table import Table
 
@@ -49,15 +49,16 @@ def with_key_as_id(table: Table, roles: Roles) -> Roles:
     keys = [n for n in table.schema.columns if n in roles.keys and not is_private_name(n)]
     if not keys or roles.id_is_given:
         return roles
-    if known and repeated_ids(table, roles.ids) < table.rows / 2:
+    if known and seen_ids(table, roles.ids).repeats() < table.rows / 2:
         return roles
     for name in keys[:_MOST_KEYS_TRIED]:
         column = table.schema[name]
         if column.absent_from or (column.has(is_text) and column.has(is_number)):
             continue
-        evidence = gather(table, [name] if column.untyped else [], Reading())
+        evidence = gather(table, (), Reading(), ids=[name])
         ids = Ids.of(table.schema, name, evidence.get(name))
-        if names_every_row(table, ids):
+        seen = seen_ids(table, ids)
+        if not seen.lacking and not seen.repeats():
             left_out = {other: why for other, why in roles.left_out.items() if other != name}
             if known:
                 left_out[known] = _LIKE_AN_ID
@@ -171,8 +172,6 @@ class _Assigner:
 
     def _evidence(self, candidates: Sequence[str]) -> dict[str, Evidence]:
         judged = list(filter(None, (self._choice.weight,)))
-        if self._id and self._table.schema[self._id].untyped:
-            judged.append(self._id)
         counted = []
         for name in candidates:
             column = self._table.schema[name]
@@ -186,7 +185,7 @@ class _Assigner:
                 judged.append(name)
             elif self._choice.text and column.has(is_text):
                 counted.append(name)
-        return gather(self._table, judged, self._options, counted)
+        return gather(self._table, judged, self._options, counted, [self._id] if self._id else [])
 
     def _verdict(self, name: str, judge: Judge, found: Evidence) -> Feature | str:
         if held := self._held(name):

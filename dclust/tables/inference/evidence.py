@@ -1,22 +1,29 @@
 """One look at the columns whose type does not say what they are: text, codes and lists."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import combinations
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dclust.engine import tasks
+from dclust.kernels import texts
+from dclust.kernels.buffers import Array
+from dclust.kernels.by_label import count_labels
 from dclust.limits import MOST_COUNTED_LEVELS
 from dclust.options.table import Reading
 from dclust.tables import text
-from dclust.tables.arrays import as_text, is_number_list, is_text
+from dclust.tables.arrays import arrow, as_text, coded, is_number_list, is_text, text_bytes
 from dclust.tables.categories import CategoryFeature
 from dclust.tables.table import Batch, Span, Table
 
+_FEW = 16
+_NOT_ZERO = re.compile(rb"[1-9]")
 _CODE = r"^0\d{3,}$"
 _EITHER_CENTURY = r"^\d\d?[-/.]\d\d?[-/.](5\d|6[0-8])([ T]|$)"
 """Such a year would be read as 2050 to 2068, but is more likely that of a birth."""
@@ -56,6 +63,13 @@ class Evidence:
     has_padded_code: bool = False
     """Whether a cell is like 02134, and so too long for a padded month or hour."""
     either_century: Example | None = None
+    is_counted: bool = True
+    """Whether `levels` has every row. Runs of plain numbers are passed over."""
+
+    @property
+    def lacks_levels(self) -> bool:
+        """Whether they may yet be asked for, as not every cell is a number."""
+        return not self.is_counted and self.levels is not None and "." in self.misfits
 
     def add(self, later: "Evidence") -> None:
         self.filled += later.filled
@@ -70,49 +84,138 @@ class Evidence:
         self.levels = _together(self.levels, later.levels)
         self.lengths = set(sorted(self.lengths | later.lengths)[:2])
         self.plain_integers &= later.plain_integers
+        self.is_counted &= later.is_counted
         self.zero_padded |= later.zero_padded
         self.has_padded_code |= later.has_padded_code
         self.either_century = self.either_century or later.either_century
 
 
+Witness = Callable[[pa.Array, Batch, Reading], Evidence]
+"""Gives the evidence of one column in a batch."""
+
+
 def gather(
-    table: Table, names: Sequence[str], options: Reading, counted: Sequence[str] = ()
+    table: Table,
+    names: Sequence[str],
+    options: Reading,
+    counted: Sequence[str] = (),
+    ids: Sequence[str] = (),
 ) -> dict[str, Evidence]:
     """Evidence for each column. It is empty for those whose type says all, which are not read.
 
-    Of the `counted` columns, whatever their type, it has only the levels, which is much quicker.
+    Of the `counted` columns, whatever their type, it has only the levels, and of the `ids` only
+    whether they are plain integers. Both are much quicker.
     """
 
     def unsure(kind: pa.DataType) -> bool:
         return is_text(kind) or (is_number_list(kind) and not pa.types.is_fixed_size_list(kind))
 
-    found = {name: Evidence() for name in (*names, *counted)}
-    judged = [name for name in names if table.schema[name].has(unsure)]
-    if judged or counted:
-        look = partial(_look, judged, counted, options)
-        spans = table.spans(8 * (len(judged) + len(counted)))
-        for part in tasks.map_in_shares("evidence", look, spans):
-            for name, evidence in part.items():
-                found[name].add(evidence)
+    witnesses: dict[str, Witness] = {name: _of_ids for name in ids if table.schema[name].untyped}
+    for name in names:
+        if table.schema[name].has(unsure):
+            witnesses[name] = _of_untyped if table.schema[name].untyped else _of_cells
+    witnesses |= dict.fromkeys(counted, _of_levels)
+
+    found = {name: Evidence() for name in (*ids, *names, *counted)}
+    if not witnesses:
+        return found
+    table.expect_rereading()
+    look = partial(_look, witnesses, options)
+    for part in tasks.map_in_shares("evidence", look, table.spans(8 * len(witnesses))):
+        for name, evidence in part.items():
+            found[name].add(evidence)
+
+    uncounted = [name for name, evidence in found.items() if evidence.lacks_levels]
+    if uncounted:
+        for name, evidence in gather(table, (), options, counted=uncounted).items():
+            found[name].levels = evidence.levels
     return found
 
 
-def _look(
-    judged: Sequence[str], counted: Sequence[str], options: Reading, span: Span
-) -> dict[str, Evidence]:
-    found = {name: Evidence() for name in (*judged, *counted)}
-    for batch in span.batches(list(found)):
+def _look(witnesses: Mapping[str, Witness], options: Reading, span: Span) -> dict[str, Evidence]:
+    found = {name: Evidence() for name in witnesses}
+    for batch in span.batches(list(found), keep=True):
         for name, column in zip(batch.names, batch.columns.columns, strict=True):
-            if name in counted:
-                if found[name].levels is not None:
-                    distinct, repeats = pc.value_counts(as_text(column)).flatten()
-                    found[name].add(Evidence(levels=_levels(distinct, repeats, options)))
-            elif is_text(column.type):
-                found[name].add(_of_text(column.cast(pa.string()), batch, options))
-            elif is_number_list(column.type):
-                lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
-                found[name].add(Evidence(lengths=set(lengths)))
+            if witnesses[name] is not _of_levels or found[name].levels is not None:
+                found[name].add(witnesses[name](column, batch, options))
+        if all(each is _of_levels and found[n].levels is None for n, each in witnesses.items()):
+            break
     return found
+
+
+def _of_levels(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
+    codes, distinct = coded(column)
+    repeats = count_labels(codes, len(distinct))
+    occurring = np.flatnonzero(repeats)
+    distinct = as_text(distinct.take(arrow(occurring)))
+    return Evidence(levels=_levels(distinct, arrow(repeats[occurring]), options))
+
+
+def _of_ids(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
+    return Evidence(plain_integers=not is_text(column.type) or _are_integers(_forms(column)))
+
+
+def _of_cells(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
+    if is_text(column.type):
+        return _of_text(column.cast(pa.string()), batch, options)
+    if is_number_list(column.type):
+        lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
+        return Evidence(lengths=set(lengths))
+    return Evidence()
+
+
+def _of_untyped(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
+    """Most such columns are numbers as programs write them, which one scan of the bytes shows."""
+    if not is_text(column.type):
+        return _of_cells(column, batch, options)
+    cells = column.cast(pa.string())
+    as_written = forms = _forms(cells)
+    if forms is None or options.nulls:
+        if _forms(text.cells(cells[:_FEW], options.nulls)) is None:
+            return _of_cells(column, batch, options)
+        cells = text.cells(cells, options.nulls)
+        forms = _forms(cells)
+    dates = options.date_format
+    if forms is None or (dates and text.parse(cells, dates).null_count < len(cells)):
+        return _of_cells(column, batch, options)
+    return replace(
+        _of_numbers(cells, forms, batch, dates), plain_integers=_are_integers(as_written)
+    )
+
+
+def _forms(cells: pa.Array) -> Array | None:
+    cells = cells.cast(pa.string())
+    return texts.number_forms(*text_bytes(cells.fill_null("") if cells.null_count else cells))
+
+
+def _are_integers(forms: Array | None) -> bool:
+    return forms is not None and bool((forms <= texts.INTEGER).all())
+
+
+def _of_numbers(cells: pa.Array, forms: Array, batch: Batch, date_format: str | None) -> Evidence:
+    """All that `_of_text` would find and a judge could ask, but for the levels."""
+
+    def example(where: Array) -> Example:
+        row = int(where.argmax())
+        return Example(cells[row].as_py(), batch.locate(row))
+
+    evidence = Evidence(filled=int(np.count_nonzero(forms)), is_counted=False)
+    if not evidence.filled:
+        return evidence
+    needs_point = forms == texts.FRACTION
+    is_in_doubt = forms == texts.FRACTION_OR_THOUSANDS
+    evidence.fits["."] = evidence.filled
+    evidence.fits[","] = evidence.filled - int(np.count_nonzero(needs_point))
+    date_readings = [date_format] if date_format else text.DATE_ORDERS
+    evidence.misfits = dict.fromkeys(date_readings, example(forms != texts.EMPTY))
+    if needs_point.any():
+        evidence.misfits[","] = example(needs_point)
+    if is_in_doubt.any():
+        evidence.disputed[".", ","] = example(is_in_doubt)
+    edges, data = text_bytes(cells)
+    if _NOT_ZERO.search(data[edges[0] : edges[-1]].data):
+        evidence.in_percent = {False}
+    return evidence
 
 
 def _levels(distinct: pa.Array, repeats: pa.Array, options: Reading) -> Counter[str] | None:
@@ -135,6 +238,8 @@ def counted_by(cells: pa.Array, counts: Iterable[int]) -> Counter[str]:
 def _together(first: Counter[str] | None, second: Counter[str] | None) -> Counter[str] | None:
     if first is None or second is None:
         return None
+    if not first and not second:
+        return first
     both = first + second
     return both if len(both) <= MOST_COUNTED_LEVELS else None
 
@@ -158,7 +263,7 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
     evidence = Evidence(
         filled=count(cells),
         levels=_levels(distinct, repeats, options),
-        plain_integers=text.all_match(distinct, f"^({text.WHOLE_NUMBER}|)$"),
+        plain_integers=_are_integers(_forms(distinct)),
         zero_padded=not text.all_match(cells, r"^([^0]|0$|0\D)"),
     )
     if evidence.zero_padded:

@@ -1,6 +1,5 @@
 """Look at the features once they are numbers: drop idle ones and keys, and flag placeholders."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -30,12 +29,12 @@ _LAST_YEAR = 2200
 
 @dataclass(frozen=True)
 class Review:
-    """`ranges` and `sample` are of the features of `roles`. The sample is drawn only if needed."""
+    """`ranges` and `sample` are of the features of `roles`."""
 
     table: Table
     roles: Roles
     ranges: ColumnRanges
-    sample: Callable[[], Array]
+    sample: Array
 
     def outcome(self, *, keep_constants: bool, is_automatic: bool) -> Roles:
         """Placeholders and ticked boxes are looked for only under automatic scaling."""
@@ -109,7 +108,7 @@ class Review:
         return type(feature) is NumberFeature and not is_settled and self.table.rows >= LEAST_ROWS
 
     def _values(self, column: int) -> Array:
-        values = self.sample()[:, column].astype(np.float64)
+        values = self.sample[:, column].astype(np.float64)
         return values[~np.isnan(values)]
 
 

@@ -72,10 +72,8 @@ class Roles:
         wanted = [replace(feature, name=schema[feature.name].name) for feature in wanted]
         unsure = [feature.name for feature in wanted if isinstance(feature, ParsedFeature)]
         id_column = id_column and schema[id_column].name
-        if id_column and schema[id_column].untyped:
-            unsure.append(id_column)
         with_own_nulls = replace(options, nulls=(*options.nulls, *features[0].nulls))
-        evidence = gather(table, list(dict.fromkeys(unsure)), with_own_nulls)
+        evidence = gather(table, unsure, with_own_nulls, ids=[id_column] if id_column else [])
         judge = Judge.of(table, evidence.values(), options)
         adapted = [
             judge.adapted(feature, schema[feature.name], evidence.get(feature.name, Evidence()))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from dclust.kernels.buffers import Array
-from dclust.kernels.logarithms import asinh, sinh
+from dclust.kernels.logarithms import bend, sinh
 from dclust.sql import terms
 from dclust.stats.shape import Shape
 from dclust.tables.features import column_names
@@ -49,10 +49,8 @@ class Bending(Step):
                 pivots[column] = _pivot(shape)
         return cls(pivots) if pivots.any() else None
 
-    def apply(self, rows: Array) -> Array:
-        bent = np.flatnonzero(self.pivots)
-        rows = rows.astype(np.float64)
-        rows[:, bent] = asinh(rows[:, bent] / self.pivots[bent])
+    def apply(self, rows: Array, lost: Array) -> Array:
+        bend(rows, self.pivots)
         return rows
 
     def inverted(self, rows: Array) -> Array:

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from dclust.kernels.buffers import Array
-from dclust.kernels.layout import clip
 from dclust.stats.shape import Shape
-from dclust.tables.preparation.clipping import NO_LIMIT, clipped_sql
+from dclust.tables.preparation.clipping import NO_LIMIT, clipped, clipped_sql
 from dclust.tables.preparation.step import Lesson, Step
 from dclust.wording import figure
 
@@ -25,7 +24,6 @@ class Capping(Step):
     """Outlier scores come from rows that have not been through it."""
 
     heading = "Far-out values, clipped"
-    loses_values = True
 
     floors: Array
     ceilings: Array
@@ -63,8 +61,8 @@ class Capping(Step):
         floors, ceilings = np.where(is_set, undone(limits * is_set), [[-np.inf], [np.inf]])
         return floors, ceilings
 
-    def apply(self, rows: Array) -> Array:
-        return clip(rows, self.floors, self.ceilings)
+    def apply(self, rows: Array, lost: Array) -> Array:
+        return clipped(rows, self.floors, self.ceilings, lost)
 
     def inverted(self, rows: Array) -> Array:
         return rows

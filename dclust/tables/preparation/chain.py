@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned
+from dclust.kernels.layout import into_rows, runs_in_cache
 from dclust.limits import LARGEST_VALUE
 from dclust.tables.feature_kinds import ListFeature
 from dclust.tables.features import Feature, Treatment, check_values, column_names, starts, widths
@@ -38,9 +39,15 @@ STEPS: tuple[type[Step], ...] = (
 )
 """Every kind of step, in the order in which they are learned and applied."""
 
-_CACHED_VALUES = 2**16
-
 _Kind = TypeVar("_Kind", bound=Step)
+
+
+class Prepared(NamedTuple):
+    """Prepared rows, which of them cannot be brought back, and those as they were."""
+
+    rows: Array
+    lost: Array
+    originals: Array
 
 
 @dataclass(frozen=True)
@@ -70,10 +77,6 @@ class Preparation:
         return not all(step.only_fills for step in self.steps)
 
     @property
-    def can_be_undone(self) -> bool:
-        return not any(step.loses_values for step in self.steps)
-
-    @property
     def is_linear(self) -> bool:
         return not any(self.bends(column) for column in range(self.width))
 
@@ -87,19 +90,35 @@ class Preparation:
     def step(self, kind: type[_Kind]) -> _Kind | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
 
-    def apply(self, rows: Array, has_missing: bool) -> Array:
-        """Prepared rows. They are worked out in float64, and are float32 only if `rows` are."""
+    def apply(self, rows: Array, has_missing: bool) -> Prepared:
+        """Prepare rows, in their own place if they keep their width.
+
+        They are worked out in float64, and are float32 only if `rows` are.
+        """
+        lost = np.zeros(len(rows), bool)
+        originals = [rows[:0].copy()]
         if not self.changes_values and not (has_missing and self.steps):
-            return rows
-        out = aligned((len(rows), self.prepared_width), rows.dtype)
-        all_but_last = Applying(self.steps[:-1], has_missing)
-        at_once = max(64, _CACHED_VALUES // self.width)
+            return Prepared(rows, lost, originals[0])
+        width = self.prepared_width
+        out = aligned((len(rows), width), rows.dtype) if self.mixes_columns else rows
+        steps = Applying(self.steps, has_missing)
         with np.errstate(over="ignore"):
-            for start in range(0, len(rows), at_once):
-                here = slice(start, start + at_once)
-                self.steps[-1].apply_into(all_but_last(rows[here]), out[here])
-        self._require_in_range(out)
-        return out
+            for run in runs_in_cache(rows):
+                prepared = steps(rows[run], lost[run])
+                originals.append(rows[run].compress(lost[run], axis=0))
+                into_rows(prepared.T, np.arange(width), out[run])
+                self._require_in_range(out[run])
+        return Prepared(out, lost, np.concatenate(originals))
+
+    def recovered(self, rows: Array) -> Array:
+        """Prepared rows in input units, where counts and amounts of money come out exact."""
+        undone = self.in_input_units(rows).astype(np.float64)
+        if self.mixes_columns:
+            return undone
+        with np.errstate(over="ignore"):
+            rounded = (undone.round(2) + 0.0).astype(rows.dtype)
+            again = Applying(self.steps)(rounded).astype(rows.dtype)
+        return np.where(again == rows, rounded, undone)
 
     def unclipped(self, rows: Array) -> tuple[Array, Array]:
         """Which of these rows automatic scaling clips, and those as they would be without that."""

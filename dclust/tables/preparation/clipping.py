@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from dclust.kernels.buffers import Array
-from dclust.kernels.layout import clip
+from dclust.kernels.columnwise import clip
 from dclust.options.table import Recipe
 from dclust.sql import terms
 from dclust.tables.features import Feature, by_column
@@ -19,8 +19,6 @@ NO_LIMIT = np.finfo(np.float64).max
 
 @dataclass(frozen=True)
 class Clipping(Step):
-    loses_values = True
-
     lows: Array
     highs: Array
 
@@ -44,8 +42,8 @@ class Clipping(Step):
         floored = by_column(rows.features, lambda feature: feature.name in rows.floored)
         return cls(np.where(floored, lows.clip(0), lows), np.where(floored, highs.clip(0), highs))
 
-    def apply(self, rows: Array) -> Array:
-        return clip(rows, self.lows, self.highs)
+    def apply(self, rows: Array, lost: Array) -> Array:
+        return clipped(rows, self.lows, self.highs, lost)
 
     def inverted(self, rows: Array) -> Array:
         return rows
@@ -54,12 +52,17 @@ class Clipping(Step):
         return clipped_sql(columns, self.lows, self.highs)
 
 
+def clipped(rows: Array, lows: Array, highs: Array, lost: Array) -> Array:
+    clip(rows, np.flatnonzero((lows > -NO_LIMIT) | (highs < NO_LIMIT)), lows, highs, lost)
+    return rows
+
+
 def clipped_sql(columns: Sequence[str], lows: Array, highs: Array) -> list[str]:
-    clipped = []
+    limited = []
     for column, low, high in zip(columns, lows, highs, strict=True):
         if low > -NO_LIMIT:
             column = f"GREATEST({column}, {terms.number(low)})"
         if high < NO_LIMIT:
             column = f"LEAST({column}, {terms.number(high)})"
-        clipped.append(column)
-    return clipped
+        limited.append(column)
+    return limited

@@ -26,8 +26,9 @@ class _Factors(Step):
     @abstractmethod
     def _factors(self) -> Array: ...
 
-    def apply(self, rows: Array) -> Array:
-        return rows * self._factors
+    def apply(self, rows: Array, lost: Array) -> Array:
+        rows *= self._factors
+        return rows
 
     def inverted(self, rows: Array) -> Array:
         return rows / self._factors

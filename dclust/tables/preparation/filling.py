@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from dclust.kernels.buffers import Array
+from dclust.kernels.columnwise import fill
 from dclust.options.table import Recipe
 from dclust.sql import terms
 from dclust.tables.features import Feature, optional_columns
@@ -36,8 +35,9 @@ class Filling(Step):
         """Clipping takes the same passes, so the medians are then kept in any case."""
         return recipe.missing == "median" or bool(recipe.clip or optional_columns(features).any())
 
-    def apply(self, rows: Array) -> Array:
-        return np.where(np.isnan(rows), self.medians, rows)
+    def apply(self, rows: Array, lost: Array) -> Array:
+        fill(rows, self.medians, lost)
+        return rows
 
     def inverted(self, rows: Array) -> Array:
         return rows

@@ -2,50 +2,49 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dclust.engine import progress
 from dclust.engine.dask_points import DaskPoints
-from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
-from dclust.kernels.random_stream import RandomStream
 from dclust.options.spec import Form, declared
 from dclust.options.table import AUTO, Recipe
-from dclust.spelling import option
-from dclust.stats.column_ranges import ColumnRanges
 from dclust.stats.quantiles import quantiles
-from dclust.stats.row_sample import first_with_weight
 from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import Feature, by_column, indicator_columns
 from dclust.tables.inference.assigning import with_key_as_id
 from dclust.tables.inference.review import LEAST_ROWS, Review, constant_columns
 from dclust.tables.inference.roles import Roles
-from dclust.tables.pieces import feature_pieces
+from dclust.tables.pieces import FeaturePiece
 from dclust.tables.preparation.chain import STEPS, Preparation
+from dclust.tables.preparation.raw_rows import RawRows
 from dclust.tables.preparation.step import Applying, Lesson, Step
 from dclust.tables.table import Table
-
-_MOST_SAMPLED = 20_000
-_LEAST_SAMPLED = 500
-_SAMPLED_VALUES = 2**21
 
 
 @dataclass(frozen=True)
 class Learned:
-    """`roles` has lost the features that say nothing. `points` is set if rows need no change.
-
-    `passes` are those spent on rows that are no longer held.
-    """
+    """`roles` has lost the features that say nothing. `raw` are the rows under those."""
 
     roles: Roles
     preparation: Preparation
-    ranges: ColumnRanges
+    raw: RawRows
     has_missing: bool
-    passes: int
-    points: DaskPoints | None
+
+    @property
+    def pieces(self) -> list[FeaturePiece]:
+        return [replace(piece, preparation=self.preparation) for piece in self.raw.pieces]
+
+    def prepared_points(self) -> DaskPoints:
+        """Ask once: they take the place of the raw rows."""
+        if not self.has_missing and not self.preparation.changes_values:
+            return self.raw.points
+        pieces = self.pieces
+        remakes = [partial(piece.prepared_from, self.has_missing) for piece in pieces]
+        return self.raw.points.remade(pieces, remakes)
 
 
 def learn(
@@ -59,56 +58,36 @@ def learn(
 ) -> Learned:
     """The features in `floored` count as 0 wherever they are below it."""
     recipe = _in_the_tables_names(recipe, table)
-    raw = _load(table, roles, "median")
-    ranges = ColumnRanges.of(raw, table.file_starts)
-    sample = cache(partial(_sample, raw))
+    raw = RawRows.load(table, roles)
     as_read = roles.features
-    roles = Review(table, roles, ranges, sample).outcome(
+    roles = Review(table, roles, raw.ranges, raw.sample).outcome(
         keep_constants=keep_constants, is_automatic=recipe.scale == AUTO
     )
     roles = with_key_as_id(table, roles)
     for kind in STEPS:
         kind.check(recipe, roles.features)
-
-    passes = 0
-    if roles.features != as_read or (ranges.missing.any() and recipe.missing != "median"):
-        passes = raw.passes
-        del raw, sample  # so that only one copy of the rows is ever held
-        raw = _load(table, roles, recipe.missing)
-        ranges = ColumnRanges.of(raw)
-        sample = cache(partial(_sample, raw))
-    has_missing = bool(ranges.missing.any()) or raw.survey.rows < table.rows
+    if roles.features != as_read or (raw.ranges.missing.any() and recipe.missing != "median"):
+        raw = raw.revised(table, roles, recipe.missing)
+    rows = raw.points.survey.rows
+    has_missing = bool(raw.ranges.missing.any()) or rows < table.rows
 
     progress.report("Preparing", 0)
-    is_constant = constant_columns(table, roles, ranges)
+    is_constant = constant_columns(table, roles, raw.ranges)
     lesson = Lesson(
-        points=raw,
+        points=raw.points,
         features=roles.features,
         recipe=recipe,
-        ranges=ranges,
-        quantiles=_shared_quantiles(raw, recipe, roles.features, ranges),
+        ranges=raw.ranges,
+        quantiles=_shared_quantiles(raw, recipe, roles.features),
         floored=floored,
         earlier=Applying((), has_missing),
         is_constant=is_constant,
-        sample=sample,
-        open_to_shaping=_open_to_shaping(roles, recipe, raw.survey.rows) & ~is_constant,
+        sample=raw.sample,
+        open_to_shaping=_open_to_shaping(roles, recipe, rows) & ~is_constant,
         pivots=pivots or {},
     )
     preparation = Preparation(roles.features, recipe.scale, recipe.missing, _steps(lesson))
-    are_ready = not has_missing and not preparation.changes_values
-    return Learned(
-        roles=roles,
-        preparation=preparation,
-        ranges=ranges,
-        has_missing=has_missing,
-        passes=passes if are_ready else passes + raw.passes,
-        points=raw if are_ready else None,
-    )
-
-
-def _sample(raw: DaskPoints) -> Array:
-    count = max(_LEAST_SAMPLED, min(_MOST_SAMPLED, _SAMPLED_VALUES // raw.survey.columns))
-    return first_with_weight(raw, count, RandomStream(0).of("shapes")).rows
+    return Learned(roles=roles, preparation=preparation, raw=raw, has_missing=has_missing)
 
 
 def _open_to_shaping(roles: Roles, recipe: Recipe, rows: int) -> Array:
@@ -131,25 +110,17 @@ def _in_the_tables_names(recipe: Recipe, table: Table) -> Recipe:
     return replace(recipe, **names)
 
 
-def _load(table: Table, roles: Roles, missing: str) -> DaskPoints:
-    try:
-        return DaskPoints(feature_pieces(table, roles, missing), missing_allowed=True)
-    except NoRowsError:
-        raise InputError(
-            f"Every row has a missing value, so {option('missing', 'drop')} leaves none."
-        ) from None
-
-
 def _shared_quantiles(
-    raw: DaskPoints, recipe: Recipe, features: Sequence[Feature], ranges: ColumnRanges
+    raw: RawRows, recipe: Recipe, features: Sequence[Feature]
 ) -> dict[float, Array]:
     """They are 0 for an indicator, and for a column with no value."""
     wanted = (level for kind in STEPS for level in kind.quantile_levels(recipe, features))
     levels = list(dict.fromkeys(wanted))
-    columns = np.flatnonzero(~indicator_columns(features) & (ranges.missing < raw.survey.rows))
-    found = np.zeros((len(levels), raw.survey.columns))
+    survey = raw.points.survey
+    columns = np.flatnonzero(~indicator_columns(features) & (raw.ranges.missing < survey.rows))
+    found = np.zeros((len(levels), survey.columns))
     if levels and len(columns):
-        found[:, columns] = quantiles(raw, levels, columns=columns)
+        found[:, columns] = quantiles(raw.points, levels, columns=columns, sample=raw.sample)
     return dict(zip(levels, found, strict=True))
 
 

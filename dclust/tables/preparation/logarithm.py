@@ -35,11 +35,11 @@ class Logarithm(Step):
         named = by_column(rows.features, lambda feature: feature.name in rows.recipe.log)
         return cls((named & ~indicator_columns(rows.features)).astype(np.float64))
 
-    def apply(self, rows: Array) -> Array:
+    def apply(self, rows: Array, lost: Array) -> Array:
         return self._where_logged(signed_log1p, rows)
 
     def inverted(self, rows: Array) -> Array:
-        return self._where_logged(signed_expm1, rows)
+        return self._where_logged(signed_expm1, rows.astype(np.float64))
 
     def sql(self, columns: Sequence[str]) -> list[str]:
         pairs = zip(columns, self.logged, strict=True)
@@ -50,6 +50,5 @@ class Logarithm(Step):
 
     def _where_logged(self, function: Callable[[Array], Array], rows: Array) -> Array:
         chosen = self.logged > 0
-        rows = rows.astype(np.float64)
-        rows[:, chosen] = function(rows[:, chosen])
+        rows.T[chosen] = function(rows.T[chosen])
         return rows

@@ -22,7 +22,6 @@ from dclust.tables.preparation.step import Applying, Lesson, Step
 class Projection(Step):
     """`axes` has a column for each principal axis. The rows that it takes have a mean of 0."""
 
-    loses_values = True
     mixes_columns = True
 
     axes: Array
@@ -53,7 +52,8 @@ class Projection(Step):
         count = int(wanted) if wanted >= 1 else int(np.searchsorted(np.cumsum(shares), wanted)) + 1
         return cls(np.ascontiguousarray(axes[:, :count]))
 
-    def apply(self, rows: Array) -> Array:
+    def apply(self, rows: Array, lost: Array) -> Array:
+        lost[:] = True
         return project(rows, self.axes)
 
     def inverted(self, rows: Array) -> Array:

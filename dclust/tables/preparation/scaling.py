@@ -10,7 +10,7 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.layout import rescale
+from dclust.kernels.columnwise import rescale
 from dclust.limits import SMALLEST_RANGE
 from dclust.options.table import AUTO
 from dclust.spelling import option
@@ -42,10 +42,11 @@ class Scaling(Step):
         scale, pca = rows.recipe.scale, rows.recipe.pca
         if scale == "none" and not pca:
             return None
-        moments = cache(lambda: rows.points.reduce(partial(_moments, rows.earlier)))
-        offsets, spreads = _offsets_and_spreads(rows, moments)
         # Scaled, a rare level would outweigh all else.
         one_hot = indicator_columns(rows.features)
+        measured = np.flatnonzero(~one_hot | bool(pca))
+        moments = cache(lambda: rows.points.reduce(partial(_moments, rows.earlier, measured)))
+        offsets, spreads = _offsets_and_spreads(rows, moments)
         divisors = np.where(one_hot | rows.is_constant | (spreads == 0), 1, spreads)
         if scale == AUTO:
             if _is_one_vector(rows, spreads) and not pca:
@@ -55,13 +56,9 @@ class Scaling(Step):
             return cls(moments().means(), divisors)
         return cls(np.where(one_hot, 0, offsets), divisors)
 
-    def apply(self, rows: Array) -> Array:
-        out = np.empty(rows.shape)
-        self.apply_into(rows, out)
-        return out
-
-    def apply_into(self, rows: Array, out: Array) -> None:
-        rescale(rows, self.offsets, self.divisors, out)
+    def apply(self, rows: Array, lost: Array) -> Array:
+        rescale(rows, self.offsets, self.divisors)
+        return rows
 
     def inverted(self, rows: Array) -> Array:
         return rows * self.divisors + self.offsets
@@ -83,7 +80,9 @@ def _offsets_and_spreads(rows: Lesson, moments: Callable[[], Moments]) -> tuple[
     offsets = moments().means()
     spreads = moments().deviations()
     if rows.recipe.scale == "robust":
-        low, offsets, high = quantiles(rows.points, [0.25, 0.5, 0.75], rows.earlier)
+        low, offsets, high = quantiles(
+            rows.points, [0.25, 0.5, 0.75], rows.earlier, sample=rows.sample
+        )
         spreads = np.where(high > low, high - low, spreads)
     _require_measurable(rows, spreads)
     return offsets, spreads
@@ -137,5 +136,5 @@ def _require_measurable(rows: Lesson, spreads: Array) -> None:
         )
 
 
-def _moments(view: View, block: Block) -> Moments:
-    return Moments.of(view(block.rows), block.weights)
+def _moments(view: View, columns: Array, block: Block) -> Moments:
+    return Moments.of(block.rows, block.weights, view, columns)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
+from dclust.kernels.layout import in_columns
 from dclust.options.table import Recipe
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.stats.shape import Shape
@@ -24,8 +25,6 @@ class Step(ABC):
 
     only_fills: ClassVar[bool] = False
     """Whether it changes nothing but missing values."""
-    loses_values: ClassVar[bool] = False
-    """Whether `inverted` cannot bring every row back."""
     mixes_columns: ClassVar[bool] = False
     """Whether each column that it gives comes from several."""
     heading: ClassVar[str] = ""
@@ -46,12 +45,11 @@ class Step(ABC):
         """The step for these rows, or None if their recipe does not ask for it."""
 
     @abstractmethod
-    def apply(self, rows: Array) -> Array:
-        """New rows in float64. Those given may be float32, and must not be changed."""
+    def apply(self, rows: Array, lost: Array) -> Array:
+        """The rows after this step. They come from `in_columns`, and it may change them in place.
 
-    def apply_into(self, rows: Array, out: Array) -> None:
-        """For the last step, which may spare a copy."""
-        out[:] = self.apply(rows)
+        It marks as `lost` each row that `inverted` cannot bring back.
+        """
 
     @abstractmethod
     def inverted(self, rows: Array) -> Array:
@@ -94,7 +92,7 @@ class Lesson:
     earlier: "Applying"
     is_constant: Array
     """For each column, whether it varies by no more than rounding."""
-    sample: Callable[[], Array]
+    sample: Array
     """Rows that were drawn by position, and so are the same on any split."""
     open_to_shaping: Array
     """The columns that automatic scaling may do more with than standardise."""
@@ -110,7 +108,7 @@ class Lesson:
         """Of each column that is open to shaping, as it reaches this step."""
         if not self.open_to_shaping.any():
             return
-        raw = self.sample()
+        raw = self.sample
         arriving = self.earlier(raw)
         for column in np.flatnonzero(self.open_to_shaping).tolist():
             values = arriving[~np.isnan(raw[:, column]), column]
@@ -125,8 +123,12 @@ class Applying:
     steps: Sequence[Step]
     has_missing: bool = True
 
-    def __call__(self, rows: Array) -> Array:
+    def __call__(self, rows: Array, lost: Array | None = None) -> Array:
+        """New rows in float64. Those that cannot be brought back are marked as `lost`."""
+        if lost is None:
+            lost = np.zeros(len(rows), bool)
+        rows = in_columns(rows)
         for step in self.steps:
             if self.has_missing or not step.only_fills:
-                rows = step.apply(rows)
+                rows = step.apply(rows, lost)
         return rows

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow as pa
 from dclust.options.table import Reading
 from dclust.storage.location import Location
 from dclust.tables.row_counts import NONE_SKIPPED, SkippedRows
+from dclust.tables.sources.stash import Batches, Stash
 
 Partition = Mapping[str, str | None]
 """Values that hold for every row of a fragment without being stored in it, as text."""
@@ -29,6 +31,8 @@ class Fragment(ABC):
     schema: pa.Schema
     group_rows: tuple[int, ...]
     skipped: SkippedRows = NONE_SKIPPED
+    stash: Stash | None = None
+    """Shared by the fragments of an input, if their rows take time to decode."""
 
     @property
     @abstractmethod
@@ -47,7 +51,23 @@ class Fragment(ABC):
     def batches(
         self, columns: Sequence[str], start: int, stop: int
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Rows start..stop, some rows of some columns at a time, each with its first row."""
+        """Rows start..stop, some rows of some columns at a time, each with its first row.
+
+        Text may come through a dictionary, whatever the schema says.
+        """
+
+    def read(self, columns: Sequence[str], start: int, stop: int, keep: bool = False) -> Batches:
+        """As `batches`, but from the stash where it can be. With `keep`, the rest goes there."""
+        lacking = list(columns)
+        if self.stash:
+            found, lacking = self.stash.find(self.name, columns, start, stop)
+            yield from chain.from_iterable(found)
+        if not lacking:
+            return
+        for at, batch in self.batches(lacking, start, stop):
+            if keep and self.stash:
+                self.stash.put(self.name, at, batch)
+            yield at, batch
 
     def ends(self, column: str, group: int) -> pa.Array | None:
         """The least and greatest value of a group without nulls, if they are known unread."""
