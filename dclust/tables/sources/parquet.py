@@ -2,11 +2,12 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from itertools import accumulate
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,11 +19,18 @@ from dclust.storage.location import Location
 from dclust.tables.arrays import is_date
 from dclust.tables.sources.file_fragment import FileFragment, guarded
 from dclust.tables.sources.listing import InputFile
+from dclust.tables.sources.stash import Stash
 
 _MAGIC = b"PAR1"
 _SUFFIXES = (".parquet", ".parq", ".pq")
 _BATCH_VALUES = 2**18
+_BATCH_BYTES = 8 * 2**20
 _LIST_ROWS = 2048
+_FEW_ROWS = 4096
+_PLAIN_BYTES = 4
+"""The least that a text takes in a file, unless it is stored through a dictionary."""
+_TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_CODED = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 _COLUMNS_AT_ONCE = 16
 """The reader holds a page and a dictionary for each, which take megabytes."""
 _INT96_UNIT = "us"
@@ -31,7 +39,15 @@ _INT96_UNIT = "us"
 
 def open_parquet(files: Sequence[InputFile], reading: Reading) -> list["ParquetFragment"]:
     inspected = map_in_shares("inspect", ParquetFragment.inspect, files)
-    return [fragment for fragment in inspected if fragment]
+    stash = Stash()
+    return [replace(fragment, stash=stash) for fragment in inspected if fragment]
+
+
+class _Text(NamedTuple):
+    """How a column of text is stored. One that `is_coded` is quickest to read as a dictionary."""
+
+    row_bytes: float
+    is_coded: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,33 +98,59 @@ class ParquetFragment(FileFragment):
         with _opened(self.file) as stream:
             # From afar, a column's chunk comes in one request; from a disk, a page at a time.
             buffer = 2**16 if self.file.location.is_local else 0
-            reader = pq.ParquetFile(
+            open_reader = partial(
+                pq.ParquetFile,
                 stream,
                 buffer_size=buffer,
                 pre_buffer=False,
                 coerce_int96_timestamp_unit=_INT96_UNIT,
                 page_checksum_verification=True,
             )
+            reader = open_reader()
+            texts = self._texts(reader.metadata, columns, groups)
+            if coded := [name for name, text in texts.items() if text.is_coded]:
+                reader = open_reader(metadata=reader.metadata, read_dictionary=coded)
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
                 names = list(columns[first : first + _COLUMNS_AT_ONCE])
-                size = self._batch_rows(names)
+                size = self._batch_rows(names, texts)
                 at = edges[groups[0]]
                 for batch in reader.iter_batches(size, groups, names, use_threads=False):
                     if at + len(batch) > start:
                         part = batch.slice(0, stop - at).slice(max(0, start - at))
-                        yield max(at, start), self._as_in_schema(part.select(names))
+                        yield max(at, start), self._as_in_schema(part.select(names), coded)
                     at += len(batch)
                     if at >= stop:
                         break
                 else:
                     raise InputError(f"{self.file} has fewer rows than its footer says.")
 
-    def _batch_rows(self, names: Sequence[str]) -> int:
-        has_lists = any(pa.types.is_nested(self.schema.field(name).type) for name in names)
-        return _LIST_ROWS if has_lists else _BATCH_VALUES // len(names)
+    def _texts(
+        self, footer: pq.FileMetaData, columns: Sequence[str], groups: Sequence[int]
+    ) -> dict[str, _Text]:
+        names = {name for name in columns if self.schema.field(name).type in _TEXTS}
+        rows = sum(self.group_rows[group] for group in groups)
+        if not names or rows < _FEW_ROWS:
+            return {}
+        texts = {}
+        for index, column in enumerate(footer.schema):
+            if column.path in names and column.name == column.path:
+                chunks = [footer.row_group(group).column(index) for group in groups]
+                row_bytes = sum(chunk.total_uncompressed_size for chunk in chunks) / rows
+                encodings = {encoding for chunk in chunks for encoding in chunk.encodings}
+                is_coded = row_bytes < _PLAIN_BYTES and encodings <= _CODED
+                texts[column.path] = _Text(row_bytes, is_coded)
+        return texts
 
-    def _as_in_schema(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        wanted = pa.schema(map(self.schema.field, batch.schema.names))
+    def _batch_rows(self, names: Sequence[str], texts: Mapping[str, _Text]) -> int:
+        if any(pa.types.is_nested(self.schema.field(name).type) for name in names):
+            return _LIST_ROWS
+        row_bytes = sum(texts[name].row_bytes for name in names if name in texts)
+        return max(1, min(_BATCH_VALUES // len(names), int(_BATCH_BYTES / (1 + row_bytes))))
+
+    def _as_in_schema(self, batch: pa.RecordBatch, coded: Sequence[str]) -> pa.RecordBatch:
+        wanted = pa.schema(
+            each if each.name in coded else self.schema.field(each.name) for each in batch.schema
+        )
         return batch if batch.schema.types == wanted.types else batch.cast(wanted)
 
 
