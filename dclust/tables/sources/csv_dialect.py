@@ -28,6 +28,12 @@ def decoded(data: bytes, encoding: str, file: str) -> str:
         raise not_in_encoding(file, encoding) from error
 
 
+def as_utf8(data: bytes, encoding: str, file: str) -> bytes:
+    if encoding == "utf-8" and data.isascii():
+        return data
+    return decoded(data, encoding, file).encode()
+
+
 def not_in_encoding(file: str, encoding: str) -> InputError:
     return InputError(
         f"{file} is not {encoding} text. Give its {option('encoding')}, such as cp1250."

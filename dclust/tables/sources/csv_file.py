@@ -29,9 +29,10 @@ from dclust.limits import LONGEST_LINE
 from dclust.options.table import Reading
 from dclust.spelling import option
 from dclust.tables.row_counts import SkippedRows
-from dclust.tables.sources.csv_dialect import CsvDialect, decoded, not_in_encoding, too_long
+from dclust.tables.sources.csv_dialect import CsvDialect, as_utf8, not_in_encoding, too_long
 from dclust.tables.sources.file_fragment import FileFragment, guarded
 from dclust.tables.sources.listing import InputFile
+from dclust.tables.sources.stash import Batches
 
 _CHUNK_BYTES = 4 * 2**20
 _QUOTE = '"'
@@ -111,6 +112,8 @@ class CsvFragment(FileFragment):
         try:
             for batch, empty_rows in self._read(group):
                 kept_before.append(rows + empty_rows)
+                if self.stash and len(batch):
+                    self.stash.put(self._part(group), rows, batch)
                 rows += len(batch)
                 if len(batch):
                     last_row = [column[-1].as_py() for column in batch.columns]
@@ -141,18 +144,37 @@ class CsvFragment(FileFragment):
             self, group_rows=tuple(group_rows), skipped=skipped, last_row=tuple(last_row)
         )
 
-    def _batches(
-        self, columns: Sequence[str], start: int, stop: int
-    ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        for group, at in enumerate(itertools.accumulate(self.group_rows[:-1], initial=0)):
-            if at < stop and at + self.group_rows[group] > start:
-                for batch, _ in self._read(group):
-                    if at + len(batch) > start:
-                        part = batch.slice(0, stop - at).slice(max(0, start - at))
-                        yield max(at, start), part.select(columns)
-                    at += len(batch)
-                    if at >= stop:
-                        break
+    def read(self, columns: Sequence[str], start: int, stop: int, keep: bool = False) -> Batches:
+        """Counting has parsed every column, and stashed it by group, where there was room."""
+        for group, first, wanted in self._groups(start, stop):
+            found: list[Batches] = []
+            if self.stash:
+                found, _ = self.stash.find(self._part(group), columns, wanted.start, wanted.stop)
+            if found:
+                yield from ((first + at, batch) for at, batch in found[0])
+            else:
+                yield from self.batches(columns, first + wanted.start, first + wanted.stop)
+
+    def _batches(self, columns: Sequence[str], start: int, stop: int) -> Batches:
+        for group, at, _wanted in self._groups(start, stop):
+            for batch, _ in self._read(group):
+                if at + len(batch) > start:
+                    part = batch.slice(0, stop - at).slice(max(0, start - at))
+                    yield max(at, start), part.select(columns)
+                at += len(batch)
+                if at >= stop:
+                    break
+
+    def _groups(self, start: int, stop: int) -> Iterator[tuple[int, int, range]]:
+        """Each group with any of rows start..stop: its first row, and which of its own they are."""
+        for group, first in enumerate(itertools.accumulate(self.group_rows[:-1], initial=0)):
+            wanted = range(max(0, start - first), min(self.group_rows[group], stop - first))
+            if wanted:
+                yield group, first, wanted
+
+    def _part(self, group: int) -> str:
+        """Its name in the stash. A file that was cut badly is counted again, with no chunks."""
+        return f"{self.name} {group}/{self.chunks}"
 
     def _read(self, group: int) -> Iterator[_Parsed]:
         with opened(self.file) as stream:
@@ -171,7 +193,7 @@ class CsvFragment(FileFragment):
         data = stream.read(max(0, start + _CHUNK_BYTES - stream.tell()))
         if data and not data.endswith(b"\n"):
             data += self._rest_of_line(stream)
-        return self._parse(decoded(data, self.dialect.encoding, str(self.file)), first=chunk == 0)
+        return self._parse(as_utf8(data, self.dialect.encoding, str(self.file)), first=chunk == 0)
 
     def _read_whole(self, lines: IO[str]) -> Iterator[_Parsed]:
         """From end to end. Text that stops inside quotes is parsed again with more after it."""
@@ -181,7 +203,7 @@ class CsvFragment(FileFragment):
             while more := lines.read(_CHUNK_BYTES):
                 text += more + self._rest_of_line(lines)
                 try:
-                    yield self._parse(text, first)
+                    yield self._parse(text.encode(), first)
                     text = ""
                     first = False
                 except _OpenQuoteError:
@@ -190,7 +212,7 @@ class CsvFragment(FileFragment):
         except UnicodeError:
             raise not_in_encoding(str(self.file), self.dialect.encoding) from None
         if text:
-            yield self._parse(text, first)
+            yield self._parse(text.encode(), first)
 
     def _rest_of_line(self, stream: IO[Any]) -> Any:
         rest = stream.readline(LONGEST_LINE)
@@ -198,14 +220,14 @@ class CsvFragment(FileFragment):
             raise too_long(str(self.file))
         return rest
 
-    def _parse(self, text: str, first: bool) -> _Parsed:
-        """Parse whole lines. The `first` of a file start with its title and header."""
+    def _parse(self, text: bytes, first: bool) -> _Parsed:
+        """Parse whole lines of UTF-8. The `first` of a file start with its title and header."""
         dialect = self.dialect
         if first:
-            lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
+            lines = io.StringIO(text.decode().removeprefix("\ufeff"), newline="")
             for _ in range(dialect.skip):
                 lines.readline()
-            text = lines.read()
+            text = lines.read().encode()
         ragged = _RaggedRows(dialect.delimiter)
         table = self._table_with_marker(text, ragged)
         if ragged.filled and _MARKER not in ragged.filled[0].text:
@@ -217,17 +239,21 @@ class CsvFragment(FileFragment):
             )
         if not len(table) or table[0][-1].as_py() != _MARKER:
             raise _OpenQuoteError(f"{self.file} has a quote that is never closed. Is it cut short?")
-        columns = [column.combine_chunks()[:-1] for column in table.columns]
+        columns = [_whole(column)[:-1] for column in table.columns]
         batch = pa.RecordBatch.from_arrays(columns, list(dialect.names))
-        if not self.reading.quote and text.count("\n") > len(table):
+        if not self.reading.quote and self._has_quotes(text) and text.count(b"\n") > len(table):
             self._refuse_swallowed_rows(columns)
         return _without_empty_rows(batch, np.array(ragged.kept_before_empty, np.int64))
 
-    def _table_with_marker(self, text: str, ragged: _RaggedRows) -> pa.Table:
+    def _has_quotes(self, text: bytes) -> bool:
+        marks = filter(None, (self.dialect.quote, self.dialect.escape))
+        return any(mark.encode() in text for mark in marks)
+
+    def _table_with_marker(self, text: bytes, ragged: _RaggedRows) -> pa.Table:
         dialect = self.dialect
         names = [str(index) for index in range(len(dialect.names))]
         marker_row = _MARKER + dialect.delimiter * (len(names) - 1)
-        data = f"{text}\n{marker_row}\n".encode()
+        data = text + f"\n{marker_row}\n".encode()
         try:
             return csv.read_csv(
                 pa.py_buffer(data),
@@ -236,10 +262,12 @@ class CsvFragment(FileFragment):
                     delimiter=dialect.delimiter,
                     quote_char=dialect.quote or False,
                     escape_char=dialect.escape or False,
-                    newlines_in_values=True,
+                    newlines_in_values=self._has_quotes(text),
                     invalid_row_handler=ragged,
                 ),
-                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
             )
         except pa.ArrowInvalid as error:
             raise InputError(f"Cannot read {self.file} as CSV: {str(error)[:200]}") from None
@@ -261,6 +289,11 @@ class CsvFragment(FileFragment):
                         f"Give {option('quote', 'none')} if the quotes are stray, "
                         f"or {option('quote', _QUOTE)} if it is one cell."
                     )
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` would copy even a single one."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def chunks_in(size: int) -> int:

@@ -12,6 +12,7 @@ from dclust.options.table import Reading
 from dclust.spelling import option, spelled
 from dclust.tables.sources.csv_file import CsvFragment
 from dclust.tables.sources.listing import InputFile
+from dclust.tables.sources.stash import Stash
 from dclust.tables.sources.total_row import refuse_totals
 
 _COMPRESSED = r"(\.(gz|bz2|xz|zst|zip))?"
@@ -28,7 +29,10 @@ def open_csv(files: Sequence[InputFile], reading: Reading) -> list[CsvFragment]:
     from dclust.tables.sources import csv_sniffing
 
     inspect = partial(csv_sniffing.inspect, options=reading, sniffed={})
-    fragments = _counted(map_in_shares("sniff", inspect, own))
+    stash = Stash()
+    stash.open_on_workers()
+    sniffed = map_in_shares("sniff", inspect, own)
+    fragments = _counted([replace(fragment, stash=stash) for fragment in sniffed])
     _check_headers(fragments)
     if not reading.encoding:
         _tell_of_encodings(fragments)

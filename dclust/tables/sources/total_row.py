@@ -62,7 +62,7 @@ def _sums_and_largest(
     names = fragment.dialect.names
     sums = np.zeros(len(names))
     largest = np.zeros(len(names))
-    for _, batch in fragment.batches(names, 0, rows):
+    for _, batch in fragment.read(names, 0, rows):
         for index in columns:
             column = np.nan_to_num(_numbers(batch.column(index), mark, nulls))
             sums[index] += column.sum()
