@@ -10,6 +10,9 @@ import psutil
 from tests.benchmarks import (
     canopy,
     choosing,
+    customers,
+    estimators,
+    everyday,
     fits,
     growth,
     job,
@@ -27,6 +30,10 @@ from tests.benchmarks.shapes import SHAPES
 from tests.benchmarks.workspace import Workspace
 
 SUITES = {
+    "customers": customers.report,
+    "everyday": everyday.report,
+    "commands": everyday.commands,
+    "estimators": estimators.report,
     "lloyd": lloyd.against_sklearn,
     "workers": lloyd.against_dask_ml,
     "specialists": lloyd.against_specialists,
@@ -66,7 +73,7 @@ class Bench:
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: the first two)")
+    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: the first)")
     add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     add("--repeats", type=int, default=3, help="runs of each contender; the median is shown")
     add("--iterations", type=int, default=100)
@@ -84,7 +91,7 @@ def main():
         harness = Harness(given.seconds, int(given.gigabytes * 1e9), given.repeats)
         harness.command("-m", "dclust", "demo", "--out", Path(temporary, "compile"))
         bench = Bench(harness, Workspace(folder, given.fraction), given.shapes, given.iterations)
-        for suite in given.suites or ["lloyd", "workers"]:
+        for suite in given.suites or ["customers"]:
             SUITES[suite](bench)
 
 

@@ -1,4 +1,4 @@
-"""The whole job: 16 Parquet files to label files, default settings, no scaling, with imports."""
+"""The whole job: 16 Parquet files to label files, at default settings, with imports."""
 
 import json
 import os
@@ -14,12 +14,14 @@ from tests.benchmarks.workspace import cost
 def with_sklearn(source, out, k, seed):
     import pandas as pd
     from sklearn.cluster import KMeans
+    from sklearn.preprocessing import StandardScaler
 
     frame = pd.read_parquet(source)
-    model = KMeans(k, random_state=seed).fit(frame.drop(columns="id").to_numpy())
+    scaler = StandardScaler()
+    model = KMeans(k, random_state=seed).fit(scaler.fit_transform(frame.drop(columns="id")))
     out.mkdir()
     frame[["id"]].assign(cluster=model.labels_).to_parquet(out / "labels.parquet")
-    return model.cluster_centers_
+    return scaler.inverse_transform(model.cluster_centers_)
 
 
 def with_spark(source, out, k, seed):
@@ -44,15 +46,17 @@ def with_spark(source, out, k, seed):
 
 
 def with_dclust(harness, source, out, k, seed, *options):
-    arguments = source, "-k", k, "--id", "id", "--scale", "none", "--seed", seed, "--out", out
+    arguments = source, "-k", k, "--seed", seed, "--out", out
     outcome = harness.command("-m", "dclust", "fit", *arguments, *options)
     if outcome.failure:
         return outcome
     return replace(outcome, value=json.loads((out / "summary.json").read_text()))
 
 
-def compare(bench, peer_name, peer):
+def compare(bench, peer_name, peer, *, scaled):
     harness, out = bench.harness, bench.workspace.folder / "out"
+
+    options = () if scaled else ("--scale", "none")
 
     def rows():
         for name in bench.shapes:
@@ -60,7 +64,7 @@ def compare(bench, peer_name, peer):
 
             def ours(seed, source=source, k=k):
                 shutil.rmtree(out, ignore_errors=True)
-                outcome = with_dclust(harness, source, out, k, seed)
+                outcome = with_dclust(harness, source, out, k, seed, *options)
                 return replace(outcome, value=outcome.value and outcome.value["centers"])
 
             def theirs(seed, source=source, k=k):
@@ -74,7 +78,7 @@ def compare(bench, peer_name, peer):
                     yield name, contender, middle.failure, "", "", peak
                     continue
                 sse = statistics.median(
-                    cost(bench.workspace.array(name), o.value) for o in outcomes
+                    cost(bench.workspace.array(name), o.value, scaled) for o in outcomes
                 )
                 ratio = middle.wall / runs["dclust"][0].wall
                 yield name, contender, f"{middle.wall:.2f}", f"{ratio:.1f}", f"{sse:.5g}", peak
@@ -85,8 +89,8 @@ def compare(bench, peer_name, peer):
 
 
 def against_sklearn(bench):
-    compare(bench, "pandas and scikit-learn", with_sklearn)
+    compare(bench, "pandas and scikit-learn", with_sklearn, scaled=True)
 
 
 def against_spark(bench):
-    compare(bench, "Spark", with_spark)
+    compare(bench, "Spark", with_spark, scaled=False)

@@ -2,18 +2,21 @@
 
 import shutil
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 
-from tests.benchmarks.harness import megabytes, table
+from tests.benchmarks.duels import HEADINGS, Duels, cells
+from tests.benchmarks.harness import table
 
 FIRST = date(2025, 1, 1)
 
 
-def make_orders(folder, rows, customers):
+def make_orders(rows, text_ids, seed, folder):
     import pandas as pd
 
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
+    customers = rows // 10
     price, part = rng.lognormal(3, 0.7, customers), rows // 20
     folder.mkdir()
     for n in range(20):
@@ -22,6 +25,9 @@ def make_orders(folder, rows, customers):
         orders = {"customer": buyer, "order": np.arange(part) + n * part}
         orders["at"] = np.datetime64(FIRST, "s") + seconds
         orders["amount"] = (price[buyer] * rng.lognormal(0, 0.4, part)).round(2)
+        if text_ids:
+            orders["customer"] = np.char.mod("C%09d", orders["customer"])
+            orders["order"] = np.char.mod("O%010d", orders["order"])
         pd.DataFrame(orders).to_parquet(folder / f"part-{n}.parquet")
 
 
@@ -41,26 +47,34 @@ def with_pandas(folder, as_of, out):
     rfm.assign(cluster=KMeans(5, random_state=0).fit_predict(scale(rows))).to_parquet(out)
 
 
-def against_pandas(bench):
+def duel(bench, rows, text_ids, seed=0):
+    """A night that follows another, so that it has the join and the gates too."""
     from tests.nights import job_text
 
-    home, rows = bench.workspace.folder, int(20_000_000 * bench.workspace.fraction)
-    if not (orders := home / f"orders-{rows}").exists():
-        make_orders(orders, rows, rows // 10)
-    shutil.rmtree(home / "store", ignore_errors=True)
-    (job := home / "job.toml").write_text(job_text(orders, model={"k": 5}))
+    home = bench.workspace.folder
+    name = f"orders-{rows}-{'text' if text_ids else 'integer'}-{seed}"
+    orders = bench.workspace.made(name, partial(make_orders, rows, text_ids, seed))
+    job = home / "job.toml"
+    job.write_text(job_text(orders, model={"k": 5}))
     last = FIRST + timedelta(359)
-    outcomes = {
-        name: bench.harness.command("-m", "dclust", "run", job, "--as-of", last - timedelta(ago))
-        for name, ago in (("dclust, first night", 1), ("dclust, next night", 0))
-    }
-    outcomes["pandas and scikit-learn"] = bench.harness.call(
-        with_pandas, orders, last, home / "o.pq"
+
+    def night(day):
+        return bench.harness.command("-m", "dclust", "run", job, "--as-of", day)
+
+    def next_night(_):
+        shutil.rmtree(home / "store", ignore_errors=True)
+        night(last - timedelta(1))
+        return night(last)
+
+    return Duels(bench.harness, home).race(
+        next_night, lambda _: bench.harness.call(with_pandas, orders, last, home / "o.pq")
     )
-    lines = (
-        (name, o.failure or f"{o.wall:.1f}", megabytes(o.peak)) for name, o in outcomes.items()
-    )
-    table(f"A night of {rows:,} orders", ["", "Seconds", "Peak MB"], lines)
+
+
+def against_pandas(bench):
+    rows = int(20_000_000 * bench.workspace.fraction)
+    lines = ((ids, *cells(*duel(bench, rows, ids == "text"))) for ids in ("text", "integer"))
+    table(f"A night of {rows:,} orders", ["Ids", *HEADINGS], lines)
 
 
 def sixty_nights(home):

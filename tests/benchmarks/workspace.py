@@ -19,13 +19,19 @@ class Workspace:
     def rows(self, name):
         return int(SHAPES[name].rows * self.fraction)
 
+    def made(self, name, make):
+        """The path of a file or a folder, which `make(path)` writes unless it is there."""
+        path = self.folder / name
+        if not path.exists():
+            draft = self.folder / f"draft-{os.getpid()}-{name}"
+            make(draft)
+            draft.rename(path)
+        return path
+
     def array(self, name):
         """The path of a shape's rows as a .npy file."""
-        path = self.folder / f"{name}-{self.rows(name)}.npy"
-        if not path.exists():
-            np.save(self.folder / "draft.npy", draw(SHAPES[name], self.rows(name)))
-            (self.folder / "draft.npy").rename(path)
-        return path
+        rows = self.rows(name)
+        return self.made(f"{name}-{rows}.npy", lambda path: np.save(path, draw(SHAPES[name], rows)))
 
     def parquet(self, name):
         """The same rows as 16 Parquet files."""
@@ -66,12 +72,14 @@ class Workspace:
         return folder
 
 
-def cost(path, centers):
+def cost(path, centers, standardised=False):
     """The SSE in float64, by NumPy alone: no contender's own figure is trusted."""
-    rows, centers = np.load(path, mmap_mode="r"), np.asarray(centers, np.float64)
+    rows = np.load(path, mmap_mode="r")
+    deviations = rows.std(axis=0, dtype=np.float64) if standardised else 1
+    centers = np.asarray(centers, np.float64) / deviations
     total, step = 0.0, max(1, 2**20 // len(centers))
     for start in range(0, len(rows), step):
-        part = rows[start : start + step].astype(np.float64)
+        part = rows[start : start + step].astype(np.float64) / deviations
         labels = ((centers**2).sum(axis=1) / 2 - part @ centers.T).argmin(axis=1)
         total += ((part - centers[labels]) ** 2).sum()
     return total
