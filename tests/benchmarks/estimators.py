@@ -27,6 +27,7 @@ class Entry:
     their_settings: dict | None = None
 
 
+_WIDTH = {"bandwidth": 1.0}
 _ABOUT_K = {"settings": {}, "their_settings": {"n_clusters": K}}
 ENTRIES = [
     Entry("KMeans", "cluster.KMeans", 2_000_000),
@@ -34,7 +35,7 @@ ENTRIES = [
     Entry("BisectingKMeans", "cluster.BisectingKMeans", 500_000),
     Entry("GaussianMixture", "mixture.GaussianMixture", 100_000, settings={"n_components": K}),
     Entry("DBSCAN", "cluster.DBSCAN", 200_000, 2, {"eps": 0.03, "min_samples": 10}),
-    Entry("MeanShift", "cluster.MeanShift", 50_000, 2, {"bandwidth": 1.0}, {"bandwidth": 1.0, "bin_seeding": True}),
+    Entry("MeanShift", "cluster.MeanShift", 50_000, 2, _WIDTH, _WIDTH | {"bin_seeding": True}),
     Entry("AgglomerativeClustering", "cluster.AgglomerativeClustering", 10_000),
     Entry("SpectralClustering", "cluster.SpectralClustering", 4000, 2),
     Entry("KernelKMeans", "cluster.SpectralClustering", 4000, 2),
@@ -45,7 +46,7 @@ ENTRIES = [
     Entry("Isodata", "cluster.KMeans", 500_000),
     Entry("MaxMin", "cluster.KMeans", 500_000, **_ABOUT_K),
     Entry("Canopy", "cluster.KMeans", 500_000, **_ABOUT_K),
-]  # fmt: skip
+]
 
 
 def _seconds(call):
