@@ -14,12 +14,15 @@ from pathlib import Path
 
 import psutil
 
-# These pin OpenBLAS to an older CPU, which would slow the peers unfairly.
-ENVIRONMENT = {
-    name: value
-    for name, value in os.environ.items()
-    if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "DASK_SCHEDULER_ADDRESS")
-}
+_UNSET = (
+    # These pin OpenBLAS to an older CPU, which would slow the peers unfairly.
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+    # The peers were compiled to bytecode when they were installed, but a clone is not.
+    "PYTHONDONTWRITEBYTECODE",
+    "DASK_SCHEDULER_ADDRESS",
+)
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in _UNSET}
 ROOT = Path(__file__).parents[2]
 
 
