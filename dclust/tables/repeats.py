@@ -1,8 +1,9 @@
 """Count the rows whose id has occurred before."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from dclust.tables.labels import Ids
 from dclust.tables.table import Span, Table
 
 MOST_COMPARED = 10_000_000
+_SORTED_AT_ONCE = 2**18
+_MARKED = 2**10
 
 
 def compared_share(ids: Ids, rows: int) -> float:
@@ -39,7 +42,7 @@ class SeenIds:
         if not share:
             return cls(share, [], lacking=0)
         present = ids.drop_null()
-        if share == 1 and pa.types.is_integer(ids.type):  # these often come in order
+        if share == 1 and pa.types.is_integer(ids.type):
             keys = numbers(present.combine_chunks()).astype(np.uint64)
         else:
             keys = hashes(present)
@@ -54,12 +57,20 @@ class SeenIds:
 
     def repeats(self) -> int:
         """How many rows have the id of an earlier one."""
-        runs = sorted(self.runs, key=lambda run: run[0])
-        if any(first[-1] >= second[0] for first, second in pairwise(runs)):
-            runs = [np.concatenate(runs)]
-            runs[0].sort()
-        repeats = sum(np.count_nonzero(run[1:] == run[:-1]) for run in runs)
-        return round(repeats / self.share) if repeats else 0
+        if not self.runs:
+            return 0
+        marks = np.unique(np.concatenate([run[::_MARKED] for run in self.runs]))
+        borders = marks[:: _SORTED_AT_ONCE // _MARKED]
+        parts = [np.split(run, np.searchsorted(run, borders)) for run in self.runs]
+        with ThreadPoolExecutor(tasks.local_threads()) as pool:
+            repeats = sum(pool.map(_repeats_among, zip(*parts, strict=True)))
+        return round(repeats / self.share)
+
+
+def _repeats_among(parts: Sequence[Array]) -> int:
+    keys = np.concatenate(parts)
+    keys.sort()
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))
 
 
 def seen_ids(table: Table, ids: Ids) -> SeenIds:
