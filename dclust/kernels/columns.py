@@ -33,46 +33,43 @@ def _key(value: float) -> np.uint64:
 
 @kernel
 def _sift(
-    rows: Array, columns: Array, brackets: Array, draws: Array, counts: Array, kept: Array
-) -> int:
+    columns: Array, which: Array, brackets: Array, draws: Array, counts: Array, inside: Array,
+    kept: Array,
+) -> None:  # fmt: skip
     found = 0
-    for start in range(0, len(rows), 256):
-        run = rows[start : start + 256]
-        for series in range(len(columns)):
-            column = np.uint64(columns[series])
-            low, high, share = brackets[series, 0], brackets[series, 1], brackets[series, 2]
-            below = to_low = under_high = to_high = present = 0
-            for row in range(len(run)):
-                value = np.float64(run[row, column])
-                below += value < low
-                to_low += value <= low
-                under_high += value < high
-                to_high += value <= high
-                present += value == value
-                if (low < value) & (value < high) & (draws[start + row] < share):
-                    kept[found, 0] = series
-                    kept[found, 1] = value
-                    found += 1
-            counts[series, 0] += below
-            counts[series, 1] += to_low
-            counts[series, 2] += under_high
-            counts[series, 3] += to_high
-            counts[series, 4] += present
-    return found
+    for series in range(len(which)):
+        values = columns[which[series]]
+        low, high, share = brackets[series, 0], brackets[series, 1], brackets[series, 2]
+        below = to_low = under_high = to_high = present = 0
+        for row in range(len(values)):
+            value = values[row]
+            below += value < low
+            to_low += value <= low
+            under_high += value < high
+            to_high += value <= high
+            present += value == value
+            inside[row] = (low < value) & (value < high) & (draws[row] < share)
+        first = found
+        for row in range(len(values) if to_low < under_high else 0):
+            kept[np.uint64(found)] = values[row]  # without a branch: the next may overwrite it
+            found += inside[row]
+        for place, count in enumerate((below, to_low, under_high, to_high, present, found - first)):
+            counts[series, place] = count
 
 
 def sift(rows: Array, columns: Array, brackets: Array, draws: Array) -> tuple[Array, Array]:
     """Hold some columns against a bracket each: a low, a high, and a share of the rows to keep.
 
-    For each it counts the values under the low, up to it, under the high, up to that, and in all.
-    It keeps those strictly inside whose rows have `draws` under the share, as (bracket, value).
+    For each it counts the values under the low, up to it, under the high, up to that, in all, and
+    kept. It keeps those strictly inside whose rows have `draws` under the share. Rows come from
+    `in_columns`.
     """
-    counts = np.zeros((len(columns), 5), np.int64)
-    kept = np.empty((len(rows) * len(columns), 2))
-    found = _sift(
-        frozen(rows), frozen(columns, np.int64), frozen(brackets), frozen(draws), counts, kept
-    )
-    return counts, kept[:found].copy()
+    counts = np.empty((len(columns), 6), np.int64)
+    kept = np.empty(len(rows) * len(columns) + 1)
+    inside = np.empty(len(rows), np.uint8)
+    which = frozen(columns, np.int64)
+    _sift(frozen(rows.T), which, frozen(brackets), frozen(draws), counts, inside, kept)
+    return counts, kept[: counts[:, -1].sum()].copy()
 
 
 @kernel

@@ -5,33 +5,34 @@ import numpy as np
 from dclust.kernels.buffers import Array, frozen
 from dclust.kernels.compiler import kernel
 
-_ROWS = 64
+_STREAMS = 32
+"""The columns that are gone through side by side. Each keeps a line of the cache."""
+_LEAST_ROWS = 64
 _CACHED_VALUES = 2**16
 
 
 @kernel
 def _into_rows(columns: Array, places: Array, out: Array) -> None:
-    for start in range(0, len(out), _ROWS):
-        rows = out[start : start + _ROWS]
-        for index in range(len(columns)):
-            values, place = columns[index, start:], np.uint64(places[index])
-            for row in range(len(rows)):
-                rows[row, place] = values[row]
+    for first in range(0, len(columns), _STREAMS):
+        sources, targets = columns[first : first + _STREAMS], places[first:]
+        for row in range(len(out)):
+            for index in range(len(sources)):
+                out[row, targets[index]] = sources[index, row]
 
 
 def into_rows(columns: Array, places: Array, out: Array) -> None:
     """out[:, places] = columns.T"""
-    _into_rows(frozen(columns), frozen(places, np.int64), out)
+    _into_rows(frozen(columns), frozen(places, np.uint32), out)
 
 
 @kernel
 def _into_columns(rows: Array, out: Array) -> None:
-    for start in range(0, len(rows), _ROWS):
-        run = rows[start : start + _ROWS]
-        for column in range(len(out)):
-            values = out[column, start:]
-            for row in range(len(run)):
-                values[row] = run[row, column]
+    for first in range(0, len(out), _STREAMS):
+        targets = out[first : first + _STREAMS]
+        for row in range(len(rows)):
+            values = rows[row, first:]
+            for index in range(len(targets)):
+                targets[index, row] = values[index]
 
 
 def in_columns(rows: Array) -> Array:
@@ -43,7 +44,7 @@ def in_columns(rows: Array) -> Array:
 
 def runs_in_cache(rows: Array) -> list[slice]:
     """Runs of rows that are few enough to stay in the CPU's cache from one step to the next."""
-    step = max(_ROWS, _CACHED_VALUES // rows.shape[1]) | 8  # a power of two would clash there
+    step = max(_LEAST_ROWS, _CACHED_VALUES // rows.shape[1]) | 8  # a power of two would clash there
     return [slice(start, start + step) for start in range(0, len(rows), step)]
 
 

@@ -17,10 +17,11 @@ from dclust.engine.points import Points
 from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.columns import sift
-from dclust.kernels.layout import runs_in_cache
+from dclust.kernels.layout import in_columns, runs_in_cache
 from dclust.kernels.random_stream import RandomStream
 
 View = Callable[[Array], Array]
+"""From rows to others, which lie as those of `in_columns` do."""
 
 _KEPT_VALUES = 2**22
 _LEAST_KEPT = 500
@@ -31,7 +32,7 @@ _DEVIATIONS = 4.5
 def quantiles(
     points: Points,
     levels: Sequence[float],
-    view: View | None = None,
+    view: View = in_columns,
     columns: Array | None = None,
     sample: Array | None = None,
 ) -> Array:
@@ -47,7 +48,7 @@ def quantiles(
         for level in levels
     ]
     if sample is not None:
-        ascending = np.sort((view(sample) if view else sample).T[columns], axis=1)
+        ascending = np.sort(view(sample).T[columns], axis=1)
         for index, search in enumerate(searches):
             values = ascending[index // len(levels)]
             search.narrow(values[~np.isnan(values)], search.level)
@@ -146,18 +147,19 @@ class _Sifted(Totals):
 
 
 def _sift(
-    view: View | None, columns: Array, brackets: Array, random: RandomStream, block: Block
+    view: View, columns: Array, brackets: Array, random: RandomStream, block: Block
 ) -> _Sifted:
-    counts = np.zeros((len(columns), 5), np.int64)
-    parts = []
+    counts = []
+    kept = []
     for run in runs_in_cache(block.rows):
-        rows = view(block.rows[run]) if view else block.rows[run]
+        rows = view(block.rows[run])
         draws = random.uniform(len(rows), block.start + run.start)
-        own, kept = sift(rows, columns, brackets, draws)
-        counts += own
-        parts.append(kept)
-    searches, values = np.concatenate(parts).T
-    searches = searches.astype(np.min_scalar_type(len(columns)))  # which NumPy sorts by radix
-    order = np.argsort(searches, kind="stable")
-    starts = np.searchsorted(searches[order], np.arange(len(columns) + 1))
-    return _Sifted(counts, [(values[order], starts)])
+        run_counts, run_kept = sift(rows, columns, brackets, draws)
+        counts.append(run_counts)
+        kept.append(run_kept)
+    by_run = np.array(counts)
+    totals = by_run.sum(axis=0)
+    searches = np.arange(len(columns), dtype=np.min_scalar_type(len(columns)))  # sorted by radix
+    owners = np.tile(searches, len(by_run)).repeat(by_run[:, :, -1].ravel())
+    values = np.concatenate(kept)[np.argsort(owners, kind="stable")]
+    return _Sifted(totals[:, :-1], [(values, np.cumsum([0, *totals[:, -1]]))])
