@@ -7,13 +7,29 @@ _MOST_BYTES = 64 * 2**20
 _LEAST_BYTES = 256 * 2**10
 _MOST_ROWS = 2**19
 """A pass keeps a few float64 values for each row, which outweigh narrow rows."""
+_STRETCH = 4
+_GROUP_ROWS = 1_000_000
 
 
 def block_count(rows: int, row_bytes: int) -> int:
     """As few as keep blocks small and, where rows allow, as many for every thread."""
-    limit = configured_limit()
-    most_bytes = min(_MOST_BYTES, max(limit // 32, _LEAST_BYTES)) if limit else _MOST_BYTES
-    needed = max(-(-rows * row_bytes // most_bytes), -(-rows // _MOST_ROWS))
+    needed = max(-(-rows * row_bytes // _most_bytes(_MOST_BYTES)), -(-rows // _MOST_ROWS))
     threads = thread_count()
     even = threads * -(-needed // threads)
     return max(1, min(even, rows, max(needed, rows * row_bytes // _LEAST_BYTES)))
+
+
+def most_uncut(rows: int, row_bytes: int) -> int:
+    """The rows that a block may have, if cutting it means reading some of them twice."""
+    fitting = _most_bytes(_STRETCH * _MOST_BYTES) // max(row_bytes, _MOST_BYTES // _MOST_ROWS)
+    return min(fitting, rows // (2 * thread_count()))
+
+
+def group_count(rows: int, row_bytes: int) -> int:
+    """For a shuffle, whose parcels grow with the square of this. The cores do not change it."""
+    return max(1, -(-rows // _GROUP_ROWS), -(-rows * row_bytes // _most_bytes(2 * _MOST_BYTES)))
+
+
+def _most_bytes(without_limit: int) -> int:
+    limit = configured_limit()
+    return min(without_limit, max(limit // 32, _LEAST_BYTES)) if limit else without_limit

@@ -8,7 +8,7 @@ from itertools import accumulate, compress, pairwise
 import numpy as np
 import pyarrow as pa
 
-from dclust.engine.sizing import block_count
+from dclust.engine.sizing import block_count, most_uncut
 from dclust.errors import NoRowsError
 from dclust.kernels.buffers import Array
 from dclust.tables.row_counts import RowCounts
@@ -75,6 +75,14 @@ class Span:
                 yield Batch(batch, locate, offset + first - part.start)
             offset += part.rows
 
+    def head(self, rows: int) -> "Span":
+        ranges = []
+        for part in self.ranges:
+            if rows > 0:
+                ranges.append(replace(part, stop=min(part.stop, part.start + rows)))
+            rows -= part.rows
+        return replace(self, ranges=tuple(ranges))
+
     def row_numbers(self) -> Array:
         """Where the rows stand among all that were read."""
         return np.concatenate([part.row_numbers() for part in self.ranges])
@@ -131,12 +139,7 @@ class Table:
 
     def head(self, rows: int) -> Span:
         """The first rows as one span."""
-        ranges = []
-        whole = self.whole()
-        for part, start in zip(whole.ranges, whole.file_starts, strict=True):
-            if start < rows:
-                ranges.append(replace(part, stop=min(part.stop, rows - start)))
-        return Span(number=0, start=0, ranges=tuple(ranges))
+        return self.whole().head(rows)
 
     def spans(self, row_bytes: int) -> list[Span]:
         """Spans of about equal size: small files are joined, and large row groups cut."""
@@ -144,7 +147,7 @@ class Table:
         starts: dict[int, int] = {}
         dealt: dict[int, list[RowRange]] = {}
         position = 0
-        for part in self._cut_groups(self.rows / count):
+        for part in self._cut_groups(self.rows / count, most_uncut(self.rows, row_bytes)):
             # Of `count` equal shares of the table, the one that has the part's middle.
             share = (2 * position + part.rows) * count // (2 * self.rows)
             starts.setdefault(share, position)
@@ -159,12 +162,14 @@ class Table:
             for number, (share, ranges) in enumerate(dealt.items())
         ]
 
-    def _cut_groups(self, span_rows: float) -> Iterator[RowRange]:
-        """Every row group, in order. One that is larger than a span comes in parts."""
+    def _cut_groups(self, span_rows: float, uncut: int) -> Iterator[RowRange]:
+        """Every row group, in order. One of more than `uncut` rows comes in parts, each a span."""
         for view, rows_before in zip(self.views, self.rows_before, strict=True):
             start = 0
             for rows in filter(None, view.group_rows):
                 cuts = min(_MOST_CUTS, rows, max(1, round(rows / span_rows + 0.3)))
+                if rows <= uncut:
+                    cuts = 1
                 edges = [start + rows * cut // cuts for cut in range(cuts + 1)]
                 for low, high in pairwise(edges):
                     yield RowRange(view, rows_before, start=low, stop=high)

@@ -112,8 +112,8 @@ class ParquetFragment(FileFragment):
                 reader = open_reader(metadata=reader.metadata, read_dictionary=coded)
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
                 names = list(columns[first : first + _COLUMNS_AT_ONCE])
-                size = self._batch_rows(names, texts)
                 at = edges[groups[0]]
+                size = min(self._batch_rows(names, texts), stop - at)
                 for batch in reader.iter_batches(size, groups, names, use_threads=False):
                     if at + len(batch) > start:
                         part = batch.slice(0, stop - at).slice(max(0, start - at))
