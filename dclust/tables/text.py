@@ -43,11 +43,22 @@ _DATE = r"^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})([ T]\d\d?:.*)?$"
 
 def cells(column: pa.Array, nulls: Sequence[str], *, usual_nulls: bool = True) -> pa.Array:
     """Text without its padding, and null where it spells a missing value."""
-    text = pc.utf8_trim_whitespace(as_text(column))
+    text = as_text(column)
     spellings = ["", *(null.strip().lower() for null in nulls)]
     if usual_nulls:
         spellings += [*_NULL_WORDS, *_NULL_SIGNS]
+    if _are_long_and_solid(text, max(map(len, spellings))):
+        return text
+    text = pc.utf8_trim_whitespace(text)
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(spellings)), None, text)
+
+
+def _are_long_and_solid(text: pa.Array, short: int) -> bool:
+    """Whether every cell is ASCII without spaces, and longer than `short`, as most ids are."""
+    edges, data = text_bytes(text)
+    if not len(text) or np.diff(edges).min() <= short:
+        return False
+    return bool(data[edges[0] : edges[-1]].view(np.int8).min() > ord(" "))
 
 
 def null_values(nulls: Sequence[str]) -> tuple[float, ...]:
