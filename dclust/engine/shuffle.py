@@ -1,13 +1,14 @@
 """Regroup rows: each task sends parcels to numbered groups.
 
 On a cluster they go through Dask's own shuffle, from worker to worker, each as one row of a frame,
-so a parcel may hold anything. On threads they wait in scratch: Dask's shuffle would there hold a
-gigabyte whatever the memory limit, and leave the rest in named files if it were killed.
+so a parcel may hold anything. On threads they wait in memory or in scratch: Dask's shuffle would
+there hold a gigabyte whatever the limit, and leave the rest in named files if it were killed.
 """
 
 import pickle
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,8 +18,8 @@ import pandas as pd
 from dask.delayed import Delayed
 
 from dclust.engine import memory, tasks
-from dclust.engine.scratch import ScratchArray, scratch_folder
-from dclust.kernels.buffers import Array
+from dclust.engine.parcels import Parcel
+from dclust.engine.scratch import scratch_folder
 
 _FEW_PAIRS = 16
 
@@ -44,37 +45,31 @@ def _pick(group: int, *sent: Mapping[int, Any]) -> list[Any]:
     return [parcels[group] for parcels in sent if group in parcels]
 
 
-class _Shelved:
-    """A parcel in scratch; or if the disk has no room, in memory while that has."""
-
-    def __init__(self, parcel: Any, run: str, limit: int | None) -> None:
-        blob = np.frombuffer(pickle.dumps(parcel, protocol=5), np.uint8)
-        self._blob: ScratchArray | Array
-        try:
-            self._blob = ScratchArray(blob, run)
-        except OSError as error:
-            self._claim = memory.claim(blob.nbytes, memory.MEMO_SHARE, limit)
-            if self._claim is None:
-                raise OSError(
-                    f"The rows fit neither in memory nor in scratch under {scratch_folder()} "
-                    f"({error.strerror}). Point TMPDIR at a disk with room."
-                ) from None
-            self._blob = blob
-
-    def opened(self) -> Any:
-        blob = self._blob.mapped() if isinstance(self._blob, ScratchArray) else self._blob
-        return pickle.loads(blob.data)
+def _shelved(parcel: Any, run: str, limit: int | None) -> Parcel:
+    """In memory or in scratch; or if the disk has no room, in all the memory that can be spared."""
+    arrays: list[pickle.PickleBuffer] = []
+    size = len(pickle.dumps(parcel, protocol=5, buffer_callback=arrays.append))
+    size += sum(memoryview(array).nbytes for array in arrays)
+    with suppress(OSError):
+        return Parcel(parcel, size, memory.STASH_SHARE, run, limit)
+    try:
+        return Parcel(parcel, size, memory.MEMO_SHARE, run, limit)
+    except OSError as error:
+        raise OSError(
+            f"The rows fit neither in memory nor in scratch under {scratch_folder()} "
+            f"({error.strerror}). Point TMPDIR at a disk with room."
+        ) from None
 
 
-def _shelve(run: str, limit: int | None, parcels: Mapping[int, Any]) -> dict[int, _Shelved]:
-    return {group: _Shelved(parcel, run, limit) for group, parcel in parcels.items()}
+def _shelve(run: str, limit: int | None, parcels: Mapping[int, Any]) -> dict[int, Parcel]:
+    return {group: _shelved(parcel, run, limit) for group, parcel in parcels.items()}
 
 
 def _listed(*shelves: Any) -> list[Any]:
     return list(shelves)
 
 
-def _fetch(group: int, shelves: list[Mapping[int, _Shelved]]) -> list[Any]:
+def _fetch(group: int, shelves: list[Mapping[int, Parcel]]) -> list[Any]:
     return [parcel.opened() for parcel in _pick(group, *shelves)]
 
 
