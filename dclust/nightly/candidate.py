@@ -12,7 +12,7 @@ from dclust.methods.centroid.centroids import Centroids
 from dclust.nightly import policy
 from dclust.nightly.customers import Customers
 from dclust.nightly.job import Job
-from dclust.nightly.joining import Joined, Publication, groups_for, join
+from dclust.nightly.joining import Joined, Publication, join
 from dclust.nightly.matching import changes_in, lineage_of, matches
 from dclust.nightly.summary import Action, Segmentation
 from dclust.report.names import generated_names
@@ -41,11 +41,10 @@ class Guide:
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
-    """Tonight's segments, whose labels are written in `parts` files, and the parts of a summary."""
+    """Tonight's segments, whose labels are written, and the parts of a summary."""
 
     profile: Profile
     joined: Joined
-    parts: int
     clusters: Clusters
     account: RowAccount
     labelling: Labelling
@@ -107,7 +106,6 @@ class Segmenter:
         return Candidate(
             profile=replace(profile, model=model),
             joined=joined,
-            parts=groups_for(self._customers.table.rows),
             clusters=replace(clusters, id=keys.name),
             account=account,
             labelling=labelling,
@@ -216,8 +214,7 @@ class Segmenter:
 
     def _join(self, guide: Guide | None, publication: Publication | None = None) -> Joined:
         earlier = guide.labels if guide else ()
-        groups = groups_for(self._customers.table.rows)
-        return join(self._files, earlier, self._customers.keys, groups, publication)
+        return join(self._files, earlier, self._customers.keys, publication)
 
     def _columns(self) -> dict[str, Role]:
         roles = self._pipeline.roles

@@ -11,6 +11,7 @@ from dclust.nightly import rfm
 from dclust.nightly.job import Job
 from dclust.nightly.orders import OrderReader
 from dclust.nightly.summary import OrderCounts
+from dclust.nightly.sums import ID
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.results.summaries import RowAccount
 from dclust.storage.location import Location
@@ -73,7 +74,7 @@ class Customers:
         orders = _history(table, totals, as_of)
         return cls(
             table=open_table(snapshot_of([work]), Reading()),
-            choice=ColumnChoice(id=rfm.ID, columns=rfm.FEATURES),
+            choice=ColumnChoice(id=ID, columns=rfm.FEATURES),
             recipe=replace(recipe, log=("frequency", "monetary")),
             reading=Reading(),
             keys=replace(reader.ids, nulls=(), untyped=False),

@@ -17,16 +17,15 @@ import pyarrow.parquet as pq
 from dclust.engine import tasks
 from dclust.engine.groups import by_group
 from dclust.engine.shuffle import regrouped
+from dclust.engine.sizing import group_count
 from dclust.kernels.totals import exact_total
 from dclust.results.stored import label_file
 from dclust.storage.location import Location
-from dclust.storage.retry import retried
 from dclust.tables.arrays import workable
 from dclust.tables.keys import Keys, as_type, hashes, shares_of
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.names import output_name
 
-_GROUP_ROWS = 1_000_000
 _OWN_COLUMNS = ("previous_cluster", "as_of", "recency", "frequency", "monetary")
 Flow = tuple[int | None, int | None]
 """A customer's segment before and now. None is for one who is new, or gone."""
@@ -36,7 +35,8 @@ Flow = tuple[int | None, int | None]
 class Joined:
     """What the join found: who went where, each segment's revenue, and the faulty ids.
 
-    `digest` is a sum of hashes of tonight's ids, segments and distances.
+    `digest` is a sum of hashes of tonight's ids, segments and distances. `parts` counts the files
+    that they were dealt into.
     """
 
     flows: Counter[Flow] = field(default_factory=Counter)
@@ -44,6 +44,7 @@ class Joined:
     repeated: int = 0
     nameless: int = 0
     digest: int = 0
+    parts: int = 0
 
     def merge(self, other: "Joined") -> "Joined":
         revenue = self.revenue.copy()
@@ -54,6 +55,7 @@ class Joined:
             repeated=self.repeated + other.repeated,
             nameless=self.nameless + other.nameless,
             digest=(self.digest + other.digest) % 2**64,
+            parts=self.parts + other.parts,
         )
 
 
@@ -89,24 +91,22 @@ class Publication:
         write_labels(self.folder / label_file(group), [pa.table(columns)])
 
 
-def groups_for(rows: int) -> int:
-    return -(-rows // _GROUP_ROWS)
-
-
 def join(
     tonight: Sequence[Location],
     earlier: Sequence[Location],
     keys: Keys,
-    groups: int,
     publication: Publication | None = None,
 ) -> Joined:
     """Join two sets of label files. Ids whose type has changed are compared as text."""
-    same_type = not earlier or workable(_schema(earlier[0]).types[0]) == keys.type
+    new, old = (tasks.map_in_shares("footers", _Stored.of, files) for files in (tonight, earlier))
+    rows = sum(file.rows for file in new)
+    groups = group_count(rows, sum(file.size for file in (*new, *old)) // rows)
+    same_type = not old or workable(old[0].schema.types[0]) == keys.type
     kind = keys.type if same_type else pa.string()
-    sends = [partial(_send_tonight, file, keys, kind, groups) for file in tonight]
-    sends += [partial(_send_earlier, file, kind, groups) for file in earlier]
+    sends = [partial(_send_tonight, read, keys, kind, groups) for f in new for read in f.readers()]
+    sends += [partial(_send_earlier, read, kind, groups) for f in old for read in f.readers()]
     senders = [tasks.task("labels", send) for send in sends]
-    empty = _keyed(_schema(tonight[0]).empty_table(), keys, kind)
+    empty = _keyed(new[0].schema.empty_table(), keys, kind)
     jobs = [
         tasks.task("join", partial(_join, empty, publication, group), parcels)
         for group, parcels in enumerate(regrouped(senders, groups))
@@ -115,10 +115,39 @@ def join(
     return joined
 
 
-@retried
-def _schema(file: Location) -> pa.Schema:
-    with file.open() as stream:
-        return pq.read_schema(stream)
+_Read = Callable[[Sequence[str] | None], pa.Table]
+"""Gives some rows of a label file: the id and the columns of these names, or all columns."""
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """A file of labels, which takes `size` bytes in memory."""
+
+    file: Location
+    schema: pa.Schema
+    rows: int
+    row_groups: int
+    size: int
+
+    @classmethod
+    def of(cls, file: Location) -> "_Stored":
+        with file.open() as stream:
+            reader = pq.ParquetFile(stream)
+            footer = reader.metadata
+            groups = map(footer.row_group, range(footer.num_row_groups))
+            size = sum(group.total_byte_size for group in groups)
+            return cls(file, reader.schema_arrow, footer.num_rows, footer.num_row_groups, size)
+
+    def readers(self) -> list[_Read]:
+        """One for each part of it that a task can hold."""
+        parts = min(self.row_groups, group_count(self.rows, self.size // max(1, self.rows)))
+        shares = np.array_split(np.arange(self.row_groups), max(1, parts))
+        return [partial(self._read, share.tolist()) for share in shares]
+
+    def _read(self, row_groups: list[int], names: Sequence[str] | None) -> pa.Table:
+        columns = None if names is None else [self.schema.names[0], *names]
+        with self.file.open() as stream:
+            return pq.ParquetFile(stream).read_row_groups(row_groups, columns, use_threads=False)
 
 
 def _keyed(table: pa.Table, keys: Callable[[Any], Any], kind: pa.DataType) -> pa.Table:
@@ -127,22 +156,14 @@ def _keyed(table: pa.Table, keys: Callable[[Any], Any], kind: pa.DataType) -> pa
     return table.set_column(0, "id", ids).append_column("key", as_type(ids, kind))
 
 
-def _send_tonight(
-    file: Location, keys: Keys, kind: pa.DataType, groups: int
-) -> dict[int, pa.Table]:
-    with file.open() as stream:
-        table = pq.ParquetFile(stream).read(use_threads=False)
-    table = _keyed(table, keys, kind)
-    return _parcels(table, groups)
+def _send_tonight(read: _Read, keys: Keys, kind: pa.DataType, groups: int) -> dict[int, pa.Table]:
+    return _parcels(_keyed(read(None), keys, kind), groups)
 
 
-def _send_earlier(file: Location, kind: pa.DataType, groups: int) -> dict[int, pa.Table]:
-    with file.open() as stream:
-        reader = pq.ParquetFile(stream)
-        table = reader.read([reader.schema_arrow.names[0], "cluster"], use_threads=False)
+def _send_earlier(read: _Read, kind: pa.DataType, groups: int) -> dict[int, pa.Table]:
+    table = read(["cluster"])
     ids = as_type(table[0].combine_chunks(), kind)
-    table = pa.table({"key": ids, "previous_cluster": table[1]}).drop_null()
-    return _parcels(table, groups)
+    return _parcels(pa.table({"key": ids, "previous_cluster": table[1]}).drop_null(), groups)
 
 
 def _parcels(table: pa.Table, groups: int) -> dict[int, pa.Table]:
@@ -156,15 +177,14 @@ def _join(
     """Join one group. Of its parcels, only tonight's have a column `id`."""
     new = [parcel for parcel in parcels if "id" in parcel.column_names]
     old = [parcel for parcel in parcels if "id" not in parcel.column_names]
-    labels = pa.concat_tables([empty, *new]).sort_by("id")
+    labels = pa.concat_tables([empty, *new]).combine_chunks().sort_by("id")
     ids = labels["key"].combine_chunks()
     clusters = labels["cluster"]
     before = pa.nulls(len(labels), pa.int32())
     flows: Counter[Flow] = Counter()
     if old:
         earlier = pa.concat_tables(old)
-        before = earlier["previous_cluster"].take(pc.index_in(ids, earlier["key"].combine_chunks()))
-        gone = earlier["previous_cluster"].filter(pc.invert(pc.is_in(earlier["key"], ids)))
+        before, gone = _matched(ids, earlier)
         flows += _flows(gone, pa.nulls(len(gone), pa.int32()))
     flows += _flows(before, clusters)
     if publication:
@@ -173,10 +193,24 @@ def _join(
     return Joined(
         flows=flows,
         revenue=Counter(_revenue(labels)),
-        repeated=len(ids) - ids.null_count - pc.count_distinct(ids).as_py(),
+        repeated=pc.sum(pc.equal(ids[1:], ids[:-1])).as_py() or 0,
         nameless=ids.null_count,
         digest=int(outcome.sum()),
+        parts=1,
     )
+
+
+def _matched(ids: pa.Array, earlier: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """The earlier cluster of each id, and those of the earlier rows whose id has gone."""
+    clusters = earlier["previous_cluster"]
+    keys = earlier["key"].combine_chunks()
+    found = pc.index_in(ids, keys)
+    is_gone = np.ones(len(keys), bool)
+    is_gone[np.asarray(found.drop_null())] = False
+    # Of an id that was there twice, only the first row has been found.
+    unfound = np.flatnonzero(is_gone)
+    stayed = pc.is_in(keys.take(unfound), ids.filter(pc.is_in(ids, keys.take(unfound))))
+    return clusters.take(found), clusters.take(unfound[~np.asarray(stayed)])
 
 
 def _revenue(labels: pa.Table) -> dict[int, Fraction]:

@@ -268,7 +268,7 @@ class _NightlyRun:
         occasion = nightly_occasion(summary, flows, drift, self._store.lineage(summary.previous))
         page = report_page(summary, profile, occasion)
 
-        *files, report = write_result(self._folder, profile.model, candidate.parts, page)
+        *files, report = write_result(self._folder, profile.model, candidate.joined.parts, page)
         files += [*write_tables(self._folder, flows, drift, days), report]
         summary = finished(summary, files, self._started)
         (self._folder / SUMMARY_FILE).write_json(summary.to_json())

@@ -33,6 +33,8 @@ class Lines:
     orders: Array
     """A hash of the order's number. A line without one is an order of its own."""
     unnumbered: Array
+    """Whether it lacks its number, where the others have one."""
+    is_own_order: Array
     days: Array
     """Since 1970."""
     amounts: Array
@@ -111,6 +113,7 @@ class OrderReader:
             ids=pa.chunked_array(chunks[self.ids.name], self.ids.type),
             orders=orders,
             unnumbered=unnumbered,
+            is_own_order=unnumbered | (self.orders is None),
             days=days,
             amounts=amounts,
             prints=self._prints(span, recent),

@@ -1,7 +1,7 @@
 """Recency, frequency and monetary value of each customer, and the totals of each day.
 
-Lines are regrouped by customer. Money is summed as whole units and millionths, which is exact, so
-no split changes a total and an order that is returned in full comes to 0.
+Lines are regrouped by customer. Those of a *crowd*, an id such as a guest's that has too many for
+one group, are dealt to all groups by order, and their sums are put together afterwards.
 """
 
 from collections import Counter
@@ -12,24 +12,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.acero  # which `group_by` would first import inside a task
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dclust.engine import tasks
 from dclust.engine.groups import by_group
 from dclust.engine.shuffle import regrouped
-from dclust.engine.summaries import merged
+from dclust.engine.sizing import group_count
+from dclust.engine.summaries import Totals, merged
 from dclust.kernels.buffers import Array
-from dclust.nightly.orders import OrderReader
+from dclust.kernels.by_key import numbered, total_by_code
+from dclust.nightly import sums
+from dclust.nightly.orders import Lines, OrderReader
+from dclust.nightly.sums import ID, exact, money
 from dclust.storage.location import Location
+from dclust.tables.arrays import arrow
 from dclust.tables.keys import hashes, shares_of
 from dclust.tables.table import Span, Table
 
 FEATURES = ("recency", "frequency", "monetary")
-ID = "id"
-_GROUP_LINES = 1_000_000
-_MILLION = 1e6
+_LINE_BYTES = 64
+"""Besides the id."""
+_PROBED_LINES = 500
+_CROWD = 0.25
+"""As a share of a group's lines."""
 _DAY_COUNTS = ["rows", "incomplete", "duplicates"]
 _DAY_TOTALS = [*_DAY_COUNTS, "whole", "millionths"]
 
@@ -53,30 +59,88 @@ class OrderTotals:
         `incomplete` rows lack an id, order or amount. `duplicates` are of recent days only.
         """
         totals = self.by_day.sort_index()
-        days = totals[_DAY_COUNTS].astype(np.int64).assign(amount=_money(totals))
+        days = totals[_DAY_COUNTS].astype(np.int64).assign(amount=money(totals))
         dates = totals.index.to_numpy("datetime64[D]").tolist()
         return days.set_axis(pd.Index(dates, name="day"))
+
+
+@dataclass(frozen=True)
+class _Dealing:
+    """Lines go to `groups` by the hash of their id, unless that is one of the `crowds`."""
+
+    groups: int
+    crowds: Array
+    line_bytes: int
+
+    @classmethod
+    def of(cls, table: Table, reader: OrderReader) -> "_Dealing":
+        """From the first lines of every span. It changes the memory that is needed, and no sum."""
+        spans = table.spans(_LINE_BYTES)
+        heads = tasks.map_in_shares("probe", partial(_probe, reader), spans)
+        hashed = [own for own, _ in heads]
+        line_bytes = _LINE_BYTES + max(id_bytes for _, id_bytes in heads)
+        groups = group_count(table.rows, line_bytes)
+        probed = [len(own) for own in hashed]
+        stands_for = np.repeat([span.rows for span in spans] / np.maximum(probed, 1), probed)
+        distinct, which = np.unique(np.concatenate(hashed), return_inverse=True)
+        is_crowd = np.bincount(which, stands_for) > _CROWD * table.rows / groups
+        return cls(groups, distinct[is_crowd & (groups > 1)], line_bytes)
+
+    def groups_of(self, lines: Lines, ids: pa.Array) -> Array:
+        hashed = hashes(ids)
+        if len(self.crowds):
+            # An order must stay whole, and a line that was loaded twice must meet its twin.
+            has_twin = lines.is_own_order & (lines.prints != 0)
+            by_order = hashes(arrow(np.where(has_twin, lines.prints, lines.orders)))
+            hashed = np.where(np.isin(hashed, self.crowds), by_order, hashed)
+        return shares_of(hashed, self.groups)
+
+
+@dataclass(frozen=True)
+class _Summed(Totals):
+    """`crowds` has the sums that some groups have of those."""
+
+    totals: OrderTotals
+    crowds: list[pa.Table]
 
 
 def aggregate(
     table: Table, reader: OrderReader, window: int | None, folder: Location
 ) -> OrderTotals:
     """Write a row for each customer into `folder`, in an order that depends on the ids alone."""
-    groups = -(-table.rows // _GROUP_LINES)
+    dealing = _Dealing.of(table, reader)
     before = reader.last_day - window if window else -np.inf
-    send = partial(_send, reader, before, groups)
-    senders = [tasks.task("orders", partial(send, span)) for span in table.spans(64)]
+    send = partial(_send, reader, before, dealing)
+    spans = table.spans(dealing.line_bytes)
+    senders = tasks.side_by_side([partial(tasks.task, "orders", partial(send, s)) for s in spans])
     folder.make_folder()
+    files = [folder / f"part-{group}.parquet" for group in range(dealing.groups)]
     jobs = [
-        tasks.task("customers", partial(_customers, reader, folder / f"part-{n}.parquet"), group)
-        for n, group in enumerate(regrouped(senders, groups))
+        tasks.task("customers", partial(_customers, reader.last_day, dealing.crowds, file), parcels)
+        for file, parcels in zip(files, regrouped(senders, dealing.groups), strict=True)
     ]
-    totals: OrderTotals = tasks.merge_results(jobs, "Summing orders")
-    return totals
+    summed: _Summed = tasks.merge_results(jobs, "Summing orders")
+    if not summed.crowds:
+        return summed.totals
+
+    crowds = sums.joined(summed.crowds)
+    buyers, counts = _buyers(crowds, reader.last_day)
+    homes = by_group(shares_of(hashes(buyers[ID]), dealing.groups))
+    tasks.map_in_shares("crowds", _add_to, [(files[home], buyers.take(own)) for home, own in homes])
+    return OrderTotals(summed.totals.counts + counts, summed.totals.by_day)
 
 
-def _send(reader: OrderReader, before: float, groups: int, span: Span) -> dict[int, list[Any]]:
-    """Deal a span's usable lines, those after the day `before`, to the groups of their ids.
+def _probe(reader: OrderReader, span: Span) -> tuple[Array, int]:
+    """The hashes of the ids of a span's first lines, and the bytes that one takes."""
+    batches = span.head(_PROBED_LINES).batches([reader.ids.name])
+    ids = pa.chunked_array([reader.ids(batch.columns[0]) for batch in batches])
+    return hashes(ids.drop_null()), ids.nbytes // len(ids)
+
+
+def _send(
+    reader: OrderReader, before: float, dealing: _Dealing, span: Span
+) -> dict[int, list[Any]]:
+    """Deal a span's usable lines, those after the day `before`, to their groups.
 
     The span's totals travel with one of those groups.
     """
@@ -92,103 +156,92 @@ def _send(reader: OrderReader, before: float, groups: int, span: Span) -> dict[i
         "without_id": inside & nameless,
         "without_amount": inside & priceless & ~nameless,
     }
-    money = _exact(np.nan_to_num(lines.amounts[inside]))
     by_day = _by_day(
         lines.days[inside],
-        rows=None,
+        rows=inside[inside],
         incomplete=(nameless | priceless | lines.unnumbered)[inside],
-        **money,
+        **exact(np.where(priceless, 0, lines.amounts)[inside]),
     )
-    totals = OrderTotals(Counter({why: int(rows.sum()) for why, rows in counts.items()}), by_day)
-    parcels: dict[int, list[Any]] = {span.number % groups: [totals]}
+    counted = Counter({why: int(np.count_nonzero(rows)) for why, rows in counts.items()})
+    parcels: dict[int, list[Any]] = {span.number % dealing.groups: [OrderTotals(counted, by_day)]}
     usable = np.flatnonzero(inside & ~nameless & ~priceless)
     ids = lines.ids.combine_chunks()
-    for group, members in by_group(shares_of(hashes(ids.take(usable)), groups)):
+    for group, members in by_group(dealing.groups_of(lines, ids)[usable]):
         at = usable[members]
         columns = {
             ID: ids.take(at),
-            "order": lines.orders[at],
-            "amount": lines.amounts[at],
-            "day": lines.days[at].astype(np.int32),
-            "print": lines.prints[at],
+            "order": lines.orders.take(at),
+            "amount": lines.amounts.take(at),
+            "day": lines.days.take(at).astype(np.int32),
+            "print": lines.prints.take(at),
         }
         parcels.setdefault(group, []).append(pa.table(columns))
     return parcels
 
 
-def _customers(reader: OrderReader, file: Location, parcels: list[list[Any]]) -> OrderTotals:
-    """Write the features of one group's customers, and return the totals."""
+def _customers(last_day: int, crowds: Array, file: Location, parcels: list[list[Any]]) -> _Summed:
+    """Write the features of one group's customers, but for the `crowds`."""
     contents = [content for parcel in parcels for content in parcel]
     totals = [content for content in contents if isinstance(content, OrderTotals)]
     tables = [content for content in contents if isinstance(content, pa.Table)]
     if not tables:
-        return merged(OrderTotals(Counter(), _by_day(np.empty(0))), *totals)
+        return _Summed(merged(OrderTotals(Counter(), _by_day(np.empty(0))), *totals), crowds=[])
     lines = pa.concat_tables(tables)
-    days = np.asarray(lines["day"])
-    everyone = _summed(_orders(lines, days), [ID])
-    buyers = _in_hash_order(everyone.filter(everyone["day"].is_valid()))
-    recency = reader.last_day - np.asarray(buyers["day"], np.int64)
-    features = [recency, buyers["frequency"], _money(buyers)]
-    with file.writing() as stream:
-        pq.write_table(pa.table([buyers[ID], *features], [ID, *FEATURES]), stream)
+    everyone = sums.by_customer(lines)
+    is_crowd = np.isin(hashes(everyone[ID]), crowds)
+    buyers, counts = _buyers(everyone.filter(~is_crowd), last_day)
+    _write(file, buyers)
 
     prints = np.asarray(lines["print"])
     recent = np.flatnonzero(prints)
-    repeats = pd.DataFrame({"day": days[recent], "print": prints[recent]}).duplicated()
+    days = np.asarray(lines["day"])[recent]
+    is_repeat = np.ones(len(recent), bool)
+    is_repeat[numbered(prints[recent] + days.astype(np.uint64))[1]] = False
+    own = OrderTotals(counts, _by_day(days, duplicates=is_repeat))
+    return _Summed(merged(own, *totals), [everyone.filter(is_crowd)] if is_crowd.any() else [])
+
+
+def _buyers(everyone: pa.Table, last_day: int) -> tuple[pa.Table, Counter[str]]:
+    """The features of those who have an order, and the counts of them and of the others."""
+    buyers = everyone.filter(np.asarray(everyone["day"]) != sums.NO_DAY)
+    recency = last_day - np.asarray(buyers["day"], np.int64)
+    features = [recency, np.asarray(buyers["frequency"], np.int64), money(buyers)]
     used = int(np.sum(buyers["lines"]))
-    counted = Counter(
+    counts = Counter(
         customers=len(buyers),
         ids_without_orders=len(everyone) - len(buyers),
-        of_ids_without_orders=len(lines) - used,
+        of_ids_without_orders=int(np.sum(everyone["lines"])) - used,
         used=used,
     )
-    return merged(OrderTotals(counted, _by_day(days[recent], duplicates=repeats)), *totals)
+    return pa.table([buyers[ID], *features], [ID, *FEATURES]), counts
 
 
-def _orders(lines: pa.Table, days: Array) -> pa.Table:
-    """A row for each order. Only one whose total is above 0 has a day, and a `frequency` of 1."""
-    amounts = np.asarray(lines["amount"])
-    columns = {
-        ID: lines[ID],
-        "order": lines["order"],
-        # A return under an order's own number must not make the order look more recent.
-        "day": pa.array(days, mask=amounts <= 0),
-        **_exact(amounts),
-        "lines": np.ones(len(lines), np.int64),
-    }
-    orders = _summed(pa.table(columns), [ID, "order"])
-    is_purchase = pa.array(_money(orders) > 0)
-    return (
-        orders.drop_columns(["order", "day"])
-        .append_column("frequency", is_purchase.cast("i8"))
-        .append_column("day", pc.if_else(is_purchase, orders["day"], None))
-    )
+def _add_to(addition: tuple[Location, pa.Table]) -> None:
+    """Put some buyers into a group's file. They are left as they are if they are there already."""
+    file, buyers = addition
+    if file.exists():
+        with file.open() as stream:
+            others = pq.ParquetFile(stream).read(use_threads=False).cast(buyers.schema)
+        is_other = pc.invert(pc.is_in(others[ID], buyers[ID].combine_chunks()))
+        buyers = pa.concat_tables([others.filter(is_other), buyers])
+    _write(file, buyers)
 
 
-def _in_hash_order(customers: pa.Table) -> pa.Table:
-    keys = pa.table({"hash": hashes(customers[ID]), ID: customers[ID]})
-    return customers.take(pc.sort_indices(keys, [("hash", "ascending"), (ID, "ascending")]))
+def _write(file: Location, buyers: pa.Table) -> None:
+    """In order of hash, and of id where two share one."""
+    hashed = hashes(buyers[ID])
+    order = np.argsort(hashed)
+    if not np.diff(hashed[order]).all():
+        keys = pa.table({"hash": hashed, ID: buyers[ID]})
+        order = pc.sort_indices(keys, [("hash", "ascending"), (ID, "ascending")])
+    with file.writing() as stream:
+        pq.write_table(buyers.take(order), stream, use_dictionary=False)
 
 
-def _summed(table: pa.Table, keys: list[str]) -> pa.Table:
-    """The last day of each group, and the sums of its other columns."""
-    others = [name for name in table.column_names if name not in keys]
-    wanted = [(name, "max" if name == "day" else "sum") for name in others]
-    found = table.group_by(keys, use_threads=False).aggregate(wanted)
-    return found.rename_columns({f"{name}_{how}": name for name, how in wanted})
-
-
-def _exact(amounts: Array) -> dict[str, Array]:
-    whole = np.rint(amounts)
-    return {"whole": whole, "millionths": np.rint((amounts - whole) * _MILLION)}
-
-
-def _money(sums: Any) -> Array:
-    return (np.asarray(sums["whole"]) * _MILLION + np.asarray(sums["millionths"])) / _MILLION
-
-
-def _by_day(days: Array, **values: Any) -> pd.DataFrame:
-    """The sums of `values` for each day. A value of None counts the rows."""
-    codes, distinct = pd.factorize(days.astype(np.int64))
-    sums = {name: np.bincount(codes, column, len(distinct)) for name, column in values.items()}
-    return pd.DataFrame(sums, distinct, dtype=float).reindex(columns=_DAY_TOTALS, fill_value=0.0)
+def _by_day(days: Array, **values: Array) -> pd.DataFrame:
+    """The sums of `values` for each day."""
+    whole_days = days.astype(np.int64)
+    codes, firsts = numbered(whole_days.view(np.uint64))
+    totals = {name: total_by_code(column, codes, len(firsts)) for name, column in values.items()}
+    frame = pd.DataFrame(totals, whole_days[firsts], dtype=float)
+    return frame.reindex(columns=_DAY_TOTALS, fill_value=0.0)

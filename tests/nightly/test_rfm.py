@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import dclust
-from dclust.engine import shuffle
-from dclust.nightly import joining, rfm
+from dclust.engine import shuffle, sizing
 from tests.nights import RETAIL, SHOP, customer_file, published, shop_orders, write_job
 from tests.samples import write, write_parts
 
@@ -100,8 +99,7 @@ def test_many_files_and_a_real_shuffle_give_the_same_runs(here, monkeypatch):
         return summary["centers"], published(store).sort_values("customer", ignore_index=True)
 
     centers, labels = two_nights("one", write("orders.parquet", shop_orders()))
-    monkeypatch.setattr(rfm, "_GROUP_LINES", 900)
-    monkeypatch.setattr(joining, "_GROUP_ROWS", 150)
+    monkeypatch.setattr(sizing, "_GROUP_ROWS", 150)
     monkeypatch.setattr(shuffle, "_FEW_PAIRS", 0)
     again = two_nights(
         "many", write_parts("parts", shop_orders().sample(frac=1, random_state=0), 9)
