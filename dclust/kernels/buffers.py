@@ -16,7 +16,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 2 * _CACHE_LINE, np.uint8)
     skip = -raw.__array_interface__["data"][0] % _CACHE_LINE
-    return raw[skip : skip + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, raw, skip)
 
 
 def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:

@@ -101,11 +101,13 @@ def _add_moments(columns: Array, which: Array, weights: Array, work: Array, bins
 
 
 def _fractions(bins: Array) -> list[Fraction]:
-    used = np.flatnonzero(bins.any(axis=0)).tolist()
-    return [
-        Fraction(sum(digit << 32 * place for place, digit in zip(used, row, strict=True)), 2**1074)
-        for row in bins[:, used].tolist()
-    ]
+    used = np.flatnonzero(bins.any(axis=0)).tolist() or [0]
+    exponent = 32 * used[0] - 1074
+    fractions = []
+    for row in bins[:, used[0] : used[-1] + 1].tolist():
+        units = sum(digit << 32 * place for place, digit in enumerate(row))
+        fractions.append(Fraction(units << max(0, exponent), 1 << max(0, -exponent)))
+    return fractions
 
 
 def exact_total(values: Array, weights: Array | None = None) -> Fraction:
