@@ -21,9 +21,8 @@ from dclust.engine.memory import configured_limit
 from dclust.engine.points import Points
 from dclust.engine.summaries import S, T, merged
 from dclust.engine.survey import Survey
-from dclust.errors import InputError, NoRowsError
+from dclust.errors import NoRowsError
 from dclust.kernels.buffers import Array
-from dclust.limits import SMALLEST_WEIGHT
 
 _TASKS_PER_THREAD = 4
 """In one process tasks are cheap, and a few more of them even out the threads."""
@@ -69,13 +68,7 @@ class DaskPoints(Points):
         self._threads: dict[str, int] = {}
         self._groups = [[index] for index in range(len(filled))]
         super().__init__(merged(*surveys))
-        if not self.survey.weighted_rows:
-            raise InputError("Every weight is zero; at least one must be above zero.")
-        if (weights := self.survey.weights) and weights.largest < SMALLEST_WEIGHT:
-            raise InputError(
-                f"The largest weight is {weights.largest:g}, under the limit of "
-                f"{SMALLEST_WEIGHT:g}. Multiply all weights by one factor."
-            )
+        self.survey.require_weight()
 
     @property
     def starts(self) -> Array:

@@ -9,13 +9,16 @@ import numpy as np
 
 from dclust.engine import tasks
 from dclust.engine.alignment import WEIGHTS, Part, aligned, in_memory, is_lazy
-from dclust.engine.blocks import ArrayPiece, Labels, Origin
+from dclust.engine.blocks import ArrayPiece, Labels, Origin, as_floats
 from dclust.engine.dask_points import DaskPoints
+from dclust.engine.local_points import LocalPoints
+from dclust.engine.points import Points
 from dclust.engine.sizing import block_count
 from dclust.engine.summaries import S
 from dclust.errors import InputError
 
 _LABELS = "labels"
+_SMALL_VALUES = 2**17
 
 
 def is_frame(X: Any) -> bool:
@@ -50,6 +53,22 @@ def as_points(X: Any, weights: Any = None, labels: Any = None) -> DaskPoints:
     piece = partial(_piece, float_type(X), Origin.COMPUTED)
     lazy_parts = aligned(X if is_frame(X) else _in_blocks(X), columns)
     return DaskPoints([tasks.task("rows", piece, part) for part in lazy_parts])
+
+
+def is_small(X: Any) -> bool:
+    """Whether it is in memory, and quicker to work on here than to hand to Dask."""
+    return (isinstance(X, np.ndarray) or not is_lazy(X)) and 0 < X.size <= _SMALL_VALUES
+
+
+def points_for(X: Any, weights: Any = None, k: int = 1) -> Points:
+    """As `as_points`, but rows that are few stay in this thread. `k` is as for `LocalPoints`."""
+    if not is_small(X):
+        return as_points(X, weights)
+    if weights is not None:
+        weights = as_floats(in_memory(WEIGHTS, weights, len(X)), "float64")
+    points = LocalPoints(as_floats(X, float_type(X)), weights, k, derived=False)
+    points.survey.require_weight()
+    return points
 
 
 def reduce_columns(summarise: Callable[..., S], weights: Any, **columns: Any) -> S:

@@ -28,15 +28,21 @@ class LocalPoints(Points):
     """A search runs thousands of passes, each shorter than one round trip through Dask.
 
     `k` is about how many centres a pass will carry; it sets the number of blocks, each with a
-    thread, unless their `starts` are given.
+    thread, unless their `starts` are given. Rows that are not `derived` are the user's own.
     """
 
     def __init__(
-        self, rows: Array, weights: Array | None = None, k: int = 1, *, starts: Sequence[int] = ()
+        self,
+        rows: Array,
+        weights: Array | None = None,
+        k: int = 1,
+        *,
+        starts: Sequence[int] = (),
+        derived: bool = True,
     ) -> None:
         self.rows = frozen(rows)
         self.weights = None if weights is None else frozen(weights, np.float64)
-        super().__init__(Survey.of(self.rows, self.weights, derived=True))
+        super().__init__(Survey.of(self.rows, self.weights, derived=derived))
         starts = starts or _starts_for(rows, k)
         self._blocks = [
             Block(
@@ -47,7 +53,7 @@ class LocalPoints(Points):
             )
             for start, stop in pairwise([*starts, len(rows)])
         ]
-        self._pool = ThreadPoolExecutor(len(starts), "dclust")
+        self._pool = ThreadPoolExecutor(len(starts), "dclust") if len(starts) > 1 else None
 
     @property
     def masses(self) -> Array:
@@ -75,12 +81,16 @@ class LocalPoints(Points):
         return merged(*self._collect(summarise))
 
     def _collect(self, function: Callable[[Block], T]) -> list[T]:
+        if self._pool is None:
+            return [function(self._blocks[0])]
         others = [self._pool.submit(function, block) for block in self._blocks[1:]]
         return [function(self._blocks[0]), *(other.result() for other in others)]
 
 
 def _starts_for(rows: Array, k: int) -> list[int]:
     work = len(rows) * (k + 16) * (rows.shape[1] + 4)
+    if work < 2 * _WORK_PER_THREAD:
+        return [0]
     threads = max(1, min(local_threads(), work // _WORK_PER_THREAD, len(rows)))
     return [len(rows) * part // threads for part in range(threads)]
 

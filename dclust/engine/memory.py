@@ -25,6 +25,9 @@ Dask's workers start to spill at 60%, which thrashes on a cyclic scan.
 _RESERVE = 512 * 2**20
 """For the interpreter, the libraries and the blocks being worked on."""
 
+_TRIFLE = 2**16
+"""Asking the system how much is free takes longer than the work that this much can save."""
+
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _lock = threading.RLock()
@@ -87,6 +90,8 @@ def _spend(size: int) -> None:
 
 def claim(size: int, share: float, limit: int | None) -> Claim | None:
     """Claim `size` bytes, unless all claims together would pass `share` of the limit."""
+    if size < _TRIFLE and not limit:
+        return Claim(size)
     limit = limit or detected_limit()
     with _lock:
         room = share * max(limit - _RESERVE, limit / 8)

@@ -17,7 +17,7 @@ from dclust.engine import tasks
 from dclust.engine.alignment import has_fixed_order, is_lazy, lengths_of, partitions, recut
 from dclust.engine.blocks import Block, as_floats
 from dclust.engine.dask_points import DaskPoints
-from dclust.engine.inputs import float_type, is_frame, runs_of
+from dclust.engine.inputs import float_type, is_frame, is_small, runs_of
 from dclust.engine.row_exceptions import Exceptions
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -37,6 +37,8 @@ def map_frame(
 ) -> Any:
     """As `map_rows`, but `function` gets each part of X as it is, and then any `shared` values."""
     apply = partial(_unless_empty, function, like)
+    if is_small(X) and not shared:
+        return function(X)
     if not is_lazy(X):
         parts = [tasks.task(name, partial(apply, part), *shared) for part in _parts_in_memory(X)]
         return np.concatenate(tasks.compute(parts))

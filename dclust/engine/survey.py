@@ -9,7 +9,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.extent import Extent, inspect
 from dclust.kernels.sums import Limbs
-from dclust.limits import LARGEST_VALUE, LARGEST_WEIGHT, MOST_COLUMNS
+from dclust.limits import LARGEST_VALUE, LARGEST_WEIGHT, MOST_COLUMNS, SMALLEST_WEIGHT
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,16 @@ class Survey:
         checksum ^= weight_checksum
         whole = bool((weights == np.rint(weights)).all())
         return cls(count, weighted, columns, rows.dtype.name, values, extent, checksum, whole)
+
+    def require_weight(self) -> None:
+        """Of all the rows together."""
+        if not self.weighted_rows:
+            raise InputError("Every weight is zero; at least one must be above zero.")
+        if self.weights and self.weights.largest < SMALLEST_WEIGHT:
+            raise InputError(
+                f"The largest weight is {self.weights.largest:g}, under the limit of "
+                f"{SMALLEST_WEIGHT:g}. Multiply all weights by one factor."
+            )
 
     def merge(self, other: "Survey") -> "Survey":
         return Survey(

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from dclust.bounds import Positive
 from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block, as_floats
-from dclust.engine.inputs import as_points, is_frame, require_numeric
+from dclust.engine.inputs import is_frame, points_for, require_numeric
 from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
 from dclust.engine.summaries import merged
@@ -29,7 +29,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods import checks
-from dclust.methods.base import Method
+from dclust.methods.base import DEFAULT_K, Method
 from dclust.methods.distances import Distance
 from dclust.methods.means import with_centers
 from dclust.methods.models import CenteredModel, HasHierarchy, HasMemberships, Model
@@ -51,13 +51,14 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
     _fitted: CenteredModel
     random_state: Any
     cluster_centers_: Array
+    n_features_in_: int
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame."""
         method = self._method()
         with self._fitting_anew():
             X = self._validated(X, reset=True)
-            points = as_points(X, sample_weight)
+            points = points_for(X, sample_weight, method.k or DEFAULT_K)
             require_wide_enough(points)
             result = method.fit(points, self._random())
             result.warn_if_short()
@@ -67,11 +68,15 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """Each row's cluster. Dask input gives a lazy result with the same partitions."""
-        check_is_fitted(self)
+        self._require_fitted()
         return self._predict(self._validated(X))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():  # scikit-learn's own check is slow
+            check_is_fitted(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in vars(self).get("_read_only", ()):
@@ -177,17 +182,19 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         return map_rows(self._validated(X), partial(checked, function), like, prefix)
 
     def _memberships(self, X: Any, prefix: str) -> Any:
-        check_is_fitted(self)
+        self._require_fitted()
         model = self._model()
         assert isinstance(model, HasMemberships)
         return self._by_cluster(X, model.memberships, prefix)
 
     def _predict(self, X: Any) -> Any:
-        labels = partial(checked, partial(_labels, self._model()))
+        labels = partial(checked, self._model().labels)
         return map_rows(X, labels, np.empty(0, np.int32), "cluster")
 
     def _validated(self, X: Any, *, reset: bool = False) -> Any:
         """Check shape and names. Values are checked block by block, where they lie."""
+        if not reset and self._needs_no_check(X):
+            return X
         if is_frame(X):
             require_numeric(X)
         if not is_lazy(X):
@@ -201,20 +208,27 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         validate_data(self, empty, reset=reset, skip_check_array=True)
         return X
 
+    def _needs_no_check(self, X: Any) -> bool:
+        """Whether X is an array like that of the fit. Validating takes longer than one row does."""
+        if type(X) is not np.ndarray or X.dtype not in (np.float64, np.float32):
+            return False
+        is_named = hasattr(self, "feature_names_in_")
+        return X.shape[1:] == (self.n_features_in_,) and len(X) > 0 and not is_named
+
 
 class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterEstimator):
     """For a method whose clusters lie around their centres."""
 
     def transform(self, X: Any) -> Any:
         """Each row's distance to every centre."""
-        check_is_fitted(self)
+        self._require_fitted()
         distances = partial(_distances, self._fitted.distance, self._model().centers)
         return self._by_cluster(X, distances, type(self).__name__.lower())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus what `inertia_` would be for X."""
-        check_is_fitted(self)
-        points = as_points(self._validated(X), sample_weight)
+        self._require_fitted()
+        points = points_for(self._validated(X), sample_weight)
         return -points.reduce(_Labeller(self._model(), self._inertia_of_distances).tally).sse
 
     @property
@@ -242,10 +256,6 @@ class _Labeller:
 
     def tally(self, block: Block) -> Tally:
         return self.labels_and_tally(block)[1]
-
-
-def _labels(model: CenteredModel, rows: Array) -> Array:
-    return model.assign(rows).values
 
 
 def _distances(distance: Distance, centers: Array, rows: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from dclust.engine.inputs import as_points
+from dclust.engine.inputs import points_for
 from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
 from dclust.estimators.parameters import with_parameters
@@ -98,7 +98,7 @@ class MiniBatchKMeans(CentroidEstimator):
         is_first = not self.__sklearn_is_fitted__()
         state = None if is_first else self._state()
         X = self._validated(X, reset=is_first)
-        points = as_points(X, sample_weight)
+        points = points_for(X, sample_weight)
         self._online = method.update(state, points, self._random())
         self.cluster_centers_ = self._online.centers.copy()
         self.n_iter_ = self._online.batches

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from dclust.engine.blocks import Block
-from dclust.engine.inputs import as_points
+from dclust.engine.inputs import points_for
 from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
 from dclust.errors import InputError
@@ -198,7 +198,7 @@ class GaussianMixture(ClusterEstimator):
     def _log_likelihood_and_weight(self, X: Any, weights: Any) -> tuple[float, float]:
         """The totals of both over the rows of X."""
         model = self._mixture()
-        points = as_points(self._validated(X), weights)
+        points = points_for(self._validated(X), weights)
         moments = points.reduce(partial(_log_likelihood_moments, model))
         return float(moments.sums[0]), float(moments.weight)
 

@@ -246,7 +246,11 @@ class Assignment:
         return True
 
 
+def labels_of(rows: Array, panel: Panel) -> Array:
+    return Assignment(len(rows)).update(rows, None, panel).labels
+
+
 def nearest(rows: Array, panel: Panel) -> tuple[Array, Array]:
     """Each row's nearest centre, and its squared distance to it."""
-    labels = Assignment(len(rows)).update(rows, None, panel).labels
+    labels = labels_of(rows, panel)
     return labels, to_own_center(rows, panel.centers, labels)

@@ -39,6 +39,23 @@ def to_own_center(rows: Array, centers: Array, labels: Array) -> Array:
     return out
 
 
+@kernel
+def _by_every_distance(rows: Array, centers: Array, labels: Array, least: Array) -> None:
+    for row in range(len(rows)):
+        labels[row], least[row] = 0, np.inf
+        for center in range(len(centers)):
+            squared = squared_distance(rows, row, centers, center)
+            if squared < least[row]:
+                labels[row], least[row] = center, squared
+
+
+def nearest_of_few(rows: Array, centers: Array) -> tuple[Array, Array]:
+    """Labels and squared distances by the definition itself, which takes no time to set up."""
+    labels, least = np.empty(len(rows), np.uint32), np.empty(len(rows))
+    _by_every_distance(frozen(rows), frozen(centers, np.float64), labels, least)
+    return labels, least
+
+
 def row_by_row(first: Array, second: Array) -> Array:
     """The squared distance between each row of `first` and the same row of `second`."""
     return to_own_center(first, second, np.arange(len(first), dtype=np.uint32))
@@ -67,6 +84,20 @@ def _to_bundles(rows: Array, bundles: Array, out: Array) -> None:
                 to_bundle(rows, row, bundles, bundle, out, row)
 
 
+@kernel
+def _roots(rows: Array, bundles: Array, work: Array, squared: Array, out: Array) -> None:
+    """`squared` is `work`, with a line for each row."""
+    for first in range(0, len(rows), len(work)):
+        count = min(len(work), len(rows) - first)
+        for bundle in range(len(bundles)):
+            for row in range(count):
+                to_bundle(rows, first + row, bundles, bundle, work, row)
+        for row in range(count):
+            source, target = squared[row], out[first + row]
+            for index in range(len(target)):
+                target[index] = np.sqrt(source[index])
+
+
 class Targets:
     """Points laid out for measuring rows against every one of them."""
 
@@ -83,6 +114,13 @@ class Targets:
         out = np.empty((len(rows), len(self._bundles), BUNDLE))
         _to_bundles(frozen(rows), self._bundles, out)
         return out.reshape(len(rows), len(self._bundles) * BUNDLE)[:, : self._count]
+
+    def distances(self, rows: Array) -> Array:
+        """The roots of `squared_distances`."""
+        out = np.empty((len(rows), self._count))
+        work = np.empty((min(64, len(rows) + 1), len(self._bundles), BUNDLE))
+        _roots(frozen(rows), self._bundles, work, work.reshape(len(work), -1), out)
+        return out
 
     def batches(self, rows: int) -> list[slice]:
         """Runs of rows whose matrices take about 2 MB each."""

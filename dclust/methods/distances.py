@@ -7,13 +7,15 @@ import numpy as np
 from dclust.bounds import OneOf, Positive
 from dclust.errors import InputError
 from dclust.kernels import measures
-from dclust.kernels.assignment import nearest
+from dclust.kernels.assignment import labels_of, nearest
 from dclust.kernels.buffers import Array
-from dclust.kernels.distances import Targets, to_own_center
+from dclust.kernels.distances import Targets, nearest_of_few, to_own_center
 from dclust.kernels.measures import fold
 from dclust.kernels.panel import pack
 from dclust.spelling import option
 
+_FEW_TERMS = 2**15
+"""Up to this many rows by centres by columns, packing the centres takes longer than it saves."""
 _NOISE = 1e-13
 """Between rows of unit size, a distance under this is rounding, and counts as 0."""
 _RESCALE = (
@@ -58,6 +60,9 @@ class Distance:
             least[batch] = apart[np.arange(len(found)), found]
         return labels, least
 
+    def labels(self, rows: Array, centers: Array) -> Array:
+        return self.nearest(rows, centers)[0]
+
     def to_own(self, rows: Array, centers: Array, labels: Array) -> Array:
         """Each row's distance to the centre that its label names. Neither is embedded yet."""
         found = np.empty(len(rows))
@@ -80,10 +85,17 @@ class Euclidean(Distance):
     has_mean = True
 
     def between(self, rows: Array, targets: Array) -> Array:
-        return np.sqrt(Targets(targets).squared_distances(rows))
+        return Targets(targets).distances(rows)
 
     def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
+        if len(rows) * centers.size <= _FEW_TERMS:
+            return nearest_of_few(rows, centers)
         return nearest(rows, pack(centers, rows.dtype))
+
+    def labels(self, rows: Array, centers: Array) -> Array:
+        if len(rows) * centers.size <= _FEW_TERMS:
+            return super().labels(rows, centers)
+        return labels_of(rows, pack(centers, rows.dtype))
 
     def lengths(self, costs: Array) -> Array:
         return np.sqrt(costs)

@@ -130,6 +130,10 @@ class CenteredModel(Model):
         """For the very rows that were fitted, on which the fit may have left something of use."""
         return self.measure(block.rows)
 
+    def labels(self, rows: Array) -> Array:
+        """Those of `measure`, where they are quicker to find alone."""
+        return self.measure(rows).labels
+
     def assign(self, rows: Array) -> Labels:
         measured = self.measure(rows)
         return Labels(measured.labels, measured.details)

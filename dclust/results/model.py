@@ -91,7 +91,7 @@ class TableModel:
     def _predict(self, part: Any) -> Array:
         rows, kept = self._prepared(part)
         clusters = np.full(len(part), NOISE, np.int32)
-        clusters[kept] = self.ids_of(self.clusters.assign(rows).values)
+        clusters[kept] = self.ids_of(self.clusters.labels(rows))
         return clusters
 
     def _pairs(

@@ -12,6 +12,7 @@ from tests.benchmarks.shapes import Shape, draw
 SEED = 17
 K = 8
 BATCH = 1000
+_BATCHES = 200
 METHODS = ["fit", "predict", "transform", "predict_proba", "score"]
 
 
@@ -50,9 +51,9 @@ ENTRIES = [
 
 
 def _seconds(call):
-    """The median of the calls that fit in a short while, after one to warm up if it is quick."""
+    """The median of the calls that fit in a short while. The first warms up, unless it is long."""
     times = []
-    while sum(times) < 0.5 and len(times) < 200:
+    while sum(times) < 3 and (len(times) < 2 or sum(times[1:]) < 0.3) and len(times) < 200:
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)
@@ -84,8 +85,6 @@ def timed_methods(is_ours, entry, fraction):
         rows = _rows(count, entry.columns)
         for method in filter(lambda name: hasattr(model, name), METHODS):
             call = getattr(model, method)
-            if is_ours:  # each kernel is loaded at its first use
-                call(rows)
             found[method, count] = _seconds(lambda call=call, rows=rows: call(rows))
     return found | timed_calls(model, rows)
 
@@ -96,8 +95,9 @@ def timed_calls(model, rows):
     if hasattr(model, "predict"):
         found["predict", 1] = _seconds(lambda: model.predict(rows[:1]))
     if hasattr(model, "partial_fit"):
-        batches = iter(np.resize(rows, (200, BATCH, rows.shape[1])))
-        found["partial_fit", BATCH] = _seconds(lambda: model.partial_fit(next(batches)))
+        batches = np.resize(rows, (_BATCHES, BATCH, rows.shape[1]))
+        seconds = _seconds(lambda: [model.partial_fit(batch) for batch in batches])
+        found["partial_fit", BATCH] = seconds / _BATCHES  # the mean, since some batches take longer
     return found
 
 

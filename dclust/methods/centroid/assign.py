@@ -9,12 +9,13 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.engine.summaries import Totals
-from dclust.kernels.assignment import Assignment, nearest
+from dclust.kernels.assignment import Assignment
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import to_own_center
 from dclust.kernels.panel import Panel, pack
 from dclust.kernels.sums import Limbs, Sums
 from dclust.kernels.totals import exact_total
+from dclust.methods.distances import Euclidean
 from dclust.metrics.tally import Tally
 
 # An Assignment knows the centres that it belongs to, so any fit may pick it up.
@@ -60,7 +61,7 @@ def label(block: Block, centers: Array) -> tuple[Array, Array]:
     """Labels and squared distances, without a scan if Lloyd's last pass had these centres."""
     state = block.memo.take(_MEMO)
     if state is None or not np.array_equal(state.centers, centers):
-        return nearest(block.rows, pack(centers, block.rows.dtype))
+        return Euclidean().nearest(block.rows, centers)
     labels = state.labels.copy()
     block.memo.put(_MEMO, state, state.nbytes)
     return labels, to_own_center(block.rows, centers, labels)

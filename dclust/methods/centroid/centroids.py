@@ -34,6 +34,10 @@ class Centroids(CenteredModel, kind="centroids"):
         labels, costs = self.nearest(rows)
         return Measured(labels, costs, self.distance)
 
+    def labels(self, rows: Array) -> Array:
+        distance = self.distance
+        return distance.labels(distance.embed(rows), distance.embed(self.centers)).view(np.int32)
+
     def measure_block(self, block: Block) -> Measured:
         if self.metric != EUCLIDEAN:
             return self.measure(block.rows)

@@ -42,6 +42,9 @@ class Trimmed(Centroids, kind="trimmed"):
 
     cutoff: float
 
+    def labels(self, rows: Array) -> Array:
+        return self.measure(rows).labels
+
     def measure(self, rows: Array) -> Measured:
         return self._trim(super().measure(rows))
 
