@@ -7,18 +7,16 @@ from dclust.kernels.compiler import kernel
 
 
 @kernel
-def _fill(columns: Array, fillers: Array, changed: Array) -> None:
+def _fill(columns: Array, fillers: Array) -> None:
     for column in range(len(columns)):
         values, filler = columns[column], fillers[column]
         for row in range(len(values)):
-            is_missing = values[row] != values[row]
-            changed[row] |= is_missing
-            values[row] = filler if is_missing else values[row]
+            values[row] = filler if values[row] != values[row] else values[row]
 
 
-def fill(rows: Array, fillers: Array, changed: Array) -> None:
-    """Replace NaN, and mark the rows that had any as `changed`."""
-    _fill(rows.T, frozen(fillers), changed.view(np.uint8))
+def fill(rows: Array, fillers: Array) -> None:
+    """Replace NaN."""
+    _fill(rows.T, frozen(fillers))
 
 
 @kernel

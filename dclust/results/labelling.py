@@ -21,8 +21,7 @@ from dclust.results.profiles import ColumnSums
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
-from dclust.tables.feature_kinds import PlaceholderFeature
-from dclust.tables.features import Feature, starts
+from dclust.tables.features import Feature
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
@@ -102,15 +101,10 @@ class LabelWriter:
 
     def _label(self, rows: Rows, measured: Measured) -> Labelled:
         span = self.piece.span
-        features = self.piece.features
         k = self.model.clusters.k
-        with_gaps, raw = rows.originals.with_gaps()
-        is_missing = np.logical_or.reduceat(np.isnan(raw), starts(features), axis=1)
-        missing = np.zeros(span.rows, np.int32)
-        missing[with_gaps] = is_missing.sum(axis=1)
-
+        missing_by_row, missing = rows.originals.missing(self.piece.features, span.rows)
         sample, typical = self._samples(rows, measured)
-        columns = self._columns(rows, measured, missing)
+        columns = self._columns(rows, measured, missing_by_row)
         seen, names = self._write(columns, named=typical.positions - span.start)
         profiled = None
         if self.profiled:
@@ -119,8 +113,8 @@ class LabelWriter:
         return Labelled(
             tally=measured.tally(measured.squared, rows.weights, k),
             noise=0 if measured.noise is None else int(measured.noise.sum()),
-            missing=is_missing.sum(axis=0),
-            placeholders=_count_placeholders(features, rows.originals.values),
+            missing=missing,
+            placeholders=rows.originals.placeholders,
             sample=sample,
             typical=replace(typical, columns={**typical.columns, "ids": names}),
             profiled=profiled,
@@ -203,10 +197,7 @@ class LabelWriter:
 
         def typical(chosen: Array) -> dict[str, Array]:
             raw = self.model.preparation.recovered(rows.values[chosen])
-            _, here, there = np.intersect1d(
-                chosen, rows.originals.lost, assume_unique=True, return_indices=True
-            )
-            raw[here] = rows.originals.values[there]
+            rows.originals.restore(chosen, raw)
             return {"raw": raw}
 
         def sample(chosen: Array) -> dict[str, Array]:
@@ -229,14 +220,6 @@ def label_held(writers: Sequence[LabelWriter], held: DaskPoints) -> Labelled:
     filled = set(held.filled)
     emptied = [writer for index, writer in enumerate(writers) if index not in filled]
     return labelled.merge(label_from_files(emptied)) if emptied else labelled
-
-
-def _count_placeholders(features: Sequence[Feature], raw: Array) -> Array:
-    counts = np.zeros(len(features), int)
-    for index, (feature, first) in enumerate(zip(features, starts(features), strict=True)):
-        if isinstance(feature, PlaceholderFeature):
-            counts[index] = np.count_nonzero(raw[:, first + 1] == 1)
-    return counts
 
 
 def _for_all(values: Array, kept: Array | None, otherwise: float | None) -> Any:

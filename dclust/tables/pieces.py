@@ -14,31 +14,9 @@ from dclust.kernels.layout import into_rows, runs_in_cache
 from dclust.limits import LARGEST_WEIGHT
 from dclust.tables.features import Feature, check_values, optional_columns, starts, widths
 from dclust.tables.inference.roles import Roles
+from dclust.tables.originals import Originals
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.table import Batch, Span, Table
-
-
-@dataclass(frozen=True)
-class Originals:
-    """The rows of a span, as they were read, that its prepared rows cannot bring back."""
-
-    kept: Array | None
-    """Which rows of the span were not dropped. None if all."""
-    dropped: Array
-    lost: Array
-    """The positions, among the kept rows, of those that were filled in, clipped or projected."""
-    values: Array
-
-    @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if part is not None)
-
-    def with_gaps(self) -> tuple[Array, Array]:
-        """The positions in the span of all rows that may lack a value, and those rows."""
-        if self.kept is None:
-            return self.lost, self.values
-        positions = [np.flatnonzero(self.kept)[self.lost], np.flatnonzero(~self.kept)]
-        return np.concatenate(positions), np.concatenate([self.values, self.dropped])
 
 
 @dataclass(frozen=True)
@@ -104,12 +82,11 @@ class FeaturePiece:
 
     def _whole(self, values: Array, weights: Array | None, has_missing: bool) -> Rows:
         """Without the rows that lack a value, if those are to be dropped."""
-        no_rows = values[:0].copy()
-        originals = Originals(kept=None, dropped=no_rows, lost=np.empty(0, int), values=no_rows)
-        if not has_missing or self.missing != "drop":
+        drops = self.missing == "drop"
+        originals = Originals.of(values, self.features, has_missing=has_missing, drops=drops)
+        kept = originals.kept
+        if kept is None:
             return Rows(values, weights, originals)
-        kept = np.logical_not(np.isnan(values)[:, ~optional_columns(self.features)].any(axis=1))
-        originals = replace(originals, kept=kept, dropped=values[~kept])
         return Rows(values[kept], None if weights is None else weights[kept], originals)
 
     def _prepared(self, raw: Rows, has_missing: bool) -> Rows:

@@ -36,7 +36,7 @@ class Filling(Step):
         return recipe.missing == "median" or bool(recipe.clip or optional_columns(features).any())
 
     def apply(self, rows: Array, lost: Array) -> Array:
-        fill(rows, self.medians, lost)
+        fill(rows, self.medians)
         return rows
 
     def inverted(self, rows: Array) -> Array:

@@ -48,7 +48,7 @@ class Step(ABC):
     def apply(self, rows: Array, lost: Array) -> Array:
         """The rows after this step. They come from `in_columns`, and it may change them in place.
 
-        It marks as `lost` each row that `inverted` cannot bring back.
+        It marks as `lost` each row that `inverted` cannot bring back, but for its missing values.
         """
 
     @abstractmethod

@@ -1,0 +1,69 @@
+"""What was read of a span that its prepared rows cannot bring back, and that labelling needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dclust.kernels.buffers import Array
+from dclust.tables.feature_kinds import PlaceholderFeature
+from dclust.tables.features import Feature, optional_columns, starts, widths
+
+
+@dataclass(frozen=True, kw_only=True)
+class Originals:
+    kept: Array | None
+    """Which rows of the span were not dropped. None if all."""
+    gaps: Array
+    """The missing values, each as its row of the span times the width, plus its column."""
+    placeholders: Array
+    """For each feature, how many of the kept rows have one."""
+    lost: Array
+    """The positions, among the kept rows, of those that were clipped or projected."""
+    values: Array
+    """Those rows as they were."""
+
+    @classmethod
+    def of(
+        cls, raw: Array, features: Sequence[Feature], *, has_missing: bool, drops: bool
+    ) -> "Originals":
+        """Of every row of a span, before any preparation. If it `drops`, only whole ones stay."""
+        gaps = np.flatnonzero(np.isnan(raw)) if has_missing else np.empty(0, np.int64)
+        gaps = gaps.astype(np.uint32 if raw.size < 2**32 else np.int64)
+        kept = None
+        if has_missing and drops:
+            rows, columns = np.divmod(gaps, raw.shape[1])
+            kept = np.ones(len(raw), bool)
+            kept[rows[~optional_columns(features)[columns]]] = False
+        placeholders = np.zeros(len(features), int)
+        for index, (feature, first) in enumerate(zip(features, starts(features), strict=True)):
+            if isinstance(feature, PlaceholderFeature):
+                flags = raw[:, first + 1] if kept is None else raw[kept, first + 1]
+                placeholders[index] = np.count_nonzero(flags == 1)
+        none = np.empty(0, np.int64)
+        return cls(kept=kept, gaps=gaps, placeholders=placeholders, lost=none, values=raw[none])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in vars(self).values() if part is not None)
+
+    def missing(self, features: Sequence[Feature], rows: int) -> tuple[Array, Array]:
+        """How many features each of the span's `rows` lacks, and how many rows lack each one."""
+        owners = np.repeat(np.arange(len(features), dtype=np.uint32), widths(features))
+        row, column = np.divmod(self.gaps, len(owners))
+        feature = owners.take(column)
+        is_new = np.ones(len(row), bool)
+        is_new[1:] = (row[1:] != row[:-1]) | (feature[1:] != feature[:-1])
+        by_row = np.bincount(row[is_new], minlength=rows).astype(np.int32)
+        return by_row, np.bincount(feature[is_new], minlength=len(features))
+
+    def restore(self, chosen: Array, undone: Array) -> None:
+        """Mend the `undone` preparation of some kept rows, whose positions rise."""
+        _, here, there = np.intersect1d(chosen, self.lost, assume_unique=True, return_indices=True)
+        undone[here] = self.values[there]
+        if len(self.gaps):
+            rows = chosen if self.kept is None else np.flatnonzero(self.kept)[chosen]
+            width = undone.shape[1]
+            cells = (rows[:, None] * width + np.arange(width)).astype(self.gaps.dtype)
+            found = self.gaps.take(np.searchsorted(self.gaps, cells), mode="clip")
+            undone[found == cells] = np.nan
