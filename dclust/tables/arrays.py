@@ -73,6 +73,8 @@ def numbers(column: pa.Array) -> Array:
     if kind != column.type:
         column = column.dictionary_decode()
     if pa.types.is_decimal(kind):
+        if (quotients := _short_decimals(column)) is not None:
+            return quotients
         # Through text, because Arrow's direct cast does not always give the nearest float.
         column = column.cast(pa.string()).cast(pa.float64())
     elif column.null_count or pa.types.is_boolean(kind):
@@ -80,6 +82,18 @@ def numbers(column: pa.Array) -> Array:
     if column.null_count:
         return np.asarray(column.to_numpy(zero_copy_only=False))
     return np.from_dlpack(column)
+
+
+def _short_decimals(column: pa.Array) -> Array | None:
+    """Their digits over a power of ten, which is the nearest float if both are exact."""
+    kind = column.type
+    if not (pa.types.is_decimal128(workable(kind)) and 0 <= kind.scale <= 22):
+        return None
+    digits = column.cast(workable(kind)).view(pa.decimal128(kind.precision, 0))
+    try:
+        return numbers(digits.cast(pa.int64()).cast(pa.float64())) / float(10**kind.scale)
+    except pa.ArrowInvalid:  # over 2^53
+        return None
 
 
 def coded(column: pa.Array) -> tuple[Array, pa.Array]:
