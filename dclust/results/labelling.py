@@ -29,6 +29,7 @@ from dclust.tables.repeats import SeenIds
 
 _SAMPLE_VALUES = 2**19
 _LEAST_SAMPLED = 2000
+_MOST_VALUES = 2**21
 _MOST_SAMPLED = 50_000
 _TYPICAL_ROWS = 3
 _LONGEST_ID = 200
@@ -65,7 +66,9 @@ class Sampling:
     def for_profile(cls, model: TableModel, rows: int, spread: Spread | None) -> "Sampling":
         """The `spread` of these very rows makes their sample quicker to draw."""
         k = len(model.cluster_ids)
-        budget = min(_MOST_SAMPLED, max(_LEAST_SAMPLED, _SAMPLE_VALUES // model.preparation.width))
+        width = model.preparation.width
+        if_wide = min(_LEAST_SAMPLED, _MOST_VALUES // width)
+        budget = min(_MOST_SAMPLED, max(if_wide, _SAMPLE_VALUES // width))
         least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
         quota = rows if rows <= budget else max(least, budget // k)
         if spread is None:
