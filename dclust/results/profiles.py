@@ -12,10 +12,11 @@ from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
 from dclust.kernels.totals import bins_as_floats, bins_by_label, carried
 from dclust.results.records import Record
+from dclust.tables.batches import Batch
 from dclust.tables.categories import CategoryFeature
 from dclust.tables.features import Feature, starts
 from dclust.tables.pieces import encoded
-from dclust.tables.table import Batch, Span
+from dclust.tables.table import Span
 from dclust.wording import figure
 
 MOST_PROFILED_CLUSTERS = 1000

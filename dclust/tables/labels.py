@@ -11,10 +11,11 @@ from dclust.errors import InputError
 from dclust.storage.location import Location
 from dclust.tables import text
 from dclust.tables.arrays import arrow, is_number, is_text
+from dclust.tables.batches import Batch
 from dclust.tables.inference.evidence import Evidence
 from dclust.tables.names import output_name
 from dclust.tables.schema import Schema
-from dclust.tables.table import Batch, Span
+from dclust.tables.table import Span
 
 _OWN_COLUMNS = (
     "cluster",

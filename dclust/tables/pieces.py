@@ -12,11 +12,12 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned
 from dclust.kernels.layout import into_rows, runs_in_cache
 from dclust.limits import LARGEST_WEIGHT
+from dclust.tables.batches import Batch
 from dclust.tables.features import Feature, check_values, optional_columns, starts, widths
 from dclust.tables.inference.roles import Roles
 from dclust.tables.originals import Originals
 from dclust.tables.preparation.chain import Preparation
-from dclust.tables.table import Batch, Span, Table
+from dclust.tables.table import Span, Table
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
 """Many files as one table, cut into spans of rows that tasks can read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, compress, pairwise
 
 import numpy as np
-import pyarrow as pa
 
 from dclust.engine.sizing import block_count, most_uncut
 from dclust.errors import NoRowsError
 from dclust.kernels.buffers import Array
+from dclust.tables.batches import Batch, joined_if_small
 from dclust.tables.row_counts import RowCounts
 from dclust.tables.schema import Schema
 from dclust.tables.view import FragmentView
@@ -37,19 +37,6 @@ class RowRange:
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Some rows of some columns, from row `offset` of their span. `locate` says where a row is."""
-
-    columns: pa.RecordBatch
-    locate: Callable[[int], str]
-    offset: int
-
-    @property
-    def names(self) -> list[str]:
-        return self.columns.schema.names
-
-
-@dataclass(frozen=True)
 class Span:
     """Consecutive rows of the table, from position `start`."""
 
@@ -69,6 +56,9 @@ class Span:
 
     def batches(self, columns: Sequence[str], *, keep: bool = False) -> Iterator[Batch]:
         """With `keep`, they are put by for a later read. See `Table.expect_rereading`."""
+        return joined_if_small(self._batches(columns, keep))
+
+    def _batches(self, columns: Sequence[str], keep: bool) -> Iterator[Batch]:
         offset = 0
         for part in self.ranges:
             for first, batch, locate in part.view.batches(columns, part.start, part.stop, keep):

@@ -100,13 +100,23 @@ def parse(text: pa.Array, reading: str) -> pa.Array:
         return days(pc.strptime(text, reading, "s", error_is_null=True))
     order = reading.removeprefix("short ")
     year, month, day = (f"\\{order.index(part) + 1}" for part in "ymd")
-    text = _only(text, _DATE)
+    text = like_dates(text)
     if text.null_count == len(text):
         return pa.nulls(len(text), pa.float64())
     iso = pc.replace_substring_regex(text, _DATE, f"{year}-{month}-{day}")
     if reading != "ymd":  # two digits mean 1969 to 2068, as for strptime
         iso = _rewritten(iso, (r"^(69|[7-9]\d)-", r"19\1-"), (r"^(\d\d)-", r"20\1-"))
     return days(pc.strptime(_only(iso, r"^\d{4}-"), "%Y-%m-%d", "s", error_is_null=True))
+
+
+def like_numbers(text: pa.Array) -> pa.Array:
+    """With null for most cells that can be no number. They are then quicker to parse."""
+    return _only(text, _WITHOUT_WORDS)
+
+
+def like_dates(text: pa.Array) -> pa.Array:
+    """With null for the cells that can be no date in any order."""
+    return _only(text, _DATE)
 
 
 def plain_numbers(column: pa.Array) -> Array | None:
@@ -139,7 +149,7 @@ def days(moments: pa.Array) -> pa.Array:
 def _numbers(text: pa.Array, mark: str) -> pa.Array:
     if mark == "." and (cast := _cast(text)) is not None:
         return cast
-    text = _only(text, _WITHOUT_WORDS)
+    text = like_numbers(text)
     if text.null_count == len(text):
         return pa.nulls(len(text), pa.float64())
     bare = _rewritten(
@@ -160,6 +170,8 @@ def _numbers(text: pa.Array, mark: str) -> pa.Array:
 
 
 def _only(text: pa.Array, pattern: str) -> pa.Array:
+    if text.null_count == len(text):
+        return text
     return pc.if_else(pc.match_substring_regex(text, pattern), text, None)
 
 

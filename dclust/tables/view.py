@@ -164,11 +164,12 @@ class FragmentView:
         own = {name: self._names.find(name) for name in columns}
         # From the file's name for a column to the table's.
         stored = {here: name for name, here in own.items() if here is not None and here in in_file}
+        is_renamed = any(here != name for here, name in stored.items())
         if stored:
             for at, batch in self.fragment.read(list(stored), start, stop, keep):
-                batch = batch.select([name for name in batch.schema.names if name in stored])
-                yield at, batch.rename_columns([stored[name] for name in batch.schema.names])
-        others = [name for name in columns if name not in stored.values()]
+                names = [stored[name] for name in batch.schema.names] if is_renamed else None
+                yield at, batch.rename_columns(names) if names else batch
+        others = [name for name, here in own.items() if here not in stored]
         if others:
             for at in range(start, stop, _BATCH_ROWS):
                 end = min(at + _BATCH_ROWS, stop)

@@ -19,8 +19,9 @@ from dclust.limits import MOST_COUNTED_LEVELS
 from dclust.options.table import Reading
 from dclust.tables import text
 from dclust.tables.arrays import arrow, as_text, coded, is_number_list, is_text, text_bytes
+from dclust.tables.batches import Batch
 from dclust.tables.categories import CategoryFeature
-from dclust.tables.table import Batch, Span, Table
+from dclust.tables.table import Span, Table
 
 _FEW = 16
 _NOT_ZERO = re.compile(rb"[1-9]")
@@ -264,8 +265,13 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
         filled=count(cells),
         levels=_levels(distinct, repeats, options),
         plain_integers=_are_integers(_forms(distinct)),
-        zero_padded=not text.all_match(cells, r"^([^0]|0$|0\D)"),
     )
+    if all(values.null_count == len(values) for values in parsed.values()):
+        if cell := example(cells.is_valid()):
+            evidence.misfits = dict.fromkeys(parsed, cell)
+        return evidence
+
+    evidence.zero_padded = not text.all_match(cells, r"^([^0]|0$|0\D)")
     if evidence.zero_padded:
         evidence.has_padded_code = bool(pc.any(pc.match_substring_regex(cells, _CODE)).as_py())
     if text.SHORT_YEAR_FIRST in parsed:
@@ -288,7 +294,8 @@ def _of_text(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
 
 def _by_reading(cells: pa.Array, date_format: str | None) -> dict[str, pa.Array]:
     """The cells' values under each reading, with null where they do not fit it."""
-    parsed = {".": text.parse(cells, ".")}
+    wordless = text.like_numbers(cells)
+    parsed = {".": text.parse(wordless, ".")}
     numeric = parsed["."].null_count == cells.null_count
 
     # Plain numbers fit no date, and the first few usually rule the decimal comma out.
@@ -297,13 +304,14 @@ def _by_reading(cells: pa.Array, date_format: str | None) -> dict[str, pa.Array]
         untried = pa.nulls(len(cells) - len(few), "f8")
         parsed[","] = pa.concat_arrays([text.parse(few, ","), untried])
     else:
-        parsed[","] = text.parse(cells, ",")
+        parsed[","] = text.parse(wordless, ",")
 
     if date_format:
         parsed[date_format] = text.parse(cells, date_format)
     else:
+        dates = pa.nulls(len(cells), pa.string()) if numeric else text.like_dates(cells)
         for order in text.DATE_ORDERS:
-            parsed[order] = pa.nulls(len(cells), "f8") if numeric else text.parse(cells, order)
+            parsed[order] = text.parse(dates, order)
 
     year_last = [parsed[order] for order in ("dmy", "mdy") if order in parsed]
     if any(dates.null_count < len(dates) for dates in year_last):

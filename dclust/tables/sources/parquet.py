@@ -3,11 +3,11 @@
 import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -27,6 +27,8 @@ _BATCH_VALUES = 2**18
 _BATCH_BYTES = 8 * 2**20
 _LIST_ROWS = 2048
 _FEW_ROWS = 4096
+_MANY_FILES = 64
+_TINY_BYTES = 2**17
 _PLAIN_BYTES = 4
 """The least that a text takes in a file, unless it is stored through a dictionary."""
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
@@ -38,8 +40,12 @@ _INT96_UNIT = "us"
 
 
 def open_parquet(files: Sequence[InputFile], reading: Reading) -> list["ParquetFragment"]:
-    inspected = map_in_shares("inspect", ParquetFragment.inspect, files)
     stash = Stash()
+    are_many = len(files) > _MANY_FILES
+    if are_many:
+        stash.open_on_workers()
+    inspect = partial(ParquetFragment.inspect, stash=stash if are_many else None)
+    inspected = map_in_shares("inspect", inspect, files)
     return [replace(fragment, stash=stash) for fragment in inspected if fragment]
 
 
@@ -53,19 +59,34 @@ class _Text(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class ParquetFragment(FileFragment):
     @classmethod
-    def inspect(cls, file: InputFile) -> "ParquetFragment | None":
-        """Read the footer. None for a file that is not Parquet, by its name or its first bytes."""
+    def inspect(cls, file: InputFile, stash: Stash | None = None) -> "ParquetFragment | None":
+        """Read the footer. None for a file that is not Parquet, by its name or its first bytes.
+
+        A tiny file goes into the `stash` whole, since opening it takes longer than reading it.
+        """
         with _opened(file) as stream:
             suffix = posixpath.splitext(file.location.name)[1].lower()
             if suffix not in _SUFFIXES and stream.read(4) != _MAGIC:
                 return None
-            footer = pq.ParquetFile(stream, coerce_int96_timestamp_unit=_INT96_UNIT)
-            groups = map(footer.metadata.row_group, range(footer.num_row_groups))
-            return cls(
+            footer = _reader(stream)
+            groups = list(map(footer.metadata.row_group, range(footer.num_row_groups)))
+            fragment = cls(
                 file=file,
                 schema=_schema(footer),
                 group_rows=tuple(group.num_rows for group in groups),
             )
+            is_tiny = sum(group.total_byte_size for group in groups) <= _TINY_BYTES
+            if stash and is_tiny and sum(fragment.group_rows) <= _FEW_ROWS:
+                fragment._stash_whole(footer, stash)
+            return fragment
+
+    def _stash_whole(self, reader: pq.ParquetFile, stash: Stash) -> None:
+        with suppress(pa.ArrowException, OSError):  # the damage may be in a column that is unused
+            table = reader.read(use_threads=False)
+            if table.schema.types == self.schema.types and len(table) == sum(self.group_rows):
+                for batch in table.combine_chunks().to_batches():
+                    stash.put(self.name, 0, batch)
+                self.file.check_unchanged()
 
     def ends(self, column: str, group: int) -> pa.Array | None:
         """A group's least and greatest value, from the footer.
@@ -98,18 +119,12 @@ class ParquetFragment(FileFragment):
         with _opened(self.file) as stream:
             # From afar, a column's chunk comes in one request; from a disk, a page at a time.
             buffer = 2**16 if self.file.location.is_local else 0
-            open_reader = partial(
-                pq.ParquetFile,
-                stream,
-                buffer_size=buffer,
-                pre_buffer=False,
-                coerce_int96_timestamp_unit=_INT96_UNIT,
-                page_checksum_verification=True,
-            )
-            reader = open_reader()
+            reader = _reader(stream, buffer_size=buffer)
             texts = self._texts(reader.metadata, columns, groups)
             if coded := [name for name, text in texts.items() if text.is_coded]:
-                reader = open_reader(metadata=reader.metadata, read_dictionary=coded)
+                reader = _reader(
+                    stream, buffer_size=buffer, metadata=reader.metadata, read_dictionary=coded
+                )
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
                 names = list(columns[first : first + _COLUMNS_AT_ONCE])
                 at = edges[groups[0]]
@@ -152,6 +167,16 @@ class ParquetFragment(FileFragment):
             each if each.name in coded else self.schema.field(each.name) for each in batch.schema
         )
         return batch if batch.schema.types == wanted.types else batch.cast(wanted)
+
+
+def _reader(stream: pa.NativeFile, **options: Any) -> pq.ParquetFile:
+    return pq.ParquetFile(
+        stream,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit=_INT96_UNIT,
+        page_checksum_verification=True,
+        **options,
+    )
 
 
 def _schema(footer: pq.ParquetFile) -> pa.Schema:

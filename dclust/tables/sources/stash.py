@@ -20,6 +20,9 @@ from dclust.engine.parcels import Parcel
 _DISK_SHARE = 0.25
 """Of the free scratch. The rows need it more, as they are read in every pass."""
 
+_COLUMN_BYTES = 1000
+"""What Arrow spends on an array, besides its values."""
+
 Batches = Iterator[tuple[int, pa.RecordBatch]]
 """Some rows of some columns at a time, each with its first row."""
 
@@ -73,7 +76,7 @@ class Stash:
 
     def put(self, fragment: str, start: int, batch: pa.RecordBatch) -> None:
         shelf = self._shelf
-        size = batch.get_total_buffer_size()
+        size = batch.get_total_buffer_size() + _COLUMN_BYTES * batch.num_columns
         if shelf.on_disk and shelf.on_disk > _DISK_SHARE * scratch.free_bytes():
             return
         with suppress(OSError):
