@@ -100,7 +100,7 @@ def _add_moments(columns: Array, which: Array, weights: Array, work: Array, bins
                 _deposit_all(work[3, :count], squares)
 
 
-def _fractions(bins: Array) -> list[Fraction]:
+def as_fractions(bins: Array) -> list[Fraction]:
     used = np.flatnonzero(bins.any(axis=0)).tolist() or [0]
     exponent = 32 * used[0] - 1074
     fractions = []
@@ -114,13 +114,11 @@ def exact_total(values: Array, weights: Array | None = None) -> Fraction:
     """The sum of values times weights."""
     bins = np.zeros((1, _BINS), np.int64)
     _add_up(frozen(values, np.float64), weight_column(weights), np.empty(2 * _RUN), bins)
-    return _fractions(bins)[0]
+    return as_fractions(bins)[0]
 
 
-def exact_moments(
-    runs: Iterable[tuple[Array, Array | None]], which: Array, width: int
-) -> tuple[list[Fraction], list[Fraction]]:
-    """By column, the weighted sums of the values and of their squares; 0 outside `which`.
+def exact_moments(runs: Iterable[tuple[Array, Array | None]], which: Array, width: int) -> Array:
+    """Totals for each column's weighted values, and then their squares; 0 outside `which`.
 
     Each run is some rows from `in_columns`, and their weights.
     """
@@ -129,7 +127,7 @@ def exact_moments(
     which = frozen(which, np.int64)
     for rows, weights in runs:
         _add_moments(frozen(rows.T), which, weight_column(weights).ravel(), work, bins)
-    return _fractions(bins[0]), _fractions(bins[1])
+    return carried(bins.reshape(2 * width, _BINS))
 
 
 @kernel

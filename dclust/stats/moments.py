@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from operator import add
+from functools import cached_property
 
 import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.kernels.layout import in_columns, runs_in_cache
-from dclust.kernels.totals import exact_moments, exact_total
+from dclust.kernels.totals import as_fractions, carried, exact_moments, exact_total
 
 
 @dataclass(frozen=True)
 class Moments:
     weight: Fraction
-    sums: list[Fraction]
-    squares: list[Fraction]
+    bins: Array
 
     @classmethod
     def of(
@@ -33,15 +32,19 @@ class Moments:
             (view(rows[run]), None if weights is None else weights[run])
             for run in runs_in_cache(rows)
         )
-        sums, squares = exact_moments(runs, np.arange(width) if columns is None else columns, width)
-        return cls(weight, sums, squares)
+        which = np.arange(width) if columns is None else columns
+        return cls(weight, exact_moments(runs, which, width))
 
     def merge(self, other: "Moments") -> "Moments":
-        return Moments(
-            self.weight + other.weight,
-            list(map(add, self.sums, other.sums)),
-            list(map(add, self.squares, other.squares)),
-        )
+        return Moments(self.weight + other.weight, carried(self.bins + other.bins))
+
+    @cached_property
+    def sums(self) -> list[Fraction]:
+        return as_fractions(self.bins[: len(self.bins) // 2])
+
+    @cached_property
+    def squares(self) -> list[Fraction]:
+        return as_fractions(self.bins[len(self.bins) // 2 :])
 
     def means(self) -> Array:
         return np.array([float(total / self.weight) for total in self.sums])

@@ -17,4 +17,6 @@ def test_moments_are_exact_on_any_split(rows):
 
 def test_weights_equal_repeated_rows():
     rows, weights = column(0.1, 0.7, 1e9 + 0.3), np.array([3, 0, 7])
-    assert Moments.of(rows, weights * 1.0) == Moments.of(rows.repeat(weights, axis=0), None)
+    weighted = Moments.of(rows, weights * 1.0)
+    repeated = Moments.of(rows.repeat(weights, axis=0), None)
+    assert (weighted.sums, weighted.squares) == (repeated.sums, repeated.squares)
