@@ -80,6 +80,7 @@ class Pipeline:
     def points(self) -> DaskPoints:
         if self._points is None:
             learned = self._learned
+            self._learned = None  # with its sample, which is large for wide rows
             self._points = learned.prepared_points() if learned else DaskPoints(self.pieces)
         return self._points
 
