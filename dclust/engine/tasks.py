@@ -5,11 +5,13 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import partial, reduce
 from itertools import islice
 from typing import Any
 
 import dask
+import dask.local
 import dask.threaded
 from dask.base import get_scheduler
 from dask.callbacks import Callback
@@ -26,6 +28,8 @@ from dclust.version import __version__
 _FAN_IN = 8
 _TO_THE_DRIVER = 2
 
+_is_alone = ContextVar("is_alone", default=False)
+
 
 def active_client() -> Any:
     """The `distributed.Client` that runs the work, or None."""
@@ -33,7 +37,23 @@ def active_client() -> Any:
     return owner if hasattr(owner, "who_has") else None
 
 
+@contextmanager
+def in_this_thread() -> Iterator[None]:
+    """For work so small that handing it to other threads takes longer. A client still gets it."""
+    token = _is_alone.set(active_client() is None)
+    try:
+        yield
+    finally:
+        _is_alone.reset(token)
+
+
+def _scheduler() -> Any:
+    return dask.local.get_sync if _is_alone.get() else get_scheduler() or dask.threaded.get
+
+
 def local_threads() -> int:
+    if _is_alone.get():
+        return 1
     return int(dask.config.get("num_workers", None) or CPU_COUNT)
 
 
@@ -109,7 +129,7 @@ def run_and_merge(
         ]
     with _large_graphs_allowed():
         if spent is None or not (client := active_client()):
-            return merged(*(get_scheduler() or dask.threaded.get)(graph, keys))
+            return merged(*_scheduler()(graph, keys))
         spent[:] = client.get(graph, keys, sync=False)
     return merged(*client.gather(spent))
 
@@ -164,7 +184,9 @@ def _map(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
 
 def compute(tasks: Sequence[Delayed]) -> list[Any]:
     with _large_graphs_allowed():
-        return list(dask.compute(*tasks, optimize_graph=False, traverse=False))
+        return list(
+            dask.compute(*tasks, optimize_graph=False, traverse=False, scheduler=_scheduler())
+        )
 
 
 def persist(
@@ -187,7 +209,11 @@ def persist(
     with _large_graphs_allowed():
         if not (client := active_client()):
             callbacks = [*Callback.active, (None, None, None, finished, None)]
-            return list(dask.persist(*tasks, optimize_graph=False, callbacks=callbacks))
+            return list(
+                dask.persist(
+                    *tasks, optimize_graph=False, callbacks=callbacks, scheduler=_scheduler()
+                )
+            )
         kept = list(client.persist(list(tasks), optimize_graph=False))
 
     from distributed import as_completed, futures_of

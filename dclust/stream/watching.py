@@ -3,13 +3,14 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from itertools import islice
 from typing import NamedTuple, Self
 
 from dclust.bounds import Positive
 from dclust.engine import progress
 from dclust.engine.cluster import require_shared
+from dclust.engine.tasks import in_this_thread
 from dclust.errors import AccessError, InputChangedError, InputError, StorageError
 from dclust.methods.centroid.online import OnlineMethod
 from dclust.options.commands import StreamOptions
@@ -30,6 +31,8 @@ from dclust.tables.sources.listing import InputFile
 from dclust.tables.sources.parquet import ParquetFragment
 from dclust.tables.table import Table
 from dclust.tables.view import FragmentView
+
+_FEW_VALUES = 2**19
 
 
 class _Taken(NamedTuple):
@@ -158,7 +161,9 @@ class Watcher:
             rows = sum(fragment.group_rows)
             if rows:
                 table = Table.of([FragmentView(fragment, fragment.group_rows)])
-                memory, labels = self._learner.learn(memory, table, later, self._state.pending)
+                is_small = rows * len(fragment.schema) <= _FEW_VALUES
+                with in_this_thread() if is_small else nullcontext():
+                    memory, labels = self._learner.learn(memory, table, later, self._state.pending)
         except TooFewRowsError:
             self._tell(f"The stream starts once there are {ROWS_TO_SCALE} rows to scale by.")
             return None
