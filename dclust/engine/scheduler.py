@@ -17,6 +17,9 @@ from dclust.spelling import option
 
 _LOOPBACK = "127.0.0.1"
 _CLIENT_BYTES = 400 * 10**6
+_WORKERS_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_TRIM_THRESHOLD_": 2**26}
+"""What glibc settles on by itself. Under Dask's setting, every small array is mapped anew."""
 _LEAST_BYTES = 600 * 10**6
 """A process needs this much for the libraries, the compiler and a block or two."""
 
@@ -42,7 +45,7 @@ def open_scheduler(
             stack.enter_context(dask.config.set({memory.LIMIT_SETTING: limit}))
         if workers or address:
             target = stack.enter_context(_local_cluster(workers, limit)) if workers else address
-            client = stack.enter_context(_connect(target))
+            client = stack.enter_context(_connect(target, is_local=bool(workers)))
             if workers:
                 client.wait_for_workers(workers, timeout=cluster.patience())
             stack.enter_context(cluster.watched(client))
@@ -52,11 +55,12 @@ def open_scheduler(
         yield
 
 
-def _connect(target: Any) -> Any:
+def _connect(target: Any, *, is_local: bool) -> Any:
+    """Results come straight from local workers. Others may be out of this machine's reach."""
     from distributed import Client
 
     try:
-        return Client(target)
+        return Client(target, direct_to_workers=is_local or None)
     except ValueError as error:
         raise InputError(f"{target!r} is not a scheduler's address: {error}") from None
     except (OSError, RuntimeError, TypeError) as error:
@@ -91,13 +95,16 @@ def _local_cluster(workers: int, limit: int | None) -> Any:
     if not limit and allowed and allowed < MEMORY_LIMIT:  # Dask reads only the root cgroup
         limit = allowed // workers
     # The dashboard's HTTP server starts even when turned off, and on every interface by default.
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=max(1, CPU_COUNT // workers),
-        memory_limit=limit or "auto",
-        host=_LOOPBACK,
-        dashboard_address=f"{_LOOPBACK}:0",
-        worker_dashboard_address=f"{_LOOPBACK}:0",
-        preload=[*dask.config.get("distributed.worker.preload"), "dclust.engine.worker_setup"],
-        silence_logs=logging.CRITICAL,  # a task's error comes back to the caller
-    )
+    with dask.config.set(
+        {f"{_WORKERS_ENVIRONMENT}.{name}": size for name, size in _MALLOC.items()}
+    ):
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=max(1, CPU_COUNT // workers),
+            memory_limit=limit or "auto",
+            host=_LOOPBACK,
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=f"{_LOOPBACK}:0",
+            preload=[*dask.config.get("distributed.worker.preload"), "dclust.engine.worker_setup"],
+            silence_logs=logging.CRITICAL,  # a task's error comes back to the caller
+        )

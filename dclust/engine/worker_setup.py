@@ -11,6 +11,6 @@ def dask_setup(worker: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # As in the command itself: imports are quicker without the search for garbage.
     gc.disable()
-    import_module("dclust.engine.dask_points")
+    import_module("dclust.results.pipeline")
     gc.freeze()
     gc.enable()
