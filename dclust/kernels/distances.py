@@ -104,10 +104,12 @@ class Targets:
     def __init__(self, points: Array) -> None:
         self._count, columns = points.shape
         bundles = -(-self._count // BUNDLE)
-        padded = np.zeros((bundles * BUNDLE, columns))
-        padded[: self._count] = points
         self._bundles = aligned((bundles, columns, BUNDLE), np.float64)
-        self._bundles[:] = padded.reshape(bundles, BUNDLE, columns).transpose(0, 2, 1)
+        by_target = self._bundles.transpose(0, 2, 1)
+        full, rest = divmod(self._count, BUNDLE)
+        by_target[:full] = points[: full * BUNDLE].reshape(full, BUNDLE, columns)
+        by_target[full:, :rest] = points[full * BUNDLE :]
+        by_target[full:, rest:] = 0
 
     def squared_distances(self, rows: Array) -> Array:
         """A rows-by-targets matrix. Use `batches` when both are many."""

@@ -127,7 +127,7 @@ def exact_moments(runs: Iterable[tuple[Array, Array | None]], which: Array, widt
     which = frozen(which, np.int64)
     for rows, weights in runs:
         _add_moments(frozen(rows.T), which, weight_column(weights).ravel(), work, bins)
-    return carried(bins.reshape(2 * width, _BINS))
+    return bins.reshape(2 * width, _BINS)
 
 
 @kernel

@@ -36,7 +36,9 @@ class Moments:
         return cls(weight, exact_moments(runs, which, width))
 
     def merge(self, other: "Moments") -> "Moments":
-        return Moments(self.weight + other.weight, carried(self.bins + other.bins))
+        bins = self.bins + other.bins
+        is_nearly_full = max(bins.max(), -bins.min()) > 2**60
+        return Moments(self.weight + other.weight, carried(bins) if is_nearly_full else bins)
 
     @cached_property
     def sums(self) -> list[Fraction]:

@@ -21,7 +21,7 @@ from dclust.kernels.layout import in_columns, runs_in_cache
 from dclust.kernels.random_stream import RandomStream
 
 View = Callable[[Array], Array]
-"""From rows to others, which lie as those of `in_columns` do."""
+"""From rows to new ones, which lie as those of `in_columns` do."""
 
 _KEPT_VALUES = 2**22
 _LEAST_KEPT = 500
@@ -48,10 +48,7 @@ def quantiles(
         for level in levels
     ]
     if sample is not None:
-        ascending = np.sort(view(sample).T[columns], axis=1)
-        for index, search in enumerate(searches):
-            values = ascending[index // len(levels)]
-            search.narrow(values[~np.isnan(values)], search.level)
+        _narrow_all(searches, view(sample))
 
     while unsettled := [search for search in searches if not search.is_settled]:
         room = max(_LEAST_KEPT, _KEPT_VALUES // len(unsettled))
@@ -63,6 +60,13 @@ def quantiles(
             search.learn(sifted.counts[index].tolist(), sifted.kept_of(index))
     found = np.array([search.quantile() for search in searches])
     return found.reshape(len(columns), len(levels)).T + 0.0  # -0.0 becomes 0.0
+
+
+def _narrow_all(searches: Sequence["_Search"], sample: Array) -> None:
+    sample.sort(axis=0)
+    for search in searches:
+        values = sample[:, search.column]
+        search.narrow(values[~np.isnan(values)], search.level)
 
 
 @dataclass

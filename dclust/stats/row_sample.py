@@ -88,8 +88,8 @@ def rows_that_fit(columns: int) -> int:
 
 
 def few_rows(most: int, columns: int) -> int:
-    """For an estimate that is made many times: `most`, but down to a quarter for wide rows."""
-    return min(most, max(most // 4, 64 * most // columns))
+    """For an estimate that is made many times: `most`, but fewer if the rows are wide."""
+    return min(most, max(most // 4, 64 * most // columns), rows_that_fit(columns) // 2)
 
 
 def draw(points: Points, count: int, random: RandomStream) -> RowSample:
