@@ -23,6 +23,7 @@ from dclust.storage.retry import retried, with_retries
 _DRAFT = ".dclust-draft-"
 
 _READ_AHEAD = 2**20
+_LITTLE_AHEAD = 2**13
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -148,9 +149,12 @@ class Location:
         if "s3" not in self.fs.protocol:  # S3 has no folders, and s3fs would make a bucket
             self.fs.makedirs(self.path, exist_ok=True)
 
-    def open(self) -> IO[bytes]:
+    def open(self, *, in_order: bool = True) -> IO[bytes]:
+        """From afar, little more than is asked for is fetched, unless it is read `in_order`."""
         # Parquet is read here and there, so the 50 MB that s3fs reads ahead would be wasted.
-        stream: IO[bytes] = self.fs.open(self.path, "rb", block_size=_READ_AHEAD)
+        stream: IO[bytes] = self.fs.open(
+            self.path, "rb", block_size=_READ_AHEAD if in_order else _LITTLE_AHEAD
+        )
         return stream
 
     @contextmanager

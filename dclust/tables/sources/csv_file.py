@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -177,7 +177,7 @@ class CsvFragment(FileFragment):
         return f"{self.name} {group}/{self.chunks}"
 
     def _read(self, group: int) -> Iterator[_Parsed]:
-        with opened(self.file) as stream:
+        with opened(self.file, in_order=not self.chunks) as stream:
             if self.chunks:
                 yield self._read_chunk(stream, group)
             else:
@@ -316,10 +316,10 @@ def _blank(column: pa.Array) -> pa.Array:
 
 
 @contextmanager
-def opened(file: InputFile) -> Iterator[IO[bytes]]:
+def opened(file: InputFile, *, in_order: bool = True) -> Iterator[IO[bytes]]:
     """A stream of the file's bytes, decompressed."""
     damage = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-    with guarded(file, "CSV", damage), file.location.open() as raw:
+    with guarded(file, "CSV", damage), file.location.open(in_order=in_order) as raw:
         kind = compression_of(file)
         if kind == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
             raise InputError(f"{file} must hold exactly one file.")
@@ -327,8 +327,9 @@ def opened(file: InputFile) -> Iterator[IO[bytes]]:
             yield io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
         elif kind:
             yield compr[kind](raw, mode="rb")
-        else:
-            yield raw
+        else:  # a remote file of fsspec's cannot read a line up to a limit
+            with io.BufferedReader(cast(io.RawIOBase, raw)) as buffered:
+                yield buffered
 
 
 def compression_of(file: InputFile) -> str | None:

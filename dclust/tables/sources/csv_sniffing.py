@@ -42,7 +42,7 @@ Sniffed = dict[Hashable, clevercsv.dialect.SimpleDialect | None]
 
 def inspect(file: InputFile, options: Reading, sniffed: Sniffed) -> CsvFragment:
     """The file, with its dialect and its number of chunks. Its rows are not yet counted."""
-    with opened(file) as stream:
+    with opened(file, in_order=compression_of(file) is not None) as stream:
         head = stream.read(_HEAD_BYTES)
         if head.count(b"\n") < 20:
             head += stream.read(LONGEST_LINE)

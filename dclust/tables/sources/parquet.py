@@ -116,7 +116,7 @@ class ParquetFragment(FileFragment):
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         edges = list(accumulate(self.group_rows, initial=0))
         groups = [g for g in range(len(edges) - 1) if edges[g] < stop and edges[g + 1] > start]
-        with _opened(self.file) as stream:
+        with _opened(self.file, in_order=len(columns) > _COLUMNS_AT_ONCE) as stream:
             # From afar, a column's chunk comes in one request; from a disk, a page at a time.
             buffer = 2**16 if self.file.location.is_local else 0
             reader = _reader(stream, buffer_size=buffer)
@@ -211,11 +211,15 @@ def lacks_footer(file: InputFile) -> bool:
 
 
 @contextmanager
-def _opened(file: InputFile) -> Iterator[pa.NativeFile]:
+def _opened(file: InputFile, *, in_order: bool = False) -> Iterator[pa.NativeFile]:
     damage = (pa.ArrowException, UnicodeError)
-    with guarded(file, "Parquet", damage), _stream_of(file.location) as stream:
+    with guarded(file, "Parquet", damage), _stream_of(file.location, in_order) as stream:
         yield stream
 
 
-def _stream_of(location: Location) -> pa.NativeFile:
-    return pa.OSFile(os.fsencode(location.path)) if location.is_local else location.open()
+def _stream_of(location: Location, in_order: bool) -> pa.NativeFile:
+    return (
+        pa.OSFile(os.fsencode(location.path))
+        if location.is_local
+        else location.open(in_order=in_order)
+    )
