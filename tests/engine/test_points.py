@@ -9,7 +9,7 @@ from dask.callbacks import Callback
 
 import dclust
 from dclust.engine import memory, placement
-from dclust.engine.blocks import ArrayPiece, Memo, Origin
+from dclust.engine.blocks import ArrayPiece, Contents, Memo, Origin
 from dclust.engine.held import Held
 from dclust.engine.inputs import as_points
 from tests.samples import blobs, column, in_parts, split
@@ -90,3 +90,41 @@ def test_blocks_move_to_a_new_worker_and_no_more_than_needed():
 
 def test_a_task_takes_blocks_from_one_worker_only():
     assert placement.groups(list("abaab"), {"a": 2, "b": 1}) == [[0, 3], [2], [1, 4]]
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """As if read from a file. `reads` notes each time."""
+
+    factor: float
+    reads: list
+    origin = Origin.STORED
+    labels = None
+
+    def read(self):
+        self.reads.append(self.factor)
+        return Contents(column(1, 2, 3) * self.factor, None)
+
+
+def test_rows_are_handed_over_once_and_a_task_that_runs_again_reads_them():
+    def doubled(contents):
+        contents.rows[:] *= 2
+        return contents
+
+    reads = []
+    raw = Held(_Stored(1.0, reads), "run", None)
+    for expected_reads in ([1], [1, 2]):
+        prepared = raw.succeeded_by(_Stored(2.0, reads), doubled, missing_allowed=False)
+        assert prepared.open(0, prepared.survey).rows.tolist() == [[2], [4], [6]]
+        assert reads == expected_reads
+    assert raw.open(0, raw.survey).rows.tolist() == [[1], [2], [3]]
+
+
+def test_a_small_array_never_reaches_the_scheduler():
+    def refuse(*_, **__):
+        raise AssertionError("a task was scheduled")
+
+    rows = blobs(1000)[0]
+    with dask.config.set(scheduler=refuse):
+        model = dclust.MiniBatchKMeans(3).fit(rows).partial_fit(rows)
+        assert model.predict(rows[:1]) == model.labels_[0]

@@ -134,3 +134,12 @@ def test_restarts_keep_the_cheapest_fit():
 def test_separate_clusters_are_recovered():
     rows, source = blobs(3000, 6, 12)
     assert same_grouping(KMeans(12, effort=0).fit(rows).labels_, source)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_far_groups_on_several_scales_that_a_sample_misses_each_get_a_centre(seed):
+    rows = np.random.default_rng(0).normal(size=(400_000, 2))
+    far = np.array([[1e9, 0], [0, 1e6], [-1e4, 0], [0, -1e3]])
+    rows[[11, 100_003, 200_007, 399_001]] = far
+    model = KMeans(6, random_state=seed).fit(rows)
+    assert model.transform(far).min(axis=1).max() == 0

@@ -6,6 +6,7 @@ import pytest
 from dask.callbacks import Callback
 
 from dclust import FewerClustersWarning, KMeans, MiniBatchKMeans
+from dclust.methods.centroid.sketch import Sketch
 from tests.command import summary_of
 from tests.samples import blobs, column, frame, in_parts, write
 
@@ -198,3 +199,18 @@ def test_partial_fit_refuses_what_it_cannot_honour():
         MiniBatchKMeans(5).partial_fit(ROWS[:99]).set_params(n_clusters=3).partial_fit(ROWS[:99])
     with pytest.raises(ValueError, match="init"):
         MiniBatchKMeans(init=KMeans()).partial_fit(ROWS[:99])
+
+
+def test_small_batches_like_the_past_seldom_touch_the_sketch_but_still_move_centres(monkeypatch):
+    looks = []
+    absorbed = Sketch.absorbed
+    monkeypatch.setattr(Sketch, "absorbed", lambda *given: looks.append(1) or absorbed(*given))
+    rng = np.random.default_rng(0)
+    rows = 20 * np.eye(8)[rng.integers(4, size=60_000)] + rng.normal(size=(60_000, 8))
+    model = MiniBatchKMeans(4)
+    for batch in np.split(rows, 200):
+        model.partial_fit(batch)
+    assert len(looks) < 50
+    labels = model.predict(rows)
+    means = [rows[labels == label].mean(axis=0) for label in range(4)]
+    np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-9)

@@ -6,7 +6,8 @@ import pytest
 
 import dclust
 from dclust.engine import shuffle, sizing
-from tests.nights import RETAIL, SHOP, customer_file, published, shop_orders, write_job
+from dclust.nightly import sums
+from tests.nights import RETAIL, SHOP, current, customer_file, published, shop_orders, write_job
 from tests.samples import write, write_parts
 
 
@@ -106,3 +107,30 @@ def test_many_files_and_a_real_shuffle_give_the_same_runs(here, monkeypatch):
     )
     assert again[0] == centers
     pd.testing.assert_frame_equal(again[1], labels)
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_a_guest_with_most_of_the_lines_is_summed_as_any_customer_is(here, monkeypatch, numbered):
+    orders = shop_orders().astype({"customer": str})
+    orders.loc[orders.index % 5 < 3, "customer"] = "guest"
+    orders["order"] //= 4
+    orders.loc[::50, "amount"] *= -20
+    write_parts("parts", pd.concat([orders, orders[-40:]]), 5)
+    keys = SHOP if numbered else {"date": "at", "amount": "amount"}
+
+    def night(store):
+        summary = dclust.run(
+            write_job("parts", store=store, rfm=keys), as_of="2020-02-29", force=True
+        )
+        days = pd.read_parquet(current(store) / "days.parquet")
+        labels = published(store).sort_values("customer", ignore_index=True)
+        return summary["orders"], summary["centers"], days.to_dict(), labels.to_dict()
+
+    expected = night("one")
+    largest = []
+    by_customer = sums.by_customer
+    monkeypatch.setattr(sums, "by_customer", lambda t: largest.append(len(t)) or by_customer(t))
+    monkeypatch.setattr(sizing, "_GROUP_ROWS", 600)
+    assert night("many") == expected
+    assert sum(expected[2]["duplicates"].values()) >= 40
+    assert max(largest) < 1200
