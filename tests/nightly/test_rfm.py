@@ -124,7 +124,7 @@ def test_a_guest_with_most_of_the_lines_is_summed_as_any_customer_is(here, monke
         )
         days = pd.read_parquet(current(store) / "days.parquet")
         labels = published(store).sort_values("customer", ignore_index=True)
-        return summary["orders"], summary["centers"], days.to_dict(), labels.to_dict()
+        return summary["orders"], summary["centers"], days.to_dict(), labels.to_csv()
 
     expected = night("one")
     largest = []
