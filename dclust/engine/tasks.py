@@ -1,6 +1,7 @@
 """Run functions as Dask tasks, on whichever scheduler is active."""
 
 import operator
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -89,8 +90,24 @@ def side_by_side(makers: Sequence[Callable[[], Delayed]]) -> list[Delayed]:
 
 
 def preferring(worker: str) -> AbstractContextManager[None]:
-    """For the tasks made inside. Loosely: one pinned to a dead worker would wait for ever."""
+    """Where the tasks made inside first run. Give those very tasks to `compute` or `persist`."""
     return dask.annotate(workers=[worker], allow_other_workers=True)
+
+
+def _preferring_keys(tasks: Sequence[Delayed]) -> list[Any]:
+    layers = ((each.key, getattr(each.dask, "layers", {}).get(each.key)) for each in tasks)
+    return [
+        key for key, layer in layers if "workers" in (getattr(layer, "annotations", None) or ())
+    ]
+
+
+def _forget_preferences(client: Any, keys: Sequence[Any], futures: Sequence[Any]) -> None:
+    """Once they have served. After all workers have died, Dask would wait for the preferred one."""
+    while not all(client.sync(client.scheduler.get_task_status, keys=keys).values()):
+        if any(future.status in ("error", "cancelled") for future in futures):
+            return
+        time.sleep(0.005)
+    client.sync(client.scheduler.set_restrictions, worker=dict.fromkeys(keys))
 
 
 def _guarded(version: str, function: Callable[..., T], *inputs: Any) -> T:
@@ -183,6 +200,8 @@ def _map(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
 
 
 def compute(tasks: Sequence[Delayed]) -> list[Any]:
+    if (client := active_client()) and _preferring_keys(tasks):
+        return list(client.gather([client.futures_of(kept)[0] for kept in persist(tasks)]))
     with _large_graphs_allowed():
         return list(
             dask.compute(*tasks, optimize_graph=False, traverse=False, scheduler=_scheduler())
@@ -222,6 +241,8 @@ def persist(
         future.release()
     futures = futures_of(kept)
     try:
+        if keys := _preferring_keys(tasks):
+            _forget_preferences(client, keys, futures)
         for future in as_completed(futures):
             if future.status in ("error", "cancelled"):
                 future.result()

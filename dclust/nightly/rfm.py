@@ -112,7 +112,7 @@ def aggregate(
     before = reader.last_day - window if window else -np.inf
     send = partial(_send, reader, before, dealing)
     spans = table.spans(dealing.line_bytes)
-    senders = tasks.side_by_side([partial(tasks.task, "orders", partial(send, s)) for s in spans])
+    senders = [tasks.task("orders", partial(send, span)) for span in spans]
     folder.make_folder()
     files = [folder / f"part-{group}.parquet" for group in range(dealing.groups)]
     jobs = [
