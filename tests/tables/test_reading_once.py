@@ -8,6 +8,7 @@ import dask
 import fsspec
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.spec import AbstractBufferedFile
@@ -179,3 +180,15 @@ def test_long_ids_are_written_a_few_at_a_time_and_still_compared(here):
     with dask.config.set(num_workers=1):
         assert dclust.fit("t.parquet", "out", 2)["repeated_ids"] == 1000
     assert labels_in("out")["id"].tolist() == ids
+
+
+def test_a_damaged_code_in_a_dictionary_is_an_error(here):
+    columns = {"plan": np.tile(["a", "b", "c"], 3000), "x": np.arange(9000) % 7.5}
+    file = write("t.parquet", columns, compression="none")
+    chunk = pq.read_metadata(file).row_group(0).column(0)
+    data = bytearray(file.read_bytes())
+    middle = chunk.dictionary_page_offset + chunk.total_compressed_size // 2
+    data[middle : middle + 4] = b"\xff" * 4
+    file.write_bytes(data)
+    with pytest.raises(dclust.InputError, match=r"Cannot read \S*t.parquet as Parquet"):
+        dclust.fit(file, "out", 2)

@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dclust.engine.tasks import map_in_shares
@@ -84,6 +85,7 @@ class ParquetFragment(FileFragment):
         with suppress(pa.ArrowException, OSError):  # the damage may be in a column that is unused
             table = reader.read(use_threads=False)
             if table.schema.types == self.schema.types and len(table) == sum(self.group_rows):
+                table.validate(full=True)
                 for batch in table.combine_chunks().to_batches():
                     stash.put(self.name, 0, batch)
                 self.file.check_unchanged()
@@ -163,10 +165,19 @@ class ParquetFragment(FileFragment):
         return max(1, min(_BATCH_VALUES // len(names), int(_BATCH_BYTES / (1 + row_bytes))))
 
     def _as_in_schema(self, batch: pa.RecordBatch, coded: Sequence[str]) -> pa.RecordBatch:
+        for column in batch.columns:
+            if pa.types.is_dictionary(column.type):  # Arrow's reader does not check the codes
+                _require_known_codes(column)
         wanted = pa.schema(
             each if each.name in coded else self.schema.field(each.name) for each in batch.schema
         )
         return batch if batch.schema.types == wanted.types else batch.cast(wanted)
+
+
+def _require_known_codes(column: pa.DictionaryArray) -> None:
+    least, most = pc.min_max(column.indices).as_py().values()
+    if least is not None and not 0 <= least <= most < len(column.dictionary):
+        raise pa.ArrowInvalid("a code is not in its dictionary")
 
 
 def _reader(stream: pa.NativeFile, **options: Any) -> pq.ParquetFile:
