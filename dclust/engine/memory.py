@@ -14,10 +14,12 @@ from dask.utils import parse_bytes
 
 LIMIT_SETTING = "dclust.memory-limit"
 
-STASH_SHARE = 0.15
+WAITING_SHARE = 0.15
 ROWS_SHARE = 0.4
 MEMO_SHARE = 0.55
-"""Decoded columns, then rows too, then memos too, may fill this much of the limit less the reserve.
+"""How much of the limit, less the reserve, all claims together may fill.
+
+The first is for what can wait in scratch at little cost: decoded columns and a shuffle's parcels.
 
 Dask's workers start to spill at 60%, which thrashes on a cyclic scan.
 """
@@ -25,8 +27,8 @@ Dask's workers start to spill at 60%, which thrashes on a cyclic scan.
 _RESERVE = 512 * 2**20
 """For the interpreter, the libraries and the blocks being worked on."""
 
-_TRIFLE = 2**16
-"""Asking the system how much is free takes longer than the work that this much can save."""
+_TRIFLE = 2**22
+"""So much may be claimed in all without asking the system, which takes longer than a small pass."""
 
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -90,7 +92,7 @@ def _spend(size: int) -> None:
 
 def claim(size: int, share: float, limit: int | None) -> Claim | None:
     """Claim `size` bytes, unless all claims together would pass `share` of the limit."""
-    if size < _TRIFLE and not limit:
+    if _claimed + size < _TRIFLE and not limit:
         return Claim(size)
     limit = limit or detected_limit()
     with _lock:

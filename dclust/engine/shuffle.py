@@ -51,7 +51,7 @@ def _shelved(parcel: Any, run: str, limit: int | None) -> Parcel:
     size = len(pickle.dumps(parcel, protocol=5, buffer_callback=arrays.append))
     size += sum(memoryview(array).nbytes for array in arrays)
     with suppress(OSError):
-        return Parcel(parcel, size, memory.STASH_SHARE, run, limit)
+        return Parcel(parcel, size, memory.WAITING_SHARE, run, limit)
     try:
         return Parcel(parcel, size, memory.MEMO_SHARE, run, limit)
     except OSError as error:

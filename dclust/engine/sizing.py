@@ -1,6 +1,6 @@
 """How many blocks to cut a table into."""
 
-from dclust.engine.memory import configured_limit
+from dclust.engine.memory import cgroup_limit, configured_limit
 from dclust.engine.tasks import thread_count
 
 _MOST_BYTES = 64 * 2**20
@@ -8,6 +8,7 @@ _LEAST_BYTES = 256 * 2**10
 _MOST_ROWS = 2**19
 """A pass keeps a few float64 values for each row, which outweigh narrow rows."""
 _STRETCH = 4
+"""A block may be this many times as large, if that spares decoding a row group twice."""
 _GROUP_ROWS = 1_000_000
 
 
@@ -31,5 +32,5 @@ def group_count(rows: int, row_bytes: int) -> int:
 
 
 def _most_bytes(without_limit: int) -> int:
-    limit = configured_limit()
+    limit = configured_limit() or cgroup_limit()
     return min(without_limit, max(limit // 32, _LEAST_BYTES)) if limit else without_limit

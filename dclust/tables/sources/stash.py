@@ -80,7 +80,7 @@ class Stash:
         if shelf.on_disk and shelf.on_disk > _DISK_SHARE * scratch.free_bytes():
             return
         with suppress(OSError):
-            parcel = Parcel(batch, size, memory.STASH_SHARE, self._token, self._limit)
+            parcel = Parcel(batch, size, memory.WAITING_SHARE, self._token, self._limit)
             with _lock:
                 shelf.on_disk += 0 if parcel.is_in_memory else size
                 by_columns = shelf.entries.setdefault(fragment, {})
