@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +36,7 @@ class Lines:
     unnumbered: Array
     """Whether it lacks its number, where the others have one."""
     is_own_order: Array
+    """Whether it has no number, or no line has."""
     days: Array
     """Since 1970."""
     amounts: Array
@@ -90,22 +92,22 @@ class OrderReader:
         factors = {feature.name: feature for feature in self.factors}
         chunks: dict[str, list[pa.Array]] = {name: [] for name in keyed}
         days = np.empty(span.rows)
-        amounts = np.ones(span.rows)
+        numbers = {name: np.empty(span.rows) for name in factors}
         for batch in span.batches([*keyed, self.day.name, *factors]):
             here = slice(batch.offset, batch.offset + len(batch.columns))
             for name, column in zip(batch.names, batch.columns.columns, strict=True):
                 if name in keyed:
                     chunks[name].append(keyed[name](column))
                 elif name in factors:
-                    amounts[here] *= _numbers(factors[name], column, batch.locate)
+                    numbers[name][here] = _numbers(factors[name], column, batch.locate)
                 else:
                     days[here] = self._days(column, batch.locate)
 
         orders = np.arange(span.start, span.start + span.rows, dtype=np.uint64)
         if self.orders:
-            numbers = pa.chunked_array(chunks[self.orders.name], self.orders.type)
-            unnumbered = np.asarray(numbers.is_null())
-            orders = np.where(unnumbered, orders, hashes(numbers))
+            written = pa.chunked_array(chunks[self.orders.name], self.orders.type)
+            unnumbered = np.asarray(written.is_null())
+            orders = np.where(unnumbered, orders, hashes(written))
         else:
             unnumbered = np.zeros(span.rows, bool)
         recent = (days > self.last_day - RECENT_DAYS) & (days <= self.last_day)
@@ -115,7 +117,7 @@ class OrderReader:
             unnumbered=unnumbered,
             is_own_order=unnumbered | (self.orders is None),
             days=days,
-            amounts=amounts,
+            amounts=reduce(np.multiply, numbers.values()),  # in one order, however they were read
             prints=self._prints(span, recent),
         )
 

@@ -114,20 +114,26 @@ def aggregate(
     spans = table.spans(dealing.line_bytes)
     senders = [tasks.task("orders", partial(send, span)) for span in spans]
     folder.make_folder()
-    files = [folder / f"part-{group}.parquet" for group in range(dealing.groups)]
-    jobs = [
-        tasks.task("customers", partial(_customers, reader.last_day, dealing.crowds, file), parcels)
-        for file, parcels in zip(files, regrouped(senders, dealing.groups), strict=True)
-    ]
+    homes = set(shares_of(dealing.crowds, dealing.groups).tolist())
+    jobs = []
+    for group, parcels in enumerate(regrouped(senders, dealing.groups)):
+        file = _file(folder, group, is_draft=group in homes)
+        sum_up = partial(_customers, reader.last_day, dealing.crowds, file)
+        jobs.append(tasks.task("customers", sum_up, parcels))
     summed: _Summed = tasks.merge_results(jobs, "Summing orders")
-    if not summed.crowds:
-        return summed.totals
 
-    crowds = sums.joined(summed.crowds)
-    buyers, counts = _buyers(crowds, reader.last_day)
-    homes = by_group(shares_of(hashes(buyers[ID]), dealing.groups))
-    tasks.map_in_shares("crowds", _add_to, [(files[home], buyers.take(own)) for home, own in homes])
-    return OrderTotals(summed.totals.counts + counts, summed.totals.by_day)
+    crowds = None
+    counts = summed.totals.counts
+    if summed.crowds:
+        crowds, own_counts = _buyers(sums.joined(summed.crowds), reader.last_day)
+        counts = counts + own_counts
+    tasks.map_in_shares("crowds", partial(_complete, folder, dealing.groups, crowds), sorted(homes))
+    return OrderTotals(counts, summed.totals.by_day)
+
+
+def _file(folder: Location, group: int, *, is_draft: bool = False) -> Location:
+    """A draft still lacks the group's crowds. Its name hides it from a listing."""
+    return folder / (f"_draft-{group}.parquet" if is_draft else f"part-{group}.parquet")
 
 
 def _probe(reader: OrderReader, span: Span) -> tuple[Array, int]:
@@ -216,15 +222,17 @@ def _buyers(everyone: pa.Table, last_day: int) -> tuple[pa.Table, Counter[str]]:
     return pa.table([buyers[ID], *features], [ID, *FEATURES]), counts
 
 
-def _add_to(addition: tuple[Location, pa.Table]) -> None:
-    """Put some buyers into a group's file. They are left as they are if they are there already."""
-    file, buyers = addition
-    if file.exists():
-        with file.open() as stream:
-            others = pq.ParquetFile(stream).read(use_threads=False).cast(buyers.schema)
-        is_other = pc.invert(pc.is_in(others[ID], buyers[ID].combine_chunks()))
-        buyers = pa.concat_tables([others.filter(is_other), buyers])
-    _write(file, buyers)
+def _complete(folder: Location, groups: int, crowds: pa.Table | None, group: int) -> None:
+    """Write the file of a group from its draft and its own `crowds`."""
+    parts = []
+    if crowds is not None:
+        parts.append(crowds.filter(shares_of(hashes(crowds[ID]), groups) == group))
+    draft = _file(folder, group, is_draft=True)
+    if draft.exists():
+        with draft.open() as stream:
+            parts.append(pq.ParquetFile(stream).read(use_threads=False))
+    if parts:
+        _write(_file(folder, group), pa.concat_tables(part.cast(parts[0].schema) for part in parts))
 
 
 def _write(file: Location, buyers: pa.Table) -> None:
