@@ -48,8 +48,8 @@ _GRACE_BATCHES_PER_CENTER = 5
 
 _FIRST_BATCHES = 20
 _UNCHECKED_ROWS = 2**16
-_UNCHECKED_BATCHES = 64
-"""After the first few, no more rows or batches than these pass without a look for a restart."""
+"""After the first few batches, no more rows than these pass without a look for a restart."""
+_LEAST_COUNTED = 2**10
 _USUAL_FARTHEST = 5**2
 _USUAL_SHIFT = 2
 """A batch is usual up to these multiples of its mean cost: for a row, and for a mean."""
@@ -68,6 +68,8 @@ class Online:
     next_id: int
     sketch: Sketch
     batches: int = 0
+    unchecked: int = 0
+    """The rows since the last look for a restart. A tiny batch counts for more."""
 
     @classmethod
     def at(cls, centers: Array, counts: Array, sse: float) -> "Online":
@@ -185,23 +187,26 @@ class OnlineMethod:
         return state.followed_by(centers, counts, sketch, far)
 
     def _may_skip_repair(self, state: Online, batch: Points, k: int) -> bool:
-        unchecked = min(_UNCHECKED_ROWS, (self.half_life or math.inf) / 4)
-        period = min(_UNCHECKED_BATCHES, int(unchecked // batch.survey.rows))
-        is_due = period < 2 or state.batches < _FIRST_BATCHES or state.batches % period == 0
+        allowed = min(_UNCHECKED_ROWS, (self.half_life or math.inf) / 4)
+        is_due = state.batches < _FIRST_BATCHES or state.unchecked + _counted_rows(batch) > allowed
         return not is_due and len(state.centers) == k and not _starved(state.counts).any()
+
+
+def _counted_rows(batch: Points) -> int:
+    return max(_LEAST_COUNTED, batch.survey.rows)
 
 
 def _if_usual(state: Online, batch: Points, past: Sketch, fading: float) -> Online | None:
     """The state after Sculley's rule alone, unless the batch has rows in new places."""
     limbs = batch.survey.limbs
-    cells = batch.reduce(partial(_in_cells, state.centers, limbs))
-    means, mass = cells.sums.means(limbs)
-    mean_cost = float(cells.cost) / mass.sum()
-    if cells.farthest > _USUAL_FARTHEST * mean_cost:
+    found = batch.reduce(partial(_batch_sums, state.centers, limbs))
+    means, mass = found.sums.means(limbs)
+    mean_cost = float(found.cost) / mass.sum()
+    if found.farthest > _USUAL_FARTHEST * mean_cost:
         return None
     # By chance, the mean of n rows lies a squared distance of their mean cost / n from the centre.
     fed = mass > 0
-    shifts = cells.sums.counts[fed] * row_by_row(means[fed], state.centers[fed])
+    shifts = found.sums.counts[fed] * row_by_row(means[fed], state.centers[fed])
     if shifts.mean() > _USUAL_SHIFT * mean_cost:
         return None
 
@@ -215,25 +220,29 @@ def _if_usual(state: Online, batch: Points, past: Sketch, fading: float) -> Onli
         centers=moved_towards(state.centers, counts, means, mass),
         counts=counts + mass,
         sketch=Sketch(past.points, weights, scatter),
+        unchecked=state.unchecked + _counted_rows(batch),
         batches=state.batches + 1,
     )
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _BatchSums:
     sums: Sums
     cost: Fraction
     farthest: float
 
-    def merge(self, other: "_Cells") -> "_Cells":
+    def merge(self, other: "_BatchSums") -> "_BatchSums":
         farthest = max(self.farthest, other.farthest)
-        return _Cells(self.sums.merge(other.sums), self.cost + other.cost, farthest)
+        return _BatchSums(self.sums.merge(other.sums), self.cost + other.cost, farthest)
 
 
-def _in_cells(centers: Array, limbs: Limbs, block: Block) -> _Cells:
+def _batch_sums(centers: Array, limbs: Limbs, block: Block) -> _BatchSums:
     labels, costs = label(block, centers)
     sums = Sums.of(block.rows, block.weights, labels, len(centers), limbs)
-    return _Cells(sums, exact_total(costs, block.weights), farthest=float(costs.max()))
+    weighted = costs if block.weights is None else costs[block.weights > 0]
+    return _BatchSums(
+        sums, exact_total(costs, block.weights), farthest=float(weighted.max(initial=0))
+    )
 
 
 def _outlying(sketch: Sketch, centers: Array, k: int, row_weight: float) -> Array:
