@@ -10,10 +10,11 @@ import itertools
 import lzma
 import zipfile
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import IO, Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -165,9 +166,14 @@ class CsvFragment(FileFragment):
                 if at >= stop:
                     break
 
+    @cached_property
+    def _firsts(self) -> list[int]:
+        return list(itertools.accumulate(self.group_rows[:-1], initial=0))
+
     def _groups(self, start: int, stop: int) -> Iterator[tuple[int, int, range]]:
         """Each group with any of rows start..stop: its first row, and which of its own they are."""
-        for group, first in enumerate(itertools.accumulate(self.group_rows[:-1], initial=0)):
+        for group in range(bisect_right(self._firsts, start) - 1, bisect_left(self._firsts, stop)):
+            first = self._firsts[group]
             wanted = range(max(0, start - first), min(self.group_rows[group], stop - first))
             if wanted:
                 yield group, first, wanted
