@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dclust.engine import memory
-from dclust.engine.parcels import Parcel
+from dclust.engine.kept import Kept
 from dclust.kernels.buffers import Array, frozen
 
 
@@ -40,13 +40,13 @@ class Aside(Protocol):
 class Contents(NamedTuple):
     """Rows as float32 or float64, and their float64 weights if they have any.
 
-    A `finding` is what the piece saw in them. It goes to the caller with the survey.
+    A `sighting` is what the piece saw in them. It goes to the caller with the survey.
     """
 
     rows: Array
     weights: Array | None
     aside: Aside | None = None
-    finding: Any = None
+    sighting: Any = None
 
 
 class Piece(Protocol):
@@ -128,7 +128,7 @@ class Block:
     start: int
     memo: Memo
     labels: Labels | None = None
-    aside: Parcel | None = None
+    aside: Kept | None = None
 
     @property
     def known_labels(self) -> Labels:

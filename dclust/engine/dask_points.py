@@ -48,7 +48,7 @@ class DaskPoints(Points):
         self._adopt(pieces, tasks.persist(loads, "Loading"))
 
     def _adopt(self, pieces: Sequence[Piece | Delayed], held: Sequence[Delayed]) -> None:
-        seen = attrgetter("survey", "finding")
+        seen = attrgetter("survey", "sighting")
         found = tasks.compute([tasks.task("survey", seen, each) for each in held])
         surveys = [survey for survey, _ in found]
         filled = [index for index, survey in enumerate(surveys) if survey.rows]
@@ -56,7 +56,7 @@ class DaskPoints(Points):
             raise NoRowsError("The input has no rows.")
         self.filled = filled
         """The pieces that have rows."""
-        self.findings = [found[index][1] for index in filled]
+        self.sightings = [found[index][1] for index in filled]
         """What each of those saw in its rows."""
         self._spent: list[Any] = []
         self._labels: list[Delayed] = []

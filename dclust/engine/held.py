@@ -12,7 +12,7 @@ import numpy as np
 
 from dclust.engine import memory
 from dclust.engine.blocks import Block, Contents, Labels, Memo, Origin, Piece
-from dclust.engine.parcels import Parcel
+from dclust.engine.kept import Kept
 from dclust.engine.scratch import ScratchArray, scratch_folder
 from dclust.engine.survey import Survey
 from dclust.errors import InputChangedError
@@ -45,9 +45,9 @@ class Held:
         limit: int | None,
         missing_allowed: bool = False,
         contents: Contents | None = None,
-        spent: ScratchArray | None = None,
+        reused: ScratchArray | None = None,
     ) -> None:
-        """`contents` are those of the piece, if they are at hand. `spent` is scratch to reuse."""
+        """`contents` are those of the piece, if they are at hand. `reused` is scratch to overwrite."""
         self._run = run
         self._limit = limit
         self._missing_allowed = missing_allowed
@@ -56,7 +56,7 @@ class Held:
         self._memo = Memo(limit)
         self._lock = threading.Lock()
 
-        rows, weights, aside, self.finding = contents or piece.read()
+        rows, weights, aside, self.sighting = contents or piece.read()
         self.survey = Survey.of(rows, weights, missing_allowed)
         self._size = rows.nbytes + (0 if weights is None else weights.nbytes)
         self._arrays: tuple[Array, Array | None] | None = rows, weights
@@ -65,11 +65,11 @@ class Held:
         if piece.origin is not Origin.LENT and self._size:
             self._claim = memory.claim(self._size, memory.ROWS_SHARE, limit)
             if self._claim is None:
-                self._spill(rows, weights, spent)
+                self._spill(rows, weights, reused)
         self._aside = None
         if aside is not None:
             with suppress(OSError):
-                self._aside = Parcel(aside, aside.nbytes, memory.ROWS_SHARE, run, limit)
+                self._aside = Kept(aside, aside.nbytes, memory.ROWS_SHARE, run, limit)
 
     def open(self, start: int, expected: Survey) -> Block:
         """The rows, for the length of one task."""
@@ -94,7 +94,7 @@ class Held:
         """
         with self._lock:
             contents = self._with_aside() if self._piece else None
-            spent = self._scratch[0] if self._scratch else None
+            reused = self._scratch[0] if self._scratch else None
             if contents:
                 self._arrays = self._scratch = self._claim = self._aside = None
         if contents:
@@ -102,13 +102,13 @@ class Held:
             rows = np.require(contents.rows, requirements="W")
             contents = remake(contents._replace(rows=rows, weights=weights))
         return Held(
-            piece, self._run, self._limit, missing_allowed, contents, spent if contents else None
+            piece, self._run, self._limit, missing_allowed, contents, reused if contents else None
         )
 
-    def _spill(self, rows: Array, weights: Array | None, spent: ScratchArray | None) -> None:
+    def _spill(self, rows: Array, weights: Array | None, reused: ScratchArray | None) -> None:
         try:
             spilled = None if weights is None else ScratchArray(weights, self._run)
-            self._scratch = ScratchArray(rows, self._run, spent), spilled
+            self._scratch = ScratchArray(rows, self._run, reused), spilled
         except OSError as error:
             _tell_of_no_scratch(error.strerror or str(error))
         if self._scratch or self._piece:
@@ -122,8 +122,10 @@ class Held:
 
     def _with_aside(self) -> Contents | None:
         contents = self._kept()
+        if contents is None:
+            return None
         aside = self._aside.opened() if self._aside else None
-        return contents and contents._replace(aside=aside, finding=self.finding)
+        return contents._replace(aside=aside, sighting=self.sighting)
 
     def __sizeof__(self) -> int:
         return self._size if self._arrays else object.__sizeof__(self)
@@ -142,10 +144,10 @@ class Held:
 class _Sent:
     """Rows that came from another process, and that only Dask can make again."""
 
-    contents: Any
+    contents: Contents | None
     labels: Labels | None
     origin = Origin.COMPUTED
 
     def read(self) -> Contents:
-        contents: Contents = self.contents
-        return contents
+        assert self.contents is not None
+        return self.contents

@@ -46,18 +46,18 @@ class _File:
 class ScratchArray:
     """An array in the scratch file of `run`. Raises OSError if there is no room.
 
-    It takes the place of a `spent` one if that is large enough.
+    It takes the place of a `reused` one if that is large enough.
     """
 
     _file: _File
     _offset: int
     _size: int
 
-    def __init__(self, array: Array, run: str, spent: "ScratchArray | None" = None) -> None:
+    def __init__(self, array: Array, run: str, reused: "ScratchArray | None" = None) -> None:
         self._shape, self._dtype, self._size = array.shape, array.dtype, array.nbytes
         with _lock:
-            if spent and spent._size >= self._size:
-                self._file, self._offset = spent._file, spent._offset
+            if reused and reused._size >= self._size:
+                self._file, self._offset = reused._file, reused._offset
             elif free_bytes() < self._size:
                 raise OSError(errno.ENOSPC, "the disk is nearly full", scratch_folder())
             else:

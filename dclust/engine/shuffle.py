@@ -18,7 +18,7 @@ import pandas as pd
 from dask.delayed import Delayed
 
 from dclust.engine import memory, tasks
-from dclust.engine.parcels import Parcel
+from dclust.engine.kept import Kept
 from dclust.engine.scratch import scratch_folder
 
 _FEW_PAIRS = 16
@@ -29,9 +29,9 @@ def regrouped(senders: Sequence[Delayed], groups: int) -> list[Delayed]:
     if len(senders) * groups <= _FEW_PAIRS:
         return [tasks.task("receive", partial(_pick, group), *senders) for group in range(groups)]
     if not tasks.active_client():
-        shelve = partial(_shelve, uuid.uuid4().hex, memory.configured_limit())
-        shelf = tasks.task("shelf", _listed, *(tasks.task("send", shelve, s) for s in senders))
-        return [tasks.task("receive", partial(_fetch, group), shelf) for group in range(groups)]
+        keep = partial(_keep_all, uuid.uuid4().hex, memory.configured_limit())
+        sent = tasks.task("sent", _listed, *(tasks.task("send", keep, s) for s in senders))
+        return [tasks.task("receive", partial(_fetch, group), sent) for group in range(groups)]
     import dask.dataframe as dd
 
     frames = [tasks.task("send", partial(_packed, n), sender) for n, sender in enumerate(senders)]
@@ -45,15 +45,15 @@ def _pick(group: int, *sent: Mapping[int, Any]) -> list[Any]:
     return [parcels[group] for parcels in sent if group in parcels]
 
 
-def _shelved(parcel: Any, run: str, limit: int | None) -> Parcel:
+def _kept(parcel: Any, run: str, limit: int | None) -> Kept:
     """In memory or in scratch; or if the disk has no room, in all the memory that can be spared."""
     arrays: list[pickle.PickleBuffer] = []
     size = len(pickle.dumps(parcel, protocol=5, buffer_callback=arrays.append))
     size += sum(memoryview(array).nbytes for array in arrays)
     with suppress(OSError):
-        return Parcel(parcel, size, memory.WAITING_SHARE, run, limit)
+        return Kept(parcel, size, memory.WAITING_SHARE, run, limit)
     try:
-        return Parcel(parcel, size, memory.MEMO_SHARE, run, limit)
+        return Kept(parcel, size, memory.MEMO_SHARE, run, limit)
     except OSError as error:
         raise OSError(
             f"The rows fit neither in memory nor in scratch under {scratch_folder()} "
@@ -61,16 +61,16 @@ def _shelved(parcel: Any, run: str, limit: int | None) -> Parcel:
         ) from None
 
 
-def _shelve(run: str, limit: int | None, parcels: Mapping[int, Any]) -> dict[int, Parcel]:
-    return {group: _shelved(parcel, run, limit) for group, parcel in parcels.items()}
+def _keep_all(run: str, limit: int | None, parcels: Mapping[int, Any]) -> dict[int, Kept]:
+    return {group: _kept(parcel, run, limit) for group, parcel in parcels.items()}
 
 
-def _listed(*shelves: Any) -> list[Any]:
-    return list(shelves)
+def _listed(*sent: Any) -> list[Any]:
+    return list(sent)
 
 
-def _fetch(group: int, shelves: list[Mapping[int, Parcel]]) -> list[Any]:
-    return [parcel.opened() for parcel in _pick(group, *shelves)]
+def _fetch(group: int, sent: list[Mapping[int, Kept]]) -> list[Any]:
+    return [parcel.opened() for parcel in _pick(group, *sent)]
 
 
 def _packed(sender: int, parcels: Mapping[int, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Between the columns of a table and rows."""
+"""Lay a table's values out as rows or as columns, and its codes as one-hot columns."""
 
 import numpy as np
 
@@ -58,6 +58,7 @@ def _one_hot(codes: Array, levels: Array, out: Array) -> None:
         for level in range(len(out) - 1, -1, -1):
             values = out[level, start:]
             for row in range(len(run)):
+                # A NaN less itself stays one, and anything else adds 0.
                 values[row] = (found[row] == level) + (found[row] - found[row])
 
 

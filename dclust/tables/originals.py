@@ -14,7 +14,7 @@ from dclust.tables.features import Feature, optional_columns, starts, widths
 class Originals:
     kept: Array | None
     """Which rows of the span were not dropped. None if all."""
-    gaps: Array
+    missing_cells: Array
     """The missing values, each as its row of the span times the width, plus its column."""
     placeholders: Array
     """For each feature, how many of the kept rows have one."""
@@ -28,11 +28,11 @@ class Originals:
         cls, raw: Array, features: Sequence[Feature], *, has_missing: bool, drops: bool
     ) -> "Originals":
         """Of every row of a span, before any preparation. If it `drops`, only whole ones stay."""
-        gaps = np.flatnonzero(np.isnan(raw)) if has_missing else np.empty(0, np.int64)
-        gaps = gaps.astype(np.uint32 if raw.size < 2**32 else np.int64)
+        missing_cells = np.flatnonzero(np.isnan(raw)) if has_missing else np.empty(0, np.int64)
+        missing_cells = missing_cells.astype(np.uint32 if raw.size < 2**32 else np.int64)
         kept = None
         if has_missing and drops:
-            rows, columns = np.divmod(gaps, raw.shape[1])
+            rows, columns = np.divmod(missing_cells, raw.shape[1])
             kept = np.ones(len(raw), bool)
             kept[rows[~optional_columns(features)[columns]]] = False
         placeholders = np.zeros(len(features), int)
@@ -41,7 +41,13 @@ class Originals:
                 flags = raw[:, first + 1] if kept is None else raw[kept, first + 1]
                 placeholders[index] = np.count_nonzero(flags == 1)
         none = np.empty(0, np.int64)
-        return cls(kept=kept, gaps=gaps, placeholders=placeholders, lost=none, values=raw[none])
+        return cls(
+            kept=kept,
+            missing_cells=missing_cells,
+            placeholders=placeholders,
+            lost=none,
+            values=raw[none],
+        )
 
     @property
     def nbytes(self) -> int:
@@ -50,7 +56,7 @@ class Originals:
     def missing(self, features: Sequence[Feature], rows: int) -> tuple[Array, Array]:
         """How many features each of the span's `rows` lacks, and how many rows lack each one."""
         owners = np.repeat(np.arange(len(features), dtype=np.uint32), widths(features))
-        row, column = np.divmod(self.gaps, len(owners))
+        row, column = np.divmod(self.missing_cells, len(owners))
         feature = owners.take(column)
         is_new = np.ones(len(row), bool)
         is_new[1:] = (row[1:] != row[:-1]) | (feature[1:] != feature[:-1])
@@ -61,9 +67,9 @@ class Originals:
         """Mend the `undone` preparation of some kept rows, whose positions rise."""
         _, here, there = np.intersect1d(chosen, self.lost, assume_unique=True, return_indices=True)
         undone[here] = self.values[there]
-        if len(self.gaps):
+        if len(self.missing_cells):
             rows = chosen if self.kept is None else np.flatnonzero(self.kept)[chosen]
             width = undone.shape[1]
-            cells = (rows[:, None] * width + np.arange(width)).astype(self.gaps.dtype)
-            found = self.gaps.take(np.searchsorted(self.gaps, cells), mode="clip")
+            cells = (rows[:, None] * width + np.arange(width)).astype(self.missing_cells.dtype)
+            found = self.missing_cells.take(np.searchsorted(self.missing_cells, cells), mode="clip")
             undone[found == cells] = np.nan

@@ -70,8 +70,8 @@ class FeaturePiece:
         `stored` has the type of each of these features' columns in the files.
         """
         values = aligned((len(raw.rows), sum(widths(self.features))), self.dtype)
-        before = _places(earlier)
-        now = _places(self.features)
+        before = _columns_of(earlier)
+        now = _columns_of(self.features)
         for run in runs_in_cache(raw.rows):
             for feature, kind in zip(self.features, stored, strict=True):
                 numbers = raw.rows[run, before[feature.name]]
@@ -100,7 +100,7 @@ class FeaturePiece:
     def _read_columns(self) -> tuple[Array, Array | None, bool]:
         """The rows, their weights, and whether any value is missing."""
         by_name = {feature.name: feature for feature in self.features}
-        places = _places(self.features)
+        columns_of = _columns_of(self.features)
         wanted = [*by_name, self.weight.name] if self.weight else [*by_name]
 
         rows = aligned((self.span.rows, sum(widths(self.features))), self.dtype)
@@ -117,7 +117,7 @@ class FeaturePiece:
                     columns.T, features, batch.locate, missing_allowed=allowed
                 )
                 targets = [
-                    places[f.name].start + index for f in features for index in range(f.width)
+                    columns_of[f.name].start + index for f in features for index in range(f.width)
                 ]
                 into_rows(columns, np.array(targets), rows[here])
             if weights is not None and self.weight and self.weight.name in names:
@@ -129,7 +129,7 @@ def _as_contents(rows: Rows) -> Contents:
     return Contents(rows.values, rows.weights, aside=rows.originals)
 
 
-def _places(features: Sequence[Feature]) -> dict[str, slice]:
+def _columns_of(features: Sequence[Feature]) -> dict[str, slice]:
     """Each feature's columns among them all."""
     pairs = zip(features, starts(features).tolist(), strict=True)
     return {feature.name: slice(first, first + feature.width) for feature, first in pairs}
@@ -164,7 +164,7 @@ def float_type(table: Table, features: Sequence[Feature]) -> str:
 def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:
     """The features' numbers, transposed: a line for each of their columns."""
     columns = np.empty((sum(widths(features)), len(batch.columns)), dtype)
-    for feature, place in zip(features, _places(features).values(), strict=True):
+    for feature, place in zip(features, _columns_of(features).values(), strict=True):
         feature.encode(batch.columns.column(feature.name), columns[place], batch.locate)
     return columns
 

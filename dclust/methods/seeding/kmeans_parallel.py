@@ -17,6 +17,7 @@ from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
 from dclust.stats.row_sample import RowSample, draw, priorities
 
 _SURPRISE = 1.25
+"""Up to this many times the cost foretold, far rows are few enough for a coreset to draw them."""
 
 
 def oversample(

@@ -46,8 +46,8 @@ class Prepared(NamedTuple):
     """Prepared rows, which of them cannot be brought back, and those as they were."""
 
     rows: Array
-    lost: Array
-    originals: Array
+    is_lost: Array
+    as_read: Array
 
 
 @dataclass(frozen=True)

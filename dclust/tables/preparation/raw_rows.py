@@ -41,7 +41,7 @@ class RawRows:
         count = _sample_size(roles)
         looking = [_Looking(piece, _Look.over(piece, count, table.rows)) for piece in pieces]
         points = DaskPoints(looking, missing_allowed=True)
-        return cls._of(pieces, points, points.findings, count)
+        return cls._of(pieces, points, points.sightings, count)
 
     def revised(self, table: Table, roles: Roles, missing: str) -> "RawRows":
         """Under the features that a review has left, and the option `missing`. These are spent."""
@@ -117,7 +117,7 @@ class _Looking:
     def read(self) -> Contents:
         contents = self.piece.read()
         block = Block(contents.rows, contents.weights, self.piece.span.start, Memo())
-        return contents._replace(finding=self.look(block))
+        return contents._replace(sighting=self.look(block))
 
 
 def _read_anew(piece: FeaturePiece, earlier: Contents) -> Contents:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from dclust.options.table import Reading
 from dclust.storage.location import Location
 from dclust.tables.row_counts import NONE_SKIPPED, SkippedRows
-from dclust.tables.sources.stash import Batches, Stash
+from dclust.tables.sources.stash import RecordBatches, Stash
 
 Partition = Mapping[str, str | None]
 """Values that hold for every row of a fragment without being stored in it, as text."""
@@ -56,7 +56,9 @@ class Fragment(ABC):
         Text may come through a dictionary, whatever the schema says.
         """
 
-    def read(self, columns: Sequence[str], start: int, stop: int, keep: bool = False) -> Batches:
+    def read(
+        self, columns: Sequence[str], start: int, stop: int, keep: bool = False
+    ) -> RecordBatches:
         """As `batches`, but from the stash where it can be. With `keep`, the rest goes there."""
         lacking = list(columns)
         if self.stash:

@@ -33,7 +33,7 @@ from dclust.tables.row_counts import SkippedRows
 from dclust.tables.sources.csv_dialect import CsvDialect, as_utf8, not_in_encoding, too_long
 from dclust.tables.sources.file_fragment import FileFragment, guarded
 from dclust.tables.sources.listing import InputFile
-from dclust.tables.sources.stash import Batches
+from dclust.tables.sources.stash import RecordBatches
 
 _CHUNK_BYTES = 4 * 2**20
 _QUOTE = '"'
@@ -145,10 +145,12 @@ class CsvFragment(FileFragment):
             self, group_rows=tuple(group_rows), skipped=skipped, last_row=tuple(last_row)
         )
 
-    def read(self, columns: Sequence[str], start: int, stop: int, keep: bool = False) -> Batches:
+    def read(
+        self, columns: Sequence[str], start: int, stop: int, keep: bool = False
+    ) -> RecordBatches:
         """Counting has parsed every column, and stashed it by group, where there was room."""
         for group, first, wanted in self._groups(start, stop):
-            found: list[Batches] = []
+            found: list[RecordBatches] = []
             if self.stash:
                 found, _ = self.stash.find(self._part(group), columns, wanted.start, wanted.stop)
             if found:
@@ -156,7 +158,7 @@ class CsvFragment(FileFragment):
             else:
                 yield from self.batches(columns, first + wanted.start, first + wanted.stop)
 
-    def _batches(self, columns: Sequence[str], start: int, stop: int) -> Batches:
+    def _batches(self, columns: Sequence[str], start: int, stop: int) -> RecordBatches:
         for group, at, _wanted in self._groups(start, stop):
             for batch, _ in self._read(group):
                 if at + len(batch) > start:

@@ -29,7 +29,7 @@ def open_csv(files: Sequence[InputFile], reading: Reading) -> list[CsvFragment]:
     from dclust.tables.sources import csv_sniffing
 
     inspect = partial(csv_sniffing.inspect, options=reading, sniffed={})
-    stash = Stash()
+    stash = Stash.new()
     stash.open_on_workers()
     sniffed = map_in_shares("sniff", inspect, own)
     fragments = _counted([replace(fragment, stash=stash) for fragment in sniffed])

@@ -41,7 +41,7 @@ _INT96_UNIT = "us"
 
 
 def open_parquet(files: Sequence[InputFile], reading: Reading) -> list["ParquetFragment"]:
-    stash = Stash()
+    stash = Stash.new()
     are_many = len(files) > _MANY_FILES
     if are_many:
         stash.open_on_workers()

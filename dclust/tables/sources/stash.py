@@ -15,7 +15,7 @@ import pyarrow as pa
 from dask.delayed import Delayed
 
 from dclust.engine import memory, scratch, tasks
-from dclust.engine.parcels import Parcel
+from dclust.engine.kept import Kept
 
 _DISK_SHARE = 0.25
 """Of the free scratch. The rows need it more, as they are read in every pass."""
@@ -23,7 +23,7 @@ _DISK_SHARE = 0.25
 _COLUMN_BYTES = 1000
 """What Arrow spends on an array, besides its values."""
 
-Batches = Iterator[tuple[int, pa.RecordBatch]]
+RecordBatches = Iterator[tuple[int, pa.RecordBatch]]
 """Some rows of some columns at a time, each with its first row."""
 
 
@@ -32,7 +32,7 @@ class _Entry(NamedTuple):
 
     start: int
     stop: int
-    batch: Parcel
+    batch: Kept
 
 
 class _Shelf:
@@ -55,11 +55,15 @@ def _shelf_of(token: str) -> _Shelf:
 class Stash:
     """One for an input. It travels as a name, which finds each process's own shelf."""
 
-    def __init__(self, token: str | None = None, limit: int | None = None) -> None:
-        self._token = token or uuid.uuid4().hex
-        self._limit = limit if token else memory.configured_limit()
+    def __init__(self, token: str, limit: int | None) -> None:
+        self._token = token
+        self._limit = limit
         self._shelf = _shelf_of(self._token)
         self._on_workers: list[Delayed] | None = None
+
+    @classmethod
+    def new(cls) -> "Stash":
+        return cls(uuid.uuid4().hex, memory.configured_limit())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stash, (self._token, self._limit)
@@ -80,7 +84,7 @@ class Stash:
         if shelf.on_disk and shelf.on_disk > _DISK_SHARE * scratch.free_bytes():
             return
         with suppress(OSError):
-            parcel = Parcel(batch, size, memory.WAITING_SHARE, self._token, self._limit)
+            parcel = Kept(batch, size, memory.WAITING_SHARE, self._token, self._limit)
             with _lock:
                 shelf.on_disk += 0 if parcel.is_in_memory else size
                 by_columns = shelf.entries.setdefault(fragment, {})
@@ -89,7 +93,7 @@ class Stash:
 
     def find(
         self, fragment: str, columns: Sequence[str], start: int, stop: int
-    ) -> tuple[list[Batches], list[str]]:
+    ) -> tuple[list[RecordBatches], list[str]]:
         """Rows start..stop of those columns that it has all of those rows of; and the others."""
         with _lock:
             stored = [
@@ -128,7 +132,9 @@ def _covering(entries: Iterable[_Entry], start: int, stop: int) -> list[_Entry]:
     return chosen if start >= stop else []
 
 
-def _opened(entries: Sequence[_Entry], columns: Sequence[str], start: int, stop: int) -> Batches:
+def _opened(
+    entries: Sequence[_Entry], columns: Sequence[str], start: int, stop: int
+) -> RecordBatches:
     for entry in entries:
         batch = entry.batch.opened().select(columns)
         yield start, batch.slice(0, stop - entry.start).slice(start - entry.start)

@@ -9,7 +9,7 @@ from dclust.engine import memory
 from dclust.engine.scratch import ScratchArray
 
 
-class Parcel:
+class Kept:
     """A value of `size` bytes, which stays in memory while all claims are within `share`.
 
     Raises OSError if scratch has no room either.
