@@ -75,8 +75,10 @@ class Duels:
 
     def _models(self, source, k):
         model, pickled = self.folder / "model", self.folder / "model.pickle"
-        self.harness.command("-m", "dclust", "fit", source, "-k", k, "--out", model)
-        self.harness.call(peers.keep_pipeline, source, pickled, k)
+        ours = self.harness.command("-m", "dclust", "fit", source, "-k", k, "--out", model)
+        theirs = self.harness.call(peers.keep_pipeline, source, pickled, k)
+        if failure := ours.failure or theirs.failure:
+            raise SystemExit(f"No model for {source}: {failure}")
         return model, pickled
 
 

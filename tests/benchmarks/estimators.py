@@ -98,6 +98,9 @@ def timed_calls(model, rows):
         batches = np.resize(rows, (_BATCHES, BATCH, rows.shape[1]))
         seconds = _seconds(lambda: [model.partial_fit(batch) for batch in batches])
         found["partial_fit", BATCH] = seconds / _BATCHES  # the mean, since some batches take longer
+        drifting = batches + np.linspace(0, 40, _BATCHES)[:, None, None]
+        seconds = _seconds(lambda: [model.partial_fit(batch) for batch in drifting])
+        found["partial_fit, drifting fast", BATCH] = seconds / _BATCHES
     return found
 
 
@@ -123,9 +126,12 @@ def report(bench):
 
     def all_lines():
         for entry in ENTRIES:
-            title = f"{entry.ours} ({entry.theirs.split('.')[1]})"
+            peer = entry.theirs.split(".")[1]
+            title = (
+                entry.ours if peer == entry.ours else f"{entry.ours}, beside another method: {peer}"
+            )
             yield from lines(title, timed_methods, entry, bench.workspace.fraction)
         yield from lines("MiniBatchKMeans, with a Client", timed_with_client)
 
-    headings = ["Estimator (peer)", "Method", "Rows", "ms", "The peer, ms", "Times its speed"]
+    headings = ["Estimator", "Method", "Rows", "ms", "The peer, ms", "Times its speed"]
     table("Every estimator", headings, all_lines())

@@ -16,7 +16,10 @@ def read(source):
 
 
 def prepared(frame):
-    """Medians for missing numbers, standard scaling, and one-hot text with few levels."""
+    """Medians for missing numbers, standard scaling, and one-hot text with few levels.
+
+    A column of emails has been read, as by anyone who does not list the columns, and is dropped.
+    """
     import pandas as pd
     from sklearn.preprocessing import StandardScaler
 
