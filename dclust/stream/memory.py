@@ -42,7 +42,6 @@ class StreamMemory:
             "passes": self.passes,
             "batches": online.batches,
             "next_id": online.next_id,
-            "unchecked": online.unchecked,
             "counts": arrays.encode("counts", online.counts),
             "sketch": arrays.encode("sketch", online.sketch.points),
             "sketch_weights": arrays.encode("sketch-weights", online.sketch.weights),
@@ -64,7 +63,6 @@ class StreamMemory:
             next_id=saved["next_id"],
             sketch=sketch,
             batches=saved["batches"],
-            unchecked=int(saved.get("unchecked", 0)),
         )
         id_schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(saved["id_schema"])))
         return cls(

@@ -32,7 +32,7 @@ _NUMBER = (
     r"|inf|infinity)$"
 )
 """G stands for a mark between groups of digits, and D for the decimal mark."""
-_WITHOUT_WORDS = rf"(?i)^(?:[^a-z@:]|{CURRENCY}|e|true|false|inf|infinity)*$"
+_WITHOUT_WORDS = rf"(?i)^(?:[^a-z@:]|{CURRENCY}|e|true|false|inf|infinity|nan|nan\(.*\))*$"
 """One quick test that every number passes, and that most other text fails."""
 _FEW = 16
 _PLAIN_NUMBER = re.compile(r"[+-]?\d{1,99}(\.\d*|,(\d\d?|\d{4,}))?([eE][+-]?\d\d?)?")

@@ -62,3 +62,9 @@ def test_a_text_has_one_hash_however_it_is_stored_and_no_other_has_it():
     stored = pa.array(cells, pa.large_string()), pa.array(cells).dictionary_encode()
     for column in (*stored, pa.array(["x", *cells])[1:], pa.chunked_array([cells[:3], cells[3:]])):
         np.testing.assert_array_equal(hashes(column), expected)
+
+
+def test_the_ways_in_which_c_writes_nan_are_missing_values(here):
+    cells = [f"{row % 7}.5" for row in range(100)] + ["-nan", "-nan(ind)", "+NaN"]
+    (here / "t.csv").write_text("\n".join(["x,z", *(f"{cell},{len(cell)}" for cell in cells)]))
+    assert dclust.fit("t.csv", "out", 2)["missing"] == {"x": 3}

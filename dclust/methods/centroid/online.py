@@ -2,31 +2,23 @@
 
 Each batch moves the centres by Sculley's rule, which cannot carry a centre to a cluster
 that appears far away. So a sketch of the past is kept too, and when moving the least
-useful centre would clearly pay on it, that centre is restarted. That takes many times as long
-as the rule, so small batches that are just like the past get it only now and then.
+useful centre would clearly pay on it, that centre is restarted.
 """
 
-import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 
 from dclust.bounds import Positive, check_bounds
-from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.distances import row_by_row
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.sums import Limbs, Sums
-from dclust.kernels.totals import exact_total
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, ClusterCount
-from dclust.methods.centroid.assign import cell_means, label
+from dclust.methods.centroid.assign import cell_means
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.kmeans import KMeansMethod
 from dclust.methods.centroid.minibatch import moved_towards
@@ -46,14 +38,6 @@ _FAR = 10**2
 
 _GRACE_BATCHES_PER_CENTER = 5
 
-_FIRST_BATCHES = 20
-_UNCHECKED_ROWS = 2**16
-"""After the first few batches, no more rows than these pass without a look for a restart."""
-_LEAST_COUNTED = 2**10
-_USUAL_FARTHEST = 5**2
-_USUAL_SHIFT = 2
-"""A batch is usual up to these multiples of its mean cost: for a row, and for a mean."""
-
 
 @dataclass(frozen=True)
 class Online:
@@ -68,8 +52,6 @@ class Online:
     next_id: int
     sketch: Sketch
     batches: int = 0
-    unchecked: int = 0
-    """The rows since the last look for a restart. A tiny batch counts for more."""
 
     @classmethod
     def at(cls, centers: Array, counts: Array, sse: float) -> "Online":
@@ -161,10 +143,6 @@ class OnlineMethod:
 
         fading = 0.5 ** (batch.survey.rows / self.half_life) if self.half_life else 1.0
         past = state.sketch.faded(fading)
-        if self._may_skip_repair(state, batch, k) and (
-            moved := _if_usual(state, batch, past, fading)
-        ):
-            return moved
         sketch = past.absorbed(batch, 4 * k + 16, random.of(state.batches))
         row_weight = (sketch.weights.sum() - past.weights.sum()) / batch.survey.weighted_rows
         outlying = _outlying(sketch, state.centers, k, row_weight)
@@ -185,64 +163,6 @@ class OnlineMethod:
             centers, counts = _Repair(sketch, outlying, k).of(centers, counts)
         far = _FAR * sketch.scatter / sketch.weights.sum()
         return state.followed_by(centers, counts, sketch, far)
-
-    def _may_skip_repair(self, state: Online, batch: Points, k: int) -> bool:
-        allowed = min(_UNCHECKED_ROWS, (self.half_life or math.inf) / 4)
-        is_due = state.batches < _FIRST_BATCHES or state.unchecked + _counted_rows(batch) > allowed
-        return not is_due and len(state.centers) == k and not _starved(state.counts).any()
-
-
-def _counted_rows(batch: Points) -> int:
-    return max(_LEAST_COUNTED, batch.survey.rows)
-
-
-def _if_usual(state: Online, batch: Points, past: Sketch, fading: float) -> Online | None:
-    """The state after Sculley's rule alone, unless the batch has rows in new places."""
-    limbs = batch.survey.limbs
-    found = batch.reduce(partial(_batch_sums, state.centers, limbs))
-    means, mass = found.sums.means(limbs)
-    mean_cost = float(found.cost) / mass.sum()
-    if found.farthest > _USUAL_FARTHEST * mean_cost:
-        return None
-    # By chance, the mean of n rows lies a squared distance of their mean cost / n from the centre.
-    fed = mass > 0
-    shifts = found.sums.counts[fed] * row_by_row(means[fed], state.centers[fed])
-    if shifts.mean() > _USUAL_SHIFT * mean_cost:
-        return None
-
-    # The batch is more of the same, so each point of the sketch grows as its centre does.
-    counts = state.counts * fading
-    growth = (1 + mass / counts)[Centroids(state.centers).labels(past.points)]
-    weights = past.weights * growth
-    scatter = past.scatter * weights.sum() / past.weights.sum()
-    return replace(
-        state,
-        centers=moved_towards(state.centers, counts, means, mass),
-        counts=counts + mass,
-        sketch=Sketch(past.points, weights, scatter),
-        unchecked=state.unchecked + _counted_rows(batch),
-        batches=state.batches + 1,
-    )
-
-
-@dataclass(frozen=True)
-class _BatchSums:
-    sums: Sums
-    cost: Fraction
-    farthest: float
-
-    def merge(self, other: "_BatchSums") -> "_BatchSums":
-        farthest = max(self.farthest, other.farthest)
-        return _BatchSums(self.sums.merge(other.sums), self.cost + other.cost, farthest)
-
-
-def _batch_sums(centers: Array, limbs: Limbs, block: Block) -> _BatchSums:
-    labels, costs = label(block, centers)
-    sums = Sums.of(block.rows, block.weights, labels, len(centers), limbs)
-    weighted = costs if block.weights is None else costs[block.weights > 0]
-    return _BatchSums(
-        sums, exact_total(costs, block.weights), farthest=float(weighted.max(initial=0))
-    )
 
 
 def _outlying(sketch: Sketch, centers: Array, k: int, row_weight: float) -> Array:
