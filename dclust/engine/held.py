@@ -47,7 +47,7 @@ class Held:
         contents: Contents | None = None,
         reused: ScratchArray | None = None,
     ) -> None:
-        """`contents` are those of the piece, if they are at hand. `reused` is scratch to overwrite."""
+        """`contents` are the piece's, if they are at hand. `reused` is scratch to overwrite."""
         self._run = run
         self._limit = limit
         self._missing_allowed = missing_allowed

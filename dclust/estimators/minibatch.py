@@ -10,6 +10,7 @@ from dclust.engine.inputs import points_for
 from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
 from dclust.estimators.parameters import with_parameters
+from dclust.methods.centroid.backlog import Backlog
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.minibatch import MiniBatchMethod
 from dclust.methods.centroid.online import Online, OnlineMethod
@@ -96,13 +97,14 @@ class MiniBatchKMeans(CentroidEstimator):
         """Learn from one batch: a NumPy array, a pandas frame, or a Dask array or frame."""
         method = OnlineMethod(self.n_clusters, self.init, self.half_life)
         is_first = not self.__sklearn_is_fitted__()
-        state = None if is_first else self._state()
+        state = Backlog() if is_first else self._state()
         X = self._validated(X, reset=is_first)
         points = points_for(X, sample_weight)
-        self._online = method.update(state, points, self._random())
-        self.cluster_centers_ = self._online.centers.copy()
-        self.n_iter_ = self._online.batches
-        self._fitted = Centroids(self._online.centers)
+        self._backlog = state.update(method, points, self._random())
+        online = self._backlog.learned
+        self.cluster_centers_ = online.centers.copy()
+        self.n_iter_ = online.batches
+        self._fitted = Centroids(online.centers)
         if hasattr(self, "history_"):  # it was that of `fit`
             del self.history_
         self._label(X, points)
@@ -112,13 +114,13 @@ class MiniBatchKMeans(CentroidEstimator):
     def cluster_ids_(self) -> Any:
         """A lasting id for each centre, in the order of `cluster_centers_`."""
         check_is_fitted(self)
-        ids = np.array(self._state().ids)
+        ids = np.array(self._state().learned.ids)
         ids.flags.writeable = False
         return ids
 
-    def _state(self) -> Online:
+    def _state(self) -> Backlog:
         """What has been learned, with any change that the user has made to the centres."""
-        return self._online.moved_to(self._model().centers)
+        return self._backlog.moved_to(self._model().centers)
 
     def _method(self) -> Any:
         OnlineMethod(half_life=self.half_life)  # checked now, for a partial_fit that follows
@@ -131,5 +133,5 @@ class MiniBatchKMeans(CentroidEstimator):
             counts = Cover(centers).weighed(points).mass
         else:
             counts = tally.sizes.astype(np.float64)
-        self._online = Online.at(centers, counts, tally.sse)
+        self._backlog = Backlog(Online.at(centers, counts, tally.sse))
         return tally

@@ -214,3 +214,44 @@ def test_small_batches_like_the_past_seldom_touch_the_sketch_but_still_move_cent
     labels = model.predict(rows)
     means = [rows[labels == label].mean(axis=0) for label in range(4)]
     np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-9)
+
+
+def _three_blobs(rng, rows, columns):
+    return 10 * np.eye(3, columns)[rng.integers(3, size=rows)] + rng.normal(size=(rows, columns))
+
+
+@pytest.mark.parametrize("rows", [1, 8, 100])
+def test_an_outlier_in_a_small_batch_of_a_steady_stream_moves_no_centre(rows):
+    rng = np.random.default_rng(0)
+    model = MiniBatchKMeans(3)
+    for _ in range(30):
+        model.partial_fit(_three_blobs(rng, 100, 2))
+    batch = _three_blobs(rng, rows, 2)
+    batch[0] = 1e6
+    assert np.abs(model.partial_fit(batch).cluster_centers_).max() < 11
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_cluster_that_appears_in_a_steady_stream_soon_gets_a_centre(seed):
+    rng = np.random.default_rng(seed)
+    model = MiniBatchKMeans(4)
+    newcomer = 8 * np.eye(8)[5]
+    for turn in range(110):
+        batch = _three_blobs(rng, 256, 8)
+        if turn >= 30:
+            batch[:13] = newcomer + rng.normal(size=(13, 8))
+        model.partial_fit(batch)
+    assert model.transform([newcomer]).min() < 1
+
+
+def test_waiting_rows_reach_the_sketch_though_the_caller_reuses_its_array():
+    rng = np.random.default_rng(0)
+    model = MiniBatchKMeans(3)
+    batch = np.empty((200, 3))
+    for _ in range(30):
+        batch[:] = _three_blobs(rng, 200, 3)
+        model.partial_fit(batch)
+    assert model._backlog.rows
+    batch[:] = 1e6
+    sketch = model.partial_fit(in_parts(_three_blobs(rng, 200, 3), 2))._backlog.learned.sketch
+    assert (sketch.weights.sum(), np.abs(sketch.points).max() < 20) == (31 * 200, True)

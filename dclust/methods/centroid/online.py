@@ -97,7 +97,7 @@ class Online:
         heirs, moves = Centroids(centers).nearest(self.centers)
         forebears, _ = Centroids(self.centers).nearest(centers)
         mutual = forebears[heirs] == np.arange(len(heirs))
-        kept = mutual & ~(_starved(self.counts) & (moves > far))
+        kept = mutual & ~(are_starved(self.counts) & (moves > far))
         order = np.full(len(centers), -1)
         order[np.flatnonzero(kept)] = heirs[kept]
         vacant = order < 0
@@ -126,8 +126,17 @@ class OnlineMethod:
     def __post_init__(self) -> None:
         check_bounds(self)
 
-    def update(self, state: Online | None, batch: Points, random: RandomStream) -> Online:
-        """The state after this batch. Until k distinct rows have come, it has fewer centres."""
+    def update(
+        self,
+        state: Online | None,
+        batch: Points,
+        random: RandomStream,
+        unsketched: Points | None = None,
+    ) -> Online:
+        """The state after this batch. Until k distinct rows have come, it has fewer centres.
+
+        `unsketched` are the rows that the sketch lacks, if those are more than the batch.
+        """
         given = None
         if not isinstance(self.init, str):
             given = checks.given_centers(self.init, self.n_clusters, batch.survey.columns)
@@ -141,40 +150,50 @@ class OnlineMethod:
         if len(state.centers) > k:
             raise InputError(f"n_clusters is {k}, but the model already has {len(state.centers)}.")
 
-        fading = 0.5 ** (batch.survey.rows / self.half_life) if self.half_life else 1.0
-        past = state.sketch.faded(fading)
-        sketch = past.absorbed(batch, 4 * k + 16, random.of(state.batches))
-        row_weight = (sketch.weights.sum() - past.weights.sum()) / batch.survey.weighted_rows
-        outlying = _outlying(sketch, state.centers, k, row_weight)
+        new = unsketched or batch
+        past = state.sketch.faded(self.fading(new))
+        sketch = past.absorbed(new, sketch_size(k), random.of(state.batches))
+        row_weight = (sketch.weights.sum() - past.weights.sum()) / new.survey.weighted_rows
+        outlying, _ = outliers_and_cost(sketch, state.centers, k, row_weight)
 
         # Outliers stand in as centres of their own, so that their rows drag no real one.
         means, mass, _ = cell_means(batch, np.vstack([state.centers, sketch.points[outlying]]))
         real = len(state.ids)
         means, mass = means[:real], mass[:real]
-        counts = state.counts * fading
+        counts = state.counts * self.fading(batch)
         centers = moved_towards(state.centers, counts, means, mass)
         counts = counts + mass
 
         # Centres that the user gave may have to wait for their rows.
         waiting = given is not None and state.batches < _GRACE_BATCHES_PER_CENTER * k
-        if not (waiting and _starved(counts).any()):
+        if not (waiting and are_starved(counts).any()):
             if len(centers) < k:  # any point may then become a centre
                 outlying = np.zeros_like(outlying)
             centers, counts = _Repair(sketch, outlying, k).of(centers, counts)
         far = _FAR * sketch.scatter / sketch.weights.sum()
         return state.followed_by(centers, counts, sketch, far)
 
+    def fading(self, rows: Points) -> float:
+        """What the past counts for after these rows."""
+        return 0.5 ** (rows.survey.rows / self.half_life) if self.half_life else 1.0
 
-def _outlying(sketch: Sketch, centers: Array, k: int, row_weight: float) -> Array:
-    """Which points of the sketch are slight, and far from every centre."""
+
+def sketch_size(k: int) -> int:
+    return 4 * k + 16
+
+
+def outliers_and_cost(
+    sketch: Sketch, centers: Array, k: int, row_weight: float
+) -> tuple[Array, float]:
+    """Which points of the sketch are slight and far from every centre; and a usual row's cost."""
     total = sketch.weights.sum()
     solid = sketch.weights >= min(_SLIGHT * total / k, _ENOUGH_ROWS * row_weight)
     _, squared = Centroids(centers).nearest(sketch.points)
     solid_sse = (sketch.weights * squared)[solid].sum() + sketch.scatter
-    return ~solid & (squared > _FAR * solid_sse / total)
+    return ~solid & (squared > _FAR * solid_sse / total), solid_sse / total
 
 
-def _starved(counts: Array) -> Array:
+def are_starved(counts: Array) -> Array:
     return counts < _SLIGHT * counts.mean()
 
 
@@ -218,7 +237,7 @@ class _Repair:
         if dropped == len(now.centers):
             return None
         trial, mass = self._settled(np.delete(grown.centers, dropped, axis=0))
-        bar = self._bar / 50 if _starved(counts)[dropped] else self._bar
+        bar = self._bar / 50 if are_starved(counts)[dropped] else self._bar
         return (trial, mass) if self._pays(now.sse, trial, bar) else None
 
     def _pays(self, sse: float, trial: Solution, bar: float) -> bool:
