@@ -73,9 +73,9 @@ def test_a_fit_parses_csv_once(here, monkeypatch):
     assert sum(sizes) == (here / "t.csv").stat().st_size
 
 
-def test_a_default_fit_of_customers_makes_at_most_ten_passes_beside_lloyds_later_ones(here):
+def test_a_default_fit_of_customers_makes_seven_passes_besides_those_of_lloyd(here):
     summary = dclust.fit(write_parts("data", customers(300_000), 4), "out", 8)
-    assert summary["passes"] - (summary["iterations"] - 1) <= 10
+    assert summary["passes"] == 7 + 1 + summary["iterations"]
 
 
 class Metered(MemoryFileSystem):

@@ -50,6 +50,8 @@ class Seeds:
     cells: Cells | None = None
     findings: Sequence[Estimate] = ()
     k: int = 0
+    sample: Points | None = None
+    """What to search, if seeding has drawn that already."""
 
 
 @dataclass(frozen=True)
@@ -150,10 +152,12 @@ class KMeansMethod(StartsFromCenters, HasMetric):
         if effort and self.outliers:
             centers = trimmed_start(points, k, self.outliers, effort, random, centers)
         elif effort and k > 1 and len(centers) == k:
-            cells = seeds.cells or Cover(centers).weighed(points)
-            sample = stand_in(points, cells, k, random.of("sample"))
+            sample = seeds.sample
+            if sample is None:
+                cells = seeds.cells or Cover(centers).weighed(points)
+                sample = stand_in(points, cells, k, random.of("sample"))
             centers = search(sample, centers, effort, random.of("search"))
-        return replace(seeds, centers=centers, k=k)
+        return replace(seeds, centers=centers, k=k, sample=None)
 
     def _fit_once(self, random: RandomStream, points: Points) -> FitResult[Centroids]:
         # A fit of a sample is quick, and would only crowd the checkpoint.
@@ -204,12 +208,11 @@ class KMeansMethod(StartsFromCenters, HasMetric):
         rounds = self.init_rounds or (2 if effort else 5)
         per_round = math.ceil(self.oversampling * k)
         searched = sample_size(k, points.survey.columns)
+        brief = None
         if effort and not self.init_rounds and points.survey.rows > 2 * searched:
-            sampled = searched // 2
-            cells = oversample_briefly(points, k, per_round, rounds, sampled, random.of("draw"))
-        else:
-            cells = oversample(points, k, per_round, rounds, random.of("draw"))
-        return Seeds(recluster(cells, k, random.of("recluster")), cells)
+            brief = oversample_briefly(points, k, per_round, rounds, searched, random.of("brief"))
+        cells, sample = brief or (oversample(points, k, per_round, rounds, random.of("draw")), None)
+        return Seeds(recluster(cells, k, random.of("recluster")), cells, sample=sample)
 
     def _embedded(self, points: Points) -> Points:
         if self.metric == EUCLIDEAN:

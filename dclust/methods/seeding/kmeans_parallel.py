@@ -12,6 +12,7 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.lloyd import StopRule, converge
+from dclust.methods.seeding.coreset import coreset
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
 from dclust.stats.row_sample import RowSample, draw, priorities
@@ -47,25 +48,27 @@ def oversample(
 
 
 def oversample_briefly(
-    points: Points, k: int, per_round: int, rounds: int, sampled: int, random: RandomStream
-) -> Cells:
-    """As `oversample`, with the rounds on `sampled` rows, and one pass to check the outcome.
+    points: Points, k: int, per_round: int, rounds: int, size: int, random: RandomStream
+) -> tuple[Cells, LocalPoints] | None:
+    """As `oversample`, with the rounds on a sample; and a coreset of about `size` rows.
 
-    If all rows cost much more than the sample foretold, it has missed some far ones. The rounds
-    are then done again on all rows.
+    Only the coreset takes a pass. None if it costs much more than the sample foretold, which
+    has then missed some far rows.
     """
     count = points.survey.rows
-    strata = np.arange(sampled) + random.of("positions").uniform(sampled)
-    rows, weights = points.at(np.unique((strata * count / sampled).astype(np.int64)))
+    strata = np.arange(size // 2) + random.of("positions").uniform(size // 2)
+    rows, weights = points.at(np.unique((strata * count / len(strata)).astype(np.int64)))
     if not weights.any():
-        return oversample(points, k, per_round, rounds, random)
+        return None
     sample = LocalPoints(rows, weights if points.survey.weights else None, k)
-    foretold = oversample(sample, k, per_round, rounds, random.of("sample"))
-    cells = foretold.cover.weighed(points)
-    is_as_foretold = cells.sse <= _SURPRISE * foretold.sse * count / len(rows)
-    if is_as_foretold and len(cells.cover.centers) >= k:
-        return cells
-    return oversample(points, k, per_round, rounds, random, start=cells.cover)
+    few = oversample(sample, k, per_round, rounds, random.of("sample"))
+    if len(few.cover.centers) < k or not few.sse:
+        return None
+    foretold = Cells(few.cover, few.mass * (count / len(rows)), few.sse * (count / len(rows)))
+    drawn = coreset(points, foretold, size, random.of("coreset"))
+    stand_in = LocalPoints(drawn.rows, drawn.weights, k)
+    cells = few.cover.weighed(stand_in)
+    return (cells, stand_in) if cells.sse <= _SURPRISE * foretold.sse else None
 
 
 def draw_by_error(points: Points, cover: Cover, count: int, random: RandomStream) -> Array:
