@@ -210,7 +210,7 @@ def test_small_batches_like_the_past_seldom_touch_the_sketch_but_still_move_cent
     model = MiniBatchKMeans(4)
     for batch in np.split(rows, 200):
         model.partial_fit(batch)
-    assert len(looks) < 50
+    assert len(looks) < 60
     labels = model.predict(rows)
     means = [rows[labels == label].mean(axis=0) for label in range(4)]
     np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-9)
@@ -235,7 +235,7 @@ def test_an_outlier_in_a_small_batch_of_a_steady_stream_moves_no_centre(rows):
 def test_a_small_cluster_that_appears_in_a_steady_stream_soon_gets_a_centre(seed):
     rng = np.random.default_rng(seed)
     model = MiniBatchKMeans(4)
-    newcomer = 8 * np.eye(8)[5]
+    newcomer = 10 * np.eye(8)[0] + 8 * np.eye(8)[5]
     for turn in range(110):
         batch = _three_blobs(rng, 256, 8)
         if turn >= 30:

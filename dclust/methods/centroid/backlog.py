@@ -28,6 +28,8 @@ from dclust.methods.centroid.online import (
 _FIRST_BATCHES = 20
 _MOST_BATCHES = 64
 _MOST_VALUES = 2**20
+_MOST_DELAY = 0.1
+"""As a share of the batches so far. The longer the past, the longer a restart takes to pay."""
 
 # A batch is like the past up to these multiples of a past row's cost:
 _FARTHEST = 5**2
@@ -78,7 +80,7 @@ class Backlog:
         count = sum(map(len, self.rows)) + len(batch.rows)
         return (
             self.usual_cost > 0
-            and len(self.rows) < _MOST_BATCHES
+            and len(self.rows) < min(_MOST_BATCHES, _MOST_DELAY * self.learned.batches)
             and count * batch.survey.columns <= _MOST_VALUES
             and count <= (method.half_life or math.inf) / 4
         )
