@@ -14,10 +14,10 @@ from dclust.engine.summaries import Totals, merged
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.models import NOISE, Measured
-from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
 from dclust.results.model import TableModel
 from dclust.results.profiles import ColumnSums
+from dclust.results.sampling import Sampling
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
@@ -27,10 +27,6 @@ from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
 from dclust.tables.repeats import SeenIds
 
-_SAMPLE_VALUES = 2**19
-_LEAST_SAMPLED = 2000
-_MOST_VALUES = 2**21
-_MOST_SAMPLED = 50_000
 _TYPICAL_ROWS = 3
 _LONGEST_ID = 200
 _STAGE = "Writing labels"
@@ -52,29 +48,6 @@ class Labelled(Totals):
     typical: Strata
     profiled: ColumnSums | None
     ids: SeenIds
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """How many random rows of each cluster to keep."""
-
-    quota: int = 1
-    bars: Array | None = None
-    """A random key above its cluster's bar is all but sure not to be among the lowest."""
-
-    @classmethod
-    def for_profile(cls, model: TableModel, rows: int, spread: Spread | None) -> "Sampling":
-        """The `spread` of these very rows makes their sample quicker to draw."""
-        k = len(model.cluster_ids)
-        width = model.preparation.width
-        if_wide = min(_LEAST_SAMPLED, _MOST_VALUES // width)
-        budget = min(_MOST_SAMPLED, max(if_wide, _SAMPLE_VALUES // width))
-        least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
-        quota = rows if rows <= budget else max(least, budget // k)
-        if spread is None:
-            return cls(quota)
-        sizes_with_noise_last = np.roll(spread.counts, -1)
-        return cls(quota, (quota + 8 * quota**0.5 + 30) / sizes_with_noise_last.clip(1))
 
 
 @dataclass(frozen=True)
@@ -195,8 +168,8 @@ class LabelWriter:
         strata = measured.nearest
         if measured.noise is not None:
             strata = np.where(measured.noise, k, strata)
-        if self.sampling.bars is not None:
-            keys[keys > self.sampling.bars.take(strata)] = np.inf
+        strata = strata.astype(np.int32, copy=False)
+        keys[keys > self.sampling.bars(strata, k + 1).take(strata)] = np.inf
 
         def typical(chosen: Array) -> dict[str, Array]:
             raw = self.model.preparation.recovered(rows.values[chosen])

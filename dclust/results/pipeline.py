@@ -11,8 +11,9 @@ from dclust.methods.models import CenteredModel, spread_of
 from dclust.methods.plan import Outcome, Plan
 from dclust.metrics.spread import Spread, radii
 from dclust.options.table import AUTO, ColumnChoice, Reading, Recipe
-from dclust.results.labelling import Labelled, LabelWriter, Sampling, label_from_files, label_held
+from dclust.results.labelling import Labelled, LabelWriter, label_from_files, label_held
 from dclust.results.model import TableModel
+from dclust.results.sampling import Sampling
 from dclust.results.summaries import Clusters, Labelling, RowAccount
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.storage.location import Location
@@ -139,8 +140,10 @@ class Pipeline:
         ]
         if self._points is None:
             self._other_passes += 1
-            return label_from_files(writers)
-        return label_held(writers, self._points)
+            labelled = label_from_files(writers)
+        else:
+            labelled = label_held(writers, self._points)
+        return replace(labelled, sample=sampling.trimmed(labelled.sample))
 
     def described(
         self, model: TableModel, labelled: Labelled, names: Sequence[str], repeated_ids: int

@@ -1,5 +1,6 @@
 """A fit decodes each column once, and what it keeps to that end changes no result."""
 
+import re
 import shutil
 from collections import Counter
 from types import SimpleNamespace
@@ -192,3 +193,17 @@ def test_a_damaged_code_in_a_dictionary_is_an_error(here):
     file.write_bytes(data)
     with pytest.raises(dclust.InputError, match=r"Cannot read \S*t.parquet as Parquet"):
         dclust.fit(file, "out", 2)
+
+
+def test_the_report_of_a_large_prediction_does_not_depend_on_the_split(here):
+    table = customers(150_000).sort_values("visits")
+    dclust.fit(write("few.parquet", table[::50].reset_index(drop=True)), "model", 8)
+    medians = []
+    for parts in (1, 7):
+        with dask.config.set(num_workers=parts):
+            dclust.predict("model", write_parts(f"data{parts}", table, parts), f"out{parts}")
+        medians.append(
+            re.findall(r"<td[^>]*>([\d.,-]+)<", (here / f"out{parts}/report.html").read_text())
+        )
+    assert len(medians[0]) > 100
+    assert medians[0] == medians[1]
