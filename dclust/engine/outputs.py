@@ -39,6 +39,13 @@ def map_frame(
     apply = partial(_unless_empty, function, like)
     if is_small(X) and not shared:
         return function(X)
+    if not is_lazy(X) and not shared and tasks.shares_memory():
+        out = np.empty((len(X), *like.shape[1:]), like.dtype)
+        pairs = zip(runs_of(X), _parts_in_memory(X), strict=True)
+        tasks.compute(
+            [tasks.task(name, partial(_fill, out[run], apply, part)) for run, part in pairs]
+        )
+        return out
     if not is_lazy(X):
         parts = [tasks.task(name, partial(apply, part), *shared) for part in _parts_in_memory(X)]
         return np.concatenate(tasks.compute(parts))
@@ -145,6 +152,10 @@ def _recall(
 def _pairs(function: Callable[[Any], Any], name: str, start: int, part: Any) -> Any:
     rows, values = function(part) if len(part) else np.empty((2, 0), np.int64)
     return pd.DataFrame({"row": start + rows, name: values.astype(np.int32)})
+
+
+def _fill(out: Array, function: Callable[[Any], Array], part: Any) -> None:
+    out[:] = function(part)
 
 
 def _unless_empty(function: Callable[..., Array], like: Array, part: Any, *shared: Any) -> Array:

@@ -52,6 +52,11 @@ def _scheduler() -> Any:
     return dask.local.get_sync if _is_alone.get() else get_scheduler() or dask.threaded.get
 
 
+def shares_memory() -> bool:
+    """Whether tasks run in this process, and so can write into its arrays."""
+    return _scheduler() in (dask.threaded.get, dask.local.get_sync)
+
+
 def local_threads() -> int:
     if _is_alone.get():
         return 1
