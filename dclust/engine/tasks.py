@@ -54,7 +54,8 @@ def _scheduler() -> Any:
 
 def shares_memory() -> bool:
     """Whether tasks run in this process, and so can write into its arrays."""
-    return _scheduler() in (dask.threaded.get, dask.local.get_sync)
+    has_own_pool = dask.config.get("pool", None) is not None  # which may be of processes
+    return _scheduler() in (dask.threaded.get, dask.local.get_sync) and not has_own_pool
 
 
 def local_threads() -> int:

@@ -8,7 +8,7 @@ import pytest
 from dask.callbacks import Callback
 
 import dclust
-from dclust.engine import memory, placement
+from dclust.engine import memory, placement, tasks
 from dclust.engine.blocks import ArrayPiece, Contents, Memo, Origin
 from dclust.engine.held import Held
 from dclust.engine.inputs import as_points
@@ -128,3 +128,9 @@ def test_a_small_array_never_reaches_the_scheduler():
     with dask.config.set(scheduler=refuse):
         model = dclust.MiniBatchKMeans(3).fit(rows).partial_fit(rows)
         assert model.predict(rows[:1]) == model.labels_[0]
+
+
+def test_tasks_in_a_pool_of_the_users_own_are_not_taken_to_share_memory():
+    assert tasks.shares_memory()
+    with dask.config.set(pool=object()):
+        assert not tasks.shares_memory()
