@@ -255,3 +255,14 @@ def test_waiting_rows_reach_the_sketch_though_the_caller_reuses_its_array():
     batch[:] = 1e6
     sketch = model.partial_fit(in_parts(_three_blobs(rng, 200, 3), 2))._backlog.learned.sketch
     assert (sketch.weights.sum(), np.abs(sketch.points).max() < 20) == (31 * 200, True)
+
+
+@pytest.mark.parametrize(("rows", "half_life"), [(8, None), (100, 100)])
+def test_one_outlier_takes_no_centre_though_the_past_is_short(rows, half_life):
+    rng = np.random.default_rng(0)
+    model = MiniBatchKMeans(3, half_life=half_life)
+    for _ in range(30):
+        model.partial_fit(_three_blobs(rng, rows, 2))
+    batch = _three_blobs(rng, 4, 2)
+    batch[0] = 1e6
+    assert np.abs(model.partial_fit(batch).cluster_centers_).max() < 11

@@ -187,7 +187,10 @@ def outliers_and_cost(
 ) -> tuple[Array, float]:
     """Which points of the sketch are slight and far from every centre; and a usual row's cost."""
     total = sketch.weights.sum()
-    solid = sketch.weights >= min(_SLIGHT * total / k, _ENOUGH_ROWS * row_weight)
+    least = min(_SLIGHT * total / k, _ENOUGH_ROWS * row_weight)
+    if total > _ENOUGH_ROWS * k * row_weight:  # one row is then slight, however short the past
+        least = max(least, 1.5 * row_weight)
+    solid = sketch.weights >= least
     _, squared = Centroids(centers).nearest(sketch.points)
     solid_sse = (sketch.weights * squared)[solid].sum() + sketch.scatter
     return ~solid & (squared > _FAR * solid_sse / total), solid_sse / total
