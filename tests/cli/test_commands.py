@@ -193,8 +193,8 @@ def fail_beside_a_stuck_task(*_):
         raise OSError("the storage is gone")
 
     import dask
-    with dask.config.set(num_workers=2):
-        tasks.compute([tasks.task("stay", stay), tasks.task("fail", fail)])
+    both = tasks.task("stay", stay), tasks.task("fail", fail)
+    dask.compute(*both, scheduler="threads", num_workers=2)
 
 tasks.persist = fail_beside_a_stuck_task
 main()
