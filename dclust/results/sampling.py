@@ -8,6 +8,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.by_label import count_labels
 from dclust.metrics.spread import Spread
 from dclust.results.model import TableModel
+from dclust.stats.row_sample import ample_share
 from dclust.stats.strata import Strata, ranks_within
 
 _SAMPLE_VALUES = 2**19
@@ -42,8 +43,8 @@ class Sampling:
     def bars(self, strata: Array, count: int) -> Array:
         """For each of a piece's `strata`, a key above which a row is all but sure to be left."""
         if self.sizes is not None:
-            return _bars(self.quota, self.sizes)
-        return _bars(min(self.quota, _ENOUGH), count_labels(strata, count)).clip(self.cap)
+            return ample_share(self.quota, self.sizes)
+        return ample_share(min(self.quota, _ENOUGH), count_labels(strata, count)).clip(self.cap)
 
     def trimmed(self, sample: Strata) -> Strata:
         """Without the rows that only some splits of the table would give."""
@@ -52,7 +53,3 @@ class Sampling:
         sample = sample.in_order()
         is_sure = (sample.keys <= self.cap) | (ranks_within(sample.labels) < _ENOUGH)
         return sample.at(np.flatnonzero(is_sure))
-
-
-def _bars(wanted: int, sizes: Array) -> Array:
-    return (wanted + 8 * wanted**0.5 + 30) / sizes.clip(1)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -122,3 +123,8 @@ def _first_in_order(count: int, order: RandomStream, block: Block) -> RowSample:
 
 def _draw(count: int, random: RandomStream, block: Block) -> RowSample:
     return RowSample.lowest(block, priorities(block, random, block.weights), count)
+
+
+def ample_share(wanted: int, rows: Any) -> Any:
+    """A bar under which at least `wanted` random keys of so many `rows` are all but sure to lie."""
+    return (wanted + 8 * wanted**0.5 + 30) / np.maximum(rows, 1)

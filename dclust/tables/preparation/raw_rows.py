@@ -1,6 +1,5 @@
 """A table's rows as they are in the files, with their ranges and a sample from the same read."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +12,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.spelling import option
 from dclust.stats.column_ranges import BlockRanges, ColumnRanges, block_ranges
-from dclust.stats.row_sample import RowSample, first_with_weight, keys_if_weighted
+from dclust.stats.row_sample import RowSample, ample_share, first_with_weight, keys_if_weighted
 from dclust.tables.features import widths
 from dclust.tables.inference.roles import Roles
 from dclust.tables.pieces import FeaturePiece, feature_pieces, float_type
@@ -65,7 +64,7 @@ class RawRows:
                 f"Every row has a missing value, so {option('missing', 'drop')} leaves none."
             ) from None
         count = _sample_size(roles)
-        look = _Look([0], count, _bar(count, points.survey.rows))
+        look = _Look([0], count, ample_share(count, points.survey.rows))
         return self._of(pieces, points, points.collect(look), count)
 
     @classmethod
@@ -98,7 +97,7 @@ class _Look:
 
     @classmethod
     def over(cls, piece: FeaturePiece, count: int, rows: int) -> "_Look":
-        return cls(piece.span.file_starts, count, _bar(count, rows))
+        return cls(piece.span.file_starts, count, ample_share(count, rows))
 
     def __call__(self, block: Block) -> _Seen:
         sample = RowSample.lowest(block, keys_if_weighted(block, _ORDER), self.count, self.bar)
@@ -127,8 +126,3 @@ def _read_anew(piece: FeaturePiece, earlier: Contents) -> Contents:
 def _sample_size(roles: Roles) -> int:
     fitting = _SAMPLED_VALUES // sum(widths(roles.features))
     return max(_LEAST_SAMPLED, min(_MOST_SAMPLED, fitting))
-
-
-def _bar(count: int, rows: int) -> float:
-    """A share of the rows that is all but sure to have `count` of them."""
-    return (count + 8 * math.sqrt(count)) / rows
