@@ -8,6 +8,9 @@ import pyarrow as pa
 
 from dclust.kernels.buffers import Array
 
+BYTE_STRINGS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+"""The types that `text_bytes` takes."""
+
 
 def is_number(kind: pa.DataType) -> bool:
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
@@ -117,6 +120,13 @@ def text_bytes(column: pa.Array) -> tuple[Array, Array]:
         return np.zeros(1, np.int64), np.empty(0, np.uint8)
     edges = np.frombuffer(starts, np.int64 if is_large else np.int32)[column.offset :]
     return edges[: len(column) + 1], np.frombuffer(data or b"", np.uint8)
+
+
+def rows_between(
+    start: int, stop: int, first: int, batch: pa.RecordBatch
+) -> tuple[int, pa.RecordBatch]:
+    """Those of rows start..stop that are in a batch from row `first`, and where they begin."""
+    return max(first, start), batch.slice(0, stop - first).slice(max(0, start - first))
 
 
 def among(values: Array, wanted: Sequence[float], kind: pa.DataType) -> Array:

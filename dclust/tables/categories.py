@@ -13,7 +13,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.layout import one_hot
 from dclust.sql import terms
 from dclust.tables import text
-from dclust.tables.arrays import as_text, coded, numbers
+from dclust.tables.arrays import coded, numbers
 from dclust.tables.features import Feature, Locate, Treatment
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class CategoryFeature(Feature):
 
     def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
         codes, distinct = coded(column)
-        cells = self.cells(as_text(distinct), self.nulls)
+        cells = self.cells(distinct, self.nulls)
         known = pa.array(self.levels)
         if self.any_case:
             cells, known = pc.utf8_lower(cells), pc.utf8_lower(known)

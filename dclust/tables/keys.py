@@ -14,7 +14,16 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.texts import hash_cells
 from dclust.options.table import Reading
 from dclust.tables import text
-from dclust.tables.arrays import as_text, is_nested, is_number, is_text, plain, text_bytes, workable
+from dclust.tables.arrays import (
+    BYTE_STRINGS,
+    as_text,
+    is_nested,
+    is_number,
+    is_text,
+    plain,
+    text_bytes,
+    workable,
+)
 from dclust.tables.table import Span, Table
 
 
@@ -88,7 +97,7 @@ def hashes(column: pa.Array | pa.ChunkedArray) -> Array:
         return hashes(values.view(f"int{values.type.bit_width}"))
     if pa.types.is_fixed_size_binary(values.type):
         values = values.cast(pa.binary())
-    if values.type not in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+    if values.type not in BYTE_STRINGS:
         values = as_text(values)
     hashed = hash_cells(*text_bytes(values))
     if values.null_count:

@@ -29,6 +29,7 @@ from dclust.kernels.buffers import Array
 from dclust.limits import LONGEST_LINE
 from dclust.options.table import Reading
 from dclust.spelling import option
+from dclust.tables.arrays import rows_between
 from dclust.tables.row_counts import SkippedRows
 from dclust.tables.sources.csv_dialect import CsvDialect, as_utf8, not_in_encoding, too_long
 from dclust.tables.sources.file_fragment import FileFragment, guarded
@@ -162,8 +163,7 @@ class CsvFragment(FileFragment):
         for group, at, _wanted in self._groups(start, stop):
             for batch, _ in self._read(group):
                 if at + len(batch) > start:
-                    part = batch.slice(0, stop - at).slice(max(0, start - at))
-                    yield max(at, start), part.select(columns)
+                    yield rows_between(start, stop, at, batch.select(columns))
                 at += len(batch)
                 if at >= stop:
                     break

@@ -17,7 +17,7 @@ from dclust.engine.tasks import map_in_shares
 from dclust.errors import InputError
 from dclust.options.table import Reading
 from dclust.storage.location import Location
-from dclust.tables.arrays import is_date
+from dclust.tables.arrays import BYTE_STRINGS, is_date, rows_between
 from dclust.tables.sources.file_fragment import FileFragment, guarded
 from dclust.tables.sources.listing import InputFile
 from dclust.tables.sources.stash import Stash
@@ -32,7 +32,6 @@ _MANY_FILES = 64
 _TINY_BYTES = 2**17
 _PLAIN_BYTES = 4
 """The least that a text takes in a file, unless it is stored through a dictionary."""
-_TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _CODED = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 _COLUMNS_AT_ONCE = 16
 """The reader holds a page and a dictionary for each, which take megabytes."""
@@ -133,8 +132,8 @@ class ParquetFragment(FileFragment):
                 size = min(self._batch_rows(names, texts), stop - at)
                 for batch in reader.iter_batches(size, groups, names, use_threads=False):
                     if at + len(batch) > start:
-                        part = batch.slice(0, stop - at).slice(max(0, start - at))
-                        yield max(at, start), self._as_in_schema(part.select(names), coded)
+                        first_row, part = rows_between(start, stop, at, batch)
+                        yield first_row, self._as_in_schema(part.select(names), coded)
                     at += len(batch)
                     if at >= stop:
                         break
@@ -144,7 +143,7 @@ class ParquetFragment(FileFragment):
     def _texts(
         self, footer: pq.FileMetaData, columns: Sequence[str], groups: Sequence[int]
     ) -> dict[str, _Text]:
-        names = {name for name in columns if self.schema.field(name).type in _TEXTS}
+        names = {name for name in columns if self.schema.field(name).type in BYTE_STRINGS}
         rows = sum(self.group_rows[group] for group in groups)
         if not names or rows < _FEW_ROWS:
             return {}

@@ -16,6 +16,7 @@ from dask.delayed import Delayed
 
 from dclust.engine import memory, scratch, tasks
 from dclust.engine.kept import Kept
+from dclust.tables.arrays import rows_between
 
 _DISK_SHARE = 0.25
 """Of the free scratch. The rows need it more, as they are read in every pass."""
@@ -136,6 +137,5 @@ def _opened(
     entries: Sequence[_Entry], columns: Sequence[str], start: int, stop: int
 ) -> RecordBatches:
     for entry in entries:
-        batch = entry.batch.opened().select(columns)
-        yield start, batch.slice(0, stop - entry.start).slice(start - entry.start)
+        yield rows_between(start, stop, entry.start, entry.batch.opened().select(columns))
         start = entry.stop
