@@ -30,40 +30,24 @@ def weighted_quantile(
     `view` gives a block's values, of at most `digits` binary digits, and their groups. Weights
     are rounded so that their total has about 62 bits. A group with no weight gets NaN.
     """
-
-    def ranks(totals: Array) -> Array:
-        shares = [level * total for total in totals[:, 0].tolist()]
-        return np.array([[math.ceil(share) - 1, math.floor(share)] for share in shares])
-
     weigh = partial(_weigh, view, points.survey.weight_unit)
-    values, totals = _select(points, weigh, (math.prod(shape), 2), 11 + digits, ranks)
-    values = np.where(totals > 0, values, np.nan) + 0.0
-    return values[:, 0].reshape(shape), values[:, 1].reshape(shape)
-
-
-def _select(
-    points: Points,
-    count: Callable[..., _Counts],
-    shape: tuple[int, int],
-    needed: int,
-    ranks_of: Callable[[Array], Array],
-) -> tuple[Array, Array]:
-    """The values at some ranks of each series, and a column of the series' totals."""
-    prefixes = np.zeros(shape, np.uint64)
+    prefixes = np.zeros((math.prod(shape), 2), np.uint64)
     known = 0
-    while known < needed:
+    while known < 11 + digits:
         bits = min(_bits_per_pass(prefixes.size), 64 - known)
-        counts = points.reduce(partial(count, prefixes, known, bits)).counts
+        counts = points.reduce(partial(weigh, prefixes, known, bits)).counts
         counted_as = (prefixes[:, :, None] == prefixes[:, None, :]).argmax(axis=2)
         running = np.take_along_axis(counts, counted_as[:, :, None], axis=1).cumsum(axis=2)
         if not known:
             totals = running[:, :1, -1]
-            ranks = ranks_of(totals)
+            shares = [level * total for total in totals[:, 0].tolist()]
+            ranks = np.array([[math.ceil(share) - 1, math.floor(share)] for share in shares])
         passed = running <= ranks[:, :, None]
         ranks -= (running * passed).max(axis=2)
         prefixes = prefixes << np.uint64(bits) | passed.sum(axis=2).astype(np.uint64)
         known += bits
-    return values_of(prefixes, known), totals
+    values = np.where(totals > 0, values_of(prefixes, known), np.nan) + 0.0
+    return values[:, 0].reshape(shape), values[:, 1].reshape(shape)
 
 
 def _bits_per_pass(prefixes: int) -> int:
