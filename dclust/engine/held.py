@@ -4,14 +4,13 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from dclust.engine import memory
-from dclust.engine.blocks import Block, Contents, Labels, Memo, Origin, Piece
+from dclust.engine.blocks import ArrayPiece, Block, Contents, Memo, Origin, Piece
 from dclust.engine.kept import Kept
 from dclust.engine.scratch import ScratchArray, scratch_folder
 from dclust.engine.survey import Survey
@@ -136,18 +135,9 @@ class Held:
             contents = self._with_aside()
             if contents and self._piece:  # they may be handed over while they are on their way
                 contents = contents._replace(rows=contents.rows.copy())
-        piece = self._piece or _Sent(contents, self._labels)
+        piece = self._piece
+        if piece is None:
+            assert contents is not None
+            rows, weights = contents.rows, contents.weights
+            piece = ArrayPiece(rows, weights, self.survey.dtype, Origin.COMPUTED, self._labels)
         return Held, (piece, self._run, self._limit, self._missing_allowed, contents)
-
-
-@dataclass(frozen=True)
-class _Sent:
-    """Rows that came from another process, and that only Dask can make again."""
-
-    contents: Contents | None
-    labels: Labels | None
-    origin = Origin.COMPUTED
-
-    def read(self) -> Contents:
-        assert self.contents is not None
-        return self.contents
