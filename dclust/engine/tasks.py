@@ -164,10 +164,7 @@ def merge_results(tasks: Sequence[Delayed], stage: str) -> Any:
 
 def merge_calls(name: str, calls: Sequence[Callable[[], S]], stage: str) -> S:
     """As `merge_results`, in a few tasks for each thread, so that few summaries wait at once."""
-    jobs = side_by_side(
-        [partial(task, name, partial(_call_and_merge, share)) for share in _shares(calls)]
-    )
-    summary: S = merge_results(jobs, stage)
+    summary: S = merge_results(_in_shares(name, _call_and_merge, calls), stage)
     return summary
 
 
@@ -175,16 +172,16 @@ def _call_and_merge(calls: Sequence[Callable[[], S]]) -> S:
     return reduce(merged, (call() for call in calls))
 
 
-def _shares(items: Sequence[T]) -> list[Sequence[T]]:
+def _in_shares(name: str, of_share: Callable[..., Any], items: Sequence[Any]) -> list[Delayed]:
+    """A few tasks for each thread, each on consecutive items."""
     count = min(len(items), 4 * thread_count())
-    return [items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)]
+    shares = [items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)]
+    return side_by_side([partial(task, name, partial(of_share, share)) for share in shares])
 
 
 def map_in_shares(name: str, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`function` of each item, in a few tasks for each thread however many items there are."""
-    jobs = side_by_side(
-        [partial(task, name, partial(_map, function, share)) for share in _shares(items)]
-    )
+    jobs = _in_shares(name, partial(_map, function), items)
     return [result for results in compute(jobs) for result in results]
 
 
