@@ -174,8 +174,9 @@ class Location:
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
 
-    def write_json(self, value: Any) -> None:
-        self.write_text(_as_json(value))
+    def write_json(self, value: Any, indent: int | None = 2) -> None:
+        """With no `indent` it is one line, which Python writes ten times as fast."""
+        self.write_text(_as_json(value, indent))
 
     @retried
     def write_text(self, text: str) -> None:
@@ -264,8 +265,8 @@ def at_once(function: Callable[[Location], T], places: Sequence[Location]) -> li
         return list(pool.map(function, places))
 
 
-def _as_json(value: Any) -> str:
-    return json.dumps(value, indent=2, allow_nan=False) + "\n"
+def _as_json(value: Any, indent: int | None = 2) -> str:
+    return json.dumps(value, indent=indent, allow_nan=False) + "\n"
 
 
 def _sync(stream: IO[bytes]) -> None:

@@ -4,7 +4,6 @@ That file holds the model, what the learner remembers and the head of the ledger
 file's labels wait in a hidden folder until their commit, and are moved out after it.
 """
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -64,9 +63,7 @@ class StreamState:
             self._note(entry)
         if memory:
             self._ledger = self._ledger.sealed(self._folder)
-            # On one line, since Python indents JSON at a tenth of the speed.
-            document = json.dumps(self._document(memory), allow_nan=False)
-            (self._folder / MODEL_FILE).write_text(document)
+            (self._folder / MODEL_FILE).write_json(self._document(memory), indent=None)
             self._follow_commit()
 
     def summarise(self, unconsumed: Unconsumed, seconds: float) -> StreamSummary:
