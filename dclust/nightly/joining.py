@@ -209,7 +209,8 @@ def _matched(ids: pa.Array, earlier: pa.Table) -> tuple[pa.ChunkedArray, pa.Chun
     is_gone[np.asarray(found.drop_null())] = False
     # Of an id that was there twice, only the first row has been found.
     unfound = np.flatnonzero(is_gone)
-    stayed = pc.is_in(keys.take(unfound), ids.filter(pc.is_in(ids, keys.take(unfound))))
+    doubtful = keys.take(unfound)
+    stayed = pc.is_in(doubtful, ids.filter(pc.is_in(ids, doubtful)))
     return clusters.take(found), clusters.take(unfound[~np.asarray(stayed)])
 
 
