@@ -5,23 +5,24 @@ import time
 
 import psutil
 
+from tests.benchmarks.duels import Duels
 from tests.benchmarks.harness import megabytes, table
-from tests.benchmarks.job import with_dclust
 from tests.benchmarks.shapes import SHAPES, draw
 from tests.samples import frame, write
 
 
 def larger_than_memory(bench):
     """It needs about 30 GB of disk."""
-    out, limit = bench.workspace.folder / "out", ("--memory-limit", "2GB")
+    duels = Duels(bench.harness, bench.workspace.folder)
+    settings = "-k", 32, "--scale", "none", "--memory-limit", "2GB"
 
     def lines():
         for millions in (2, 20, 200):
             rows, models = int(millions * 10**6 * bench.workspace.fraction), []
             source = bench.workspace.long_parquet("tabular", rows)
             for where, options in (("threads", ()), ("2 workers", ("--workers", 2))):
-                run = with_dclust(bench.harness, source, out, 32, 0, *limit, *options)
-                shutil.rmtree(out, ignore_errors=True)
+                run = duels.dclust("fit", source, *settings, *options)
+                shutil.rmtree(duels.out, ignore_errors=True)
                 if run.failure:
                     yield f"{rows:,}", where, run.failure, "", "", megabytes(run.peak), ""
                     continue

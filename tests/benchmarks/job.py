@@ -1,11 +1,11 @@
 """The whole job: 16 Parquet files to label files, at default settings, with imports."""
 
-import json
 import os
 import shutil
 import statistics
 from dataclasses import replace
 
+from tests.benchmarks.duels import Duels
 from tests.benchmarks.harness import megabytes, table
 from tests.benchmarks.shapes import SHAPES
 from tests.benchmarks.workspace import cost
@@ -45,16 +45,10 @@ def with_spark(source, out, k, seed):
     return model.clusterCenters()
 
 
-def with_dclust(harness, source, out, k, seed, *options):
-    arguments = source, "-k", k, "--seed", seed, "--out", out
-    outcome = harness.command("-m", "dclust", "fit", *arguments, *options)
-    if outcome.failure:
-        return outcome
-    return replace(outcome, value=json.loads((out / "summary.json").read_text()))
-
-
 def compare(bench, peer_name, peer, *, scaled):
-    harness, out = bench.harness, bench.workspace.folder / "out"
+    harness = bench.harness
+    duels = Duels(harness, bench.workspace.folder)
+    out = duels.out
 
     options = () if scaled else ("--scale", "none")
 
@@ -64,7 +58,7 @@ def compare(bench, peer_name, peer, *, scaled):
 
             def ours(seed, source=source, k=k):
                 shutil.rmtree(out, ignore_errors=True)
-                outcome = with_dclust(harness, source, out, k, seed, *options)
+                outcome = duels.dclust("fit", source, "-k", k, "--seed", seed, *options)
                 return replace(outcome, value=outcome.value and outcome.value["centers"])
 
             def theirs(seed, source=source, k=k):
