@@ -50,3 +50,15 @@ def canopy_centers(rows_in_order, t2):
         if not centers or np.sqrt(squared_distances(row[None], np.array(centers))).min() > t2:
             centers.append(row)
     return np.array(centers)
+
+
+def rough_distances(rows, centers):
+    """To `RoughCenters`: in float32, with 32 running sums that are then added in pairs."""
+    placed = np.zeros((len(rows), centers.values.shape[1]), np.float32)
+    with np.errstate(over="ignore"):
+        placed[:, : rows.shape[1]] = (rows - centers.origin).astype(np.float64) * centers.scale
+        squares = (placed[:, None] - centers.values) ** 2
+        sums = sum(np.split(squares, squares.shape[2] // 32, axis=2))
+        while sums.shape[2] > 1:
+            sums = np.add(*np.split(sums, 2, axis=2))
+    return sums[:, :, 0]

@@ -12,11 +12,11 @@ import numpy as np
 
 from dclust.kernels.buffers import Array, frozen, weight_column
 from dclust.kernels.compiler import ZERO, kernel, subroutine
-from dclust.kernels.distances import row_by_row, to_own_center
+from dclust.kernels.distances import row_by_row
 from dclust.kernels.panel import Panel
 from dclust.kernels.screen import BATCH, PADDING, Scores, at_least, at_most, label_batch, pad, score
 from dclust.kernels.sums import Limbs, Sums, add_row
-from dclust.kernels.tiles import rough_distance
+from dclust.kernels.tiles import own_score
 from dclust.kernels.vectors import prefetch_row
 
 _CHUNK = 8192
@@ -87,7 +87,7 @@ def _renew(
     for i in range(count):
         prefetch_row(rows, lists.drawn[i + 8])
         row = lists.drawn[i]
-        lists.own[row - start] = rough_distance(
+        lists.own[row - start] = own_score(
             rows, row, panel.origin, panel.scale, panel.centred, bounds.labels[row]
         )
 
@@ -248,9 +248,3 @@ class Assignment:
 
 def labels_of(rows: Array, panel: Panel) -> Array:
     return Assignment(len(rows)).update(rows, None, panel).labels
-
-
-def nearest(rows: Array, panel: Panel) -> tuple[Array, Array]:
-    """Each row's nearest centre, and its squared distance to it."""
-    labels = labels_of(rows, panel)
-    return labels, to_own_center(rows, panel.centers, labels)

@@ -23,6 +23,9 @@ LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 
 REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
 
+HAS_BYTE_PRODUCTS = ("+avx512vnni" if LANES == 16 else "+avxvnni") in _FEATURES
+"""Whether one instruction adds up products of int8 (VNNI)."""
+
 ZERO = cast(int, np.int64(0))
 """For counters passed to a subroutine, which a literal 0 would make compile twice."""
 
@@ -57,8 +60,12 @@ def soft_kernel(function: Function) -> Function:
     return kernel(function, fastmath={"reassoc", "contract"})
 
 
-def subroutine(function: Function) -> Function:
+def subroutine(function: Function, **options: Any) -> Function:
     """Compile a function that only kernels may call."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
-    )
+    compiled = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS, **options)
+    return cast(Function, compiled(function))
+
+
+def reordering_subroutine(function: Function) -> Function:
+    """For the terms of a bound that allows for any order of adding: its sums may be reordered."""
+    return subroutine(function, fastmath={"reassoc"})

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from dclust.kernels.buffers import Array, frozen
 from dclust.kernels.compiler import kernel
 from dclust.kernels.tiles import STRIDE
+from dclust.kernels.vectors import float_bits, float_of_bits
 
 _FLOAT32_REACH = 1e38
 
@@ -53,14 +54,42 @@ def _bisected(centers: Array, members: Array, span: int) -> Array:
     return np.concatenate([_bisected(centers, part, span) for part in np.split(ranked, [cut])])
 
 
-class Panel(NamedTuple):
-    """Centres, less `origin` and times `scale`, in float32.
+class Frame(NamedTuple):
+    """The units in which rows and centres are float32: less `origin`, and times `scale`.
 
     With x and c in these units, a score s differs from the true squared distance D by
     at most slack * (|x|² + D). Rounding the inputs and summing d terms costs
     (d + 16) * 2^-24 * (|x| + |c|)², and |c| <= |x| + sqrt(D) makes the square at most
     5 * (|x|² + D). So one far centre does not blunt the bound for the others.
     """
+
+    origin: Array
+    scale: float
+    slack: float
+
+    @classmethod
+    def around(cls, centers: Array, dtype: DTypeLike) -> "Frame":
+        """For float64 centres, and rows of `dtype`."""
+        k, columns = centers.shape
+        # Precision is best near the origin, so it goes among the bulk of the centres.
+        few = np.sort(centers[:: -(-k // 31)], axis=0)
+        origin = few[len(few) // 2]
+        narrow = np.dtype(dtype) == np.float32
+        if narrow:
+            origin = origin.clip(-_FLOAT32_REACH, _FLOAT32_REACH)
+            origin = origin.astype(np.float32).astype(np.float64)
+
+        # The farthest centre lands between 2^24 and 2^40: no score overflows, and small ones keep
+        # their digits. The steps are coarse because bounds do not outlive a change of scale.
+        reach = _reach(centers, origin)
+        scale = 2.0 ** min(96, 32 - 16 * round(math.frexp(reach)[1] / 16))
+        usable = not narrow or reach < _FLOAT32_REACH
+        slack = 5 * (columns + 16) * 2.0**-24
+        return cls(origin, scale, slack if usable and slack <= 0.25 else math.inf)
+
+
+class Panel(NamedTuple):
+    """Centres in the units of a `Frame`, in float32."""
 
     centers: Array
     order: Array
@@ -79,13 +108,11 @@ class Panel(NamedTuple):
 
 @kernel
 def _reach(centers: Array, origin: Array) -> float:
-    reach = 0.0
+    reach = 0  # as bits, which keep their order and can be compared many at a time
     for center in range(len(centers)):
         for column in range(len(origin)):
-            apart = abs(centers[center, column] - origin[column])
-            if apart > reach:
-                reach = apart
-    return reach
+            reach = max(reach, float_bits(abs(centers[center, column] - origin[column])))
+    return float_of_bits(reach)
 
 
 @kernel
@@ -109,22 +136,7 @@ def pack(centers: Array, dtype: DTypeLike, grouping: Grouping | None = None) -> 
     centers = frozen(centers, np.float64)
     k, columns = centers.shape
     order, span = grouping or Grouping.in_order(k)
-
-    # Precision is best near the origin, so it goes among the bulk of the centres.
-    few = np.sort(centers[:: -(-k // 31)], axis=0)
-    origin = few[len(few) // 2]
-    narrow = np.dtype(dtype) == np.float32
-    if narrow:
-        origin = origin.clip(-_FLOAT32_REACH, _FLOAT32_REACH).astype(np.float32).astype(np.float64)
-
-    # The farthest centre lands between 2^24 and 2^40: no score overflows, and small ones keep
-    # their digits. The steps are coarse because bounds do not outlive a change of scale.
-    reach = _reach(centers, origin)
-    scale = 2.0 ** min(96, 32 - 16 * round(math.frexp(reach)[1] / 16))
-    usable = not narrow or reach < _FLOAT32_REACH
-    slack = 5 * (columns + 16) * 2.0**-24
-    if not usable or slack > 0.25:
-        slack = math.inf
+    origin, scale, slack = Frame.around(centers, dtype)
 
     blocks = -(-k // STRIDE)
     centred = np.empty((k, columns), np.float32)

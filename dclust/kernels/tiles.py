@@ -120,7 +120,7 @@ def score_tile(
 
 
 @generated(types.float32)
-def rough_distance(
+def own_score(
     code: Code, rows: Buffer, row: Value, origin: Buffer, scale: Value, centred: Buffer, to: Value
 ) -> Value:
     """The squared distance from one row to centred[to], as inexact as a tile's score."""
@@ -131,8 +131,4 @@ def rough_distance(
         x = _centred(code, values, shift, scale)
         apart = b.fsub(x, code.load(centred.at(to, column), width))
         b.store(code.call("fmuladd", apart, apart, b.load(sums[width])), sums[width])
-    total = b.load(sums[LANES])
-    while (half := total.type.count // 2) > 0:
-        low, high = range(half), range(half, 2 * half)
-        total = b.fadd(code.shuffle(total, total, low), code.shuffle(total, total, high))
-    return b.extract_element(b.fadd(total, b.load(sums[1])), I32(0))
+    return b.fadd(*(code.folded(b.load(total), b.fadd) for total in sums.values()))

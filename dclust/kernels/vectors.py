@@ -81,9 +81,23 @@ class Code:
         """An LLVM intrinsic whose arguments and result are all of one vector type."""
         kind = vectors[0].type
         full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
-        signature = ir.FunctionType(kind, [kind] * len(vectors))
-        function = cgutils.get_or_insert_function(self.ir.module, signature, full_name)
-        return self.ir.call(function, vectors)
+        return self.intrinsic(full_name, kind, *vectors)
+
+    def intrinsic(self, name: str, result: Any, *arguments: Value) -> Value:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.ir.module, signature, name)
+        return self.ir.call(function, arguments)
+
+    def least(self, first: Value, second: Value) -> Value:
+        """Lane by lane. Where either is NaN, the second."""
+        return self.ir.select(self.ir.fcmp_ordered("<", first, second), first, second)
+
+    def folded(self, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
+        """One number from all lanes: the two halves are combined, again and again."""
+        while (half := vector.type.count // 2) > 0:
+            low, high = range(half), range(half, 2 * half)
+            vector = combine(self.shuffle(vector, vector, low), self.shuffle(vector, vector, high))
+        return self.ir.extract_element(vector, I32(0))
 
     def variable(self, initial: Value) -> Value:
         return cgutils.alloca_once_value(self.ir, initial)

@@ -7,15 +7,12 @@ import numpy as np
 from dclust.bounds import OneOf, Positive
 from dclust.errors import InputError
 from dclust.kernels import measures
-from dclust.kernels.assignment import labels_of, nearest
 from dclust.kernels.buffers import Array
-from dclust.kernels.distances import Targets, nearest_of_few, to_own_center
+from dclust.kernels.distances import Targets, to_own_center
 from dclust.kernels.measures import fold
-from dclust.kernels.panel import pack
+from dclust.kernels.nearest import nearest, nearest_labels
 from dclust.spelling import option
 
-_FEW_TERMS = 2**15
-"""Up to this many rows by centres by columns, packing the centres takes longer than it saves."""
 _NOISE = 1e-13
 """Between rows of unit size, a distance under this is rounding, and counts as 0."""
 _RESCALE = (
@@ -63,6 +60,10 @@ class Distance:
     def labels(self, rows: Array, centers: Array) -> Array:
         return self.nearest(rows, centers)[0]
 
+    def costs(self, rows: Array, centers: Array, labels: Array) -> Array:
+        """Those of `nearest`, where its `labels` are known."""
+        return self.nearest(rows, centers)[1]
+
     def to_own(self, rows: Array, centers: Array, labels: Array) -> Array:
         """Each row's distance to the centre that its label names. Neither is embedded yet."""
         found = np.empty(len(rows))
@@ -88,14 +89,13 @@ class Euclidean(Distance):
         return Targets(targets).distances(rows)
 
     def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
-        if len(rows) * centers.size <= _FEW_TERMS:
-            return nearest_of_few(rows, centers)
-        return nearest(rows, pack(centers, rows.dtype))
+        return nearest(rows, centers)
 
     def labels(self, rows: Array, centers: Array) -> Array:
-        if len(rows) * centers.size <= _FEW_TERMS:
-            return super().labels(rows, centers)
-        return labels_of(rows, pack(centers, rows.dtype))
+        return nearest_labels(rows, centers)
+
+    def costs(self, rows: Array, centers: Array, labels: Array) -> Array:
+        return to_own_center(rows, centers, labels)
 
     def lengths(self, costs: Array) -> Array:
         return np.sqrt(costs)
@@ -150,8 +150,14 @@ class Cosine(Distance):
         return _snapped(Targets(targets).squared_distances(rows) / 2)
 
     def nearest(self, rows: Array, centers: Array) -> tuple[Array, Array]:
-        labels, squared = nearest(rows, pack(centers, rows.dtype))
-        return labels, _snapped(squared / 2)
+        labels = self.labels(rows, centers)
+        return labels, self.costs(rows, centers, labels)
+
+    def labels(self, rows: Array, centers: Array) -> Array:
+        return nearest_labels(rows, centers)
+
+    def costs(self, rows: Array, centers: Array, labels: Array) -> Array:
+        return _snapped(to_own_center(rows, centers, labels) / 2)
 
 
 class Pearson(Cosine):

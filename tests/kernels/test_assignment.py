@@ -4,11 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dclust.engine.survey import Survey
-from dclust.kernels.assignment import Assignment, nearest
-from dclust.kernels.distances import Targets
+from dclust.kernels.assignment import Assignment, labels_of
+from dclust.kernels.distances import Targets, to_own_center
 from dclust.kernels.panel import Grouping, pack
 from tests import twins
 from tests.samples import awkward_rows, blobs, column
+
+
+def nearest(rows, panel):
+    labels = labels_of(rows, panel)
+    return labels, to_own_center(rows, panel.centers, labels)
 
 
 def centers_among(rows, k, rng):
