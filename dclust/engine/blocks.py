@@ -24,10 +24,14 @@ class Origin(Enum):
 
 @dataclass(frozen=True)
 class Labels:
-    """A label for each row, and any `details` of each by name, such as whether it is core."""
+    """A label for each row, and any `details` of each by name, such as whether it is core.
+
+    A model knows its own labels again by their `source`.
+    """
 
     values: Array
     details: Mapping[str, Array] = field(default_factory=dict)
+    source: str | None = None
 
 
 class Aside(Protocol):

@@ -15,6 +15,7 @@ from dask.delayed import Delayed
 from dclust.engine import placement, tasks
 from dclust.engine.blocks import ArrayPiece, Block, Origin, Piece
 from dclust.engine.dask_groups import DaskGroups
+from dclust.engine.folds import Fold
 from dclust.engine.groups import Groups
 from dclust.engine.held import Held, Remake
 from dclust.engine.memory import configured_limit
@@ -25,7 +26,10 @@ from dclust.errors import NoRowsError
 from dclust.kernels.buffers import Array
 
 _TASKS_PER_THREAD = 4
-"""In one process tasks are cheap, and a few more of them even out the threads."""
+"""In one process tasks are cheap, and a few more of them even out the threads. Not so for
+a fold, which has a large summary for each task."""
+
+_HERE = "here"
 
 BlockRecord = tuple[int, Survey]
 """A block's first position, and what it held when first read."""
@@ -129,7 +133,10 @@ class DaskPoints(Points):
 
     def _reduce(self, summarise: Callable[[Block], S]) -> S:
         self._follow_workers()
-        calls = [self._call([summarise] * len(group), group) for group in self._groups]
+        groups = self._groups
+        if isinstance(summarise, Fold) and not tasks.active_client():
+            groups = placement.groups([_HERE] * len(self._held), {_HERE: tasks.local_threads()})
+        calls = [self._call([summarise] * len(group), group) for group in groups]
         return tasks.run_and_merge(calls, self._spent)
 
     def _task_per_block(self, function: Callable[[Block], Any]) -> list[Delayed]:
@@ -158,11 +165,11 @@ class DaskPoints(Points):
         """Spread the blocks evenly whenever the workers have changed, and deal them into tasks."""
         client = tasks.active_client()
         threads = (
-            client.nthreads() if client else {"here": _TASKS_PER_THREAD * tasks.local_threads()}
+            client.nthreads() if client else {_HERE: _TASKS_PER_THREAD * tasks.local_threads()}
         )
         if threads == self._threads or not threads:
             return
-        homes: list[str | None] = ["here"] * len(self._held)
+        homes: list[str | None] = [_HERE] * len(self._held)
         if client:
             holders = client.who_has(client.futures_of(self._held))
             homes = [next(iter(holders.get(held.key, ())), None) for held in self._held]
@@ -193,6 +200,12 @@ def _summarise(
     total = None
     for index, (function, record) in enumerate(zip(functions, records, strict=True)):
         block = inputs[index].open(*record)
-        summary = function(replace(block, labels=labels[index]) if labels else block)
-        total = summary if total is None else total.merge(summary)
+        if labels:
+            block = replace(block, labels=labels[index])
+        if total is None:
+            total = function(block)
+        elif isinstance(function, Fold):
+            function.add(total, block)
+        else:
+            total = total.merge(function(block))
     return total

@@ -50,7 +50,7 @@ def _keep_few(
         bars[label] = keys[heap[0]] if heap[0] >= 0 else np.inf
 
 
-def few_by_label(keys: Array, ties: Array, labels: Array, k: int, quota: int) -> Array:
+def few_by_label(keys: Array, ties: Array, labels: Array, k: int, quota: int | Array) -> Array:
     """The rows with each label's `quota` lowest finite keys. `ties` orders equal ones."""
     labels = frozen(labels, np.uint32)
     starts = np.cumsum([0, *np.minimum(count_labels(labels, k), quota)])

@@ -14,7 +14,16 @@ from llvmlite import ir
 from dclust.kernels.buffers import Array, aligned, frozen, weight_column
 from dclust.kernels.compiler import kernel, subroutine
 from dclust.kernels.extent import Extent
-from dclust.kernels.vectors import F64, I64, Buffer, Code, Value, fused_multiply_add, generated
+from dclust.kernels.vectors import (
+    F64,
+    I64,
+    Buffer,
+    Code,
+    Value,
+    fused_multiply_add,
+    generated,
+    prefetch_row,
+)
 
 _MOST_BITS = 640
 """Digits more than this far below the largest value (a factor of 1e192) are rounded off."""
@@ -77,6 +86,27 @@ class Sums(NamedTuple):
         sums = cls.zeros(k, rows.shape[1], limbs)
         _add_rows(frozen(rows), weight_column(weights), frozen(labels, np.uint32), limbs, sums)
         return sums
+
+    def add(
+        self,
+        rows: Array,
+        weights: Array | None,
+        chosen: Array,
+        labels: Array,
+        limbs: Limbs,
+        sign: int = 1,
+    ) -> None:
+        """Put the `chosen` rows into the sums of their `labels`, in place; or take them out."""
+        by_label = np.argsort(labels)  # so that each label's sums are fetched once
+        labels = frozen(labels[by_label], np.uint32)
+        _add_chosen(
+            frozen(rows), weight_column(weights), chosen[by_label], labels, sign, limbs, self
+        )
+
+    def absorb(self, other: "Sums") -> None:
+        """As `merge`, in place."""
+        for mine, theirs in zip(self, other, strict=True):
+            mine += theirs
 
     def copy(self) -> "Sums":
         return Sums(*(part.copy() for part in self))
@@ -154,6 +184,15 @@ def add_row(
 def _add_rows(rows: Array, weights: Array, labels: Array, limbs: Limbs, sums: Sums) -> None:
     for row in range(len(rows)):
         add_row(rows, weights, row, 1, limbs, sums, labels[row])
+
+
+@kernel
+def _add_chosen(
+    rows: Array, weights: Array, chosen: Array, labels: Array, sign: int, limbs: Limbs, sums: Sums
+) -> None:
+    for at in range(len(chosen)):
+        prefetch_row(rows, chosen[min(at + 2, len(chosen) - 1)])
+        add_row(rows, weights, chosen[at], sign, limbs, sums, labels[at])
 
 
 @subroutine

@@ -12,10 +12,13 @@ from dclust.kernels.by_label import few_by_label
 
 @dataclass(frozen=True)
 class Strata:
-    """At most `quota` rows of each of `k` labels. `columns` has an array for each thing kept."""
+    """At most `quota` rows of each of `k` labels. `columns` has an array for each thing kept.
+
+    Each label may have a quota of its own. If that is 0, its rows must have infinite keys.
+    """
 
     k: int
-    quota: int
+    quota: int | Array
     keys: Array
     positions: Array
     labels: Array
@@ -28,7 +31,7 @@ class Strata:
         positions: Array,
         labels: Array,
         k: int,
-        quota: int,
+        quota: int | Array,
         take: Callable[[Array], Mapping[str, Array]],
     ) -> "Strata":
         """The rows of each label with the lowest keys. One with an infinite key is passed over.
@@ -46,7 +49,9 @@ class Strata:
         )
 
     @classmethod
-    def of_block(cls, block: Block, keys: Array, labels: Array, k: int, quota: int) -> "Strata":
+    def of_block(
+        cls, block: Block, keys: Array, labels: Array, k: int, quota: int | Array
+    ) -> "Strata":
         """With the columns `rows` and `weights`. A row labelled -1 must have an infinite key."""
 
         def take(chosen: Array) -> dict[str, Array]:

@@ -1,7 +1,10 @@
 """The model of k-means and its relatives: a row goes to the nearest centre."""
 
+import hashlib
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -38,7 +41,17 @@ class Centroids(CenteredModel, kind="centroids"):
         distance = self.distance
         return distance.labels(distance.embed(rows), distance.embed(self.centers)).view(np.int32)
 
+    @cached_property
+    def digest(self) -> str:
+        """The `source` of the labels that a fit leaves on its rows."""
+        return hashlib.blake2b(pickle.dumps((self.metric, self.centers))).hexdigest()
+
     def measure_block(self, block: Block) -> Measured:
+        known = block.labels
+        if known and known.source and known.source == self.digest:
+            distance = self.distance
+            rows, centers = distance.embed(block.rows), distance.embed(self.centers)
+            return Measured(known.values, distance.costs(rows, centers, known.values), distance)
         if self.metric != EUCLIDEAN:
             return self.measure(block.rows)
         labels, squared = label(block, self.centers)

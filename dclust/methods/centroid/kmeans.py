@@ -1,15 +1,18 @@
-"""The default fit: seed by k-means||, search a sample, then run Lloyd on all rows."""
+"""The default fit: seed by k-means||, search a sample, then run Lloyd on all rows.
+
+Many centres take the route of `many_centers.py` instead.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Protocol, runtime_checkable
 
 import numpy as np
 
 from dclust.bounds import OneOf, Positive, Whole
-from dclust.engine import checkpoints, progress
+from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.lockstep import together
 from dclust.engine.points import Points
@@ -27,7 +30,9 @@ from dclust.methods.base import (
     Tolerance,
 )
 from dclust.methods.centroid.centroids import Centroids
+from dclust.methods.centroid.fit_state import FitState
 from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
+from dclust.methods.centroid.many_centers import ManyCenters, are_many
 from dclust.methods.centroid.rules import Directions, Divergence
 from dclust.methods.centroid.search import sample_size, search, stand_in
 from dclust.methods.centroid.trimmed import Trimming, trimmed_start, without_outliers
@@ -41,6 +46,8 @@ from dclust.methods.seeding.kmeans_parallel import oversample, oversample_briefl
 from dclust.methods.seeding.named import SEEDINGS, Init
 from dclust.stats.row_sample import draw
 
+_OVERSAMPLING = 2.0
+
 
 @dataclass(frozen=True)
 class Seeds:
@@ -52,35 +59,6 @@ class Seeds:
     k: int = 0
     sample: Points | None = None
     """What to search, if seeding has drawn that already."""
-
-
-@dataclass(frozen=True)
-class _Progress:
-    """How far a fit has come, as its checkpoint holds it."""
-
-    seeds: Seeds
-    centers: Array
-    history: tuple[Iteration, ...] = ()
-
-    @classmethod
-    def recall(cls, key: str) -> "_Progress | None":
-        state = checkpoints.recall(key)
-        if not state:
-            return None
-        findings = [Estimate(**each) for each in state["findings"]]
-        seeds = Seeds(state["centers"], findings=findings, k=state["k"])
-        history = tuple(Iteration(*line) for line in state["history"])
-        return cls(seeds, state["centers"], history)
-
-    def keep(self, key: str) -> None:
-        state = {
-            "centers": self.centers,
-            "history": [list(vars(line).values()) for line in self.history],
-            "k": self.seeds.k,
-            "findings": [asdict(each) for each in self.seeds.findings],
-            "note": f"iteration {len(self.history)}" if self.history else "the first centres",
-        }
-        checkpoints.keep(key, state)
 
 
 @runtime_checkable
@@ -102,7 +80,7 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     max_iter: Count = 300
     tol: Tolerance = 1e-4
     init_rounds: Annotated[int | None, Whole(1, 100)] = None
-    oversampling: Annotated[float, Positive(most=100)] = 2.0
+    oversampling: Annotated[float, Positive(most=100)] = _OVERSAMPLING
     outliers: Annotated[float, Positive(most=MOST_OUTLIERS, or_zero=True)] = 0.0
     metric: Annotated[str, OneOf(DISTANCES)] = EUCLIDEAN
     empty: Annotated[str, OneOf(("restart", "drop"))] = "restart"
@@ -122,6 +100,10 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     def needs_far_rows(self) -> bool:
         return bool(self.outliers)
 
+    @property
+    def _is_seeded_by_default(self) -> bool:
+        return isinstance(self.init, str) and self.init == checks.PARALLEL
+
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         sample = without_outliers(points, self.outliers, random) if self.outliers else points
         plain = replace(self, outliers=0.0, metric=EUCLIDEAN)
@@ -138,7 +120,7 @@ class KMeansMethod(StartsFromCenters, HasMetric):
 
     def start(self, points: Points, random: RandomStream) -> Seeds:
         """The seeds, and then the search. `k` is what was asked for, or what `init` gave."""
-        by_default = isinstance(self.init, str) and self.init == checks.PARALLEL
+        by_default = self._is_seeded_by_default
         effort = self.effort
         if effort is None:
             effort = 1.0 if by_default else 0.0
@@ -162,34 +144,66 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     def _fit_once(self, random: RandomStream, points: Points) -> FitResult[Centroids]:
         # A fit of a sample is quick, and would only crowd the checkpoint.
         key = None if isinstance(points, LocalPoints) else f"{self.n_clusters} {random.key}"
-        so_far = _Progress.recall(key) if key else None
+        if self._has_many_centers(points):
+            return self._fit_many(points, random, key)
+        so_far = FitState.recall(key)
         if so_far is None:
             seeds = self.start(points, random)
-            so_far = _Progress(seeds, self._on_the_surface(seeds.centers, points))
-        if key:
-            so_far.keep(key)
+            so_far = FitState(self._on_the_surface(seeds.centers, points), seeds.k, seeds.findings)
+        so_far.keep(key)
+        return self._run_lloyd(points, so_far, key)
 
+    def _has_many_centers(self, points: Points) -> bool:
+        """Any setting of k-means||, or of what follows it, asks for that route."""
+        is_open = self._is_seeded_by_default and self.effort != 0 and not self.outliers
+        is_open &= (self.init_rounds, self.oversampling) == (None, _OVERSAMPLING)
+        is_open &= self.empty == "restart" and self.metric != "kl"
+        return is_open and are_many(self.n_clusters or DEFAULT_K, points.survey)
+
+    def _fit_many(
+        self, points: Points, random: RandomStream, key: str | None
+    ) -> FitResult[Centroids]:
+        k = int(self.n_clusters or DEFAULT_K)
+        checks.enough_rows(points.survey.rows, k)
+        many = ManyCenters(points, k, distance_named(self.metric), self.effort or 1.0, random)
+        start = FitState.recall(key) or FitState(many.tree(), k)
+        start.keep(key)
+        so_far = start
+        for so_far in many.rounds(start, StopRule(self.max_iter, self.tol)):
+            so_far.keep(key)
+        if not self.tol:  # shortlists cannot show that no row would move
+            plain_key = key and f"{key} plain"
+            start = FitState(topped_up(points, so_far.centers, k), k)
+            return self._run_lloyd(points, FitState.recall(plain_key) or start, plain_key)
+
+        model, labels, cost = many.labelled(so_far.centers, self.metric)
+        *earlier, last = so_far.history or [Iteration(1, sse=None, shift=None, restarted=0)]
+        so_far = replace(so_far, history=(*earlier, replace(last, sse=cost)))
+        return replace(self._result(model, so_far), labels=labels)
+
+    def _run_lloyd(self, points: Points, so_far: FitState, key: str | None) -> FitResult[Centroids]:
         stop = StopRule(self.max_iter, self.tol, refill=self.empty == "restart")
         rule = self._rule()
         for step in lloyd(points, so_far.centers, stop, rule, len(so_far.history)):
-            so_far = _Progress(so_far.seeds, step.centers, (*so_far.history, step.record))
-            if key and not step.last:
+            so_far = replace(so_far, centers=step.centers, history=(*so_far.history, step.record))
+            if not step.last:
                 so_far.keep(key)
             done = len(so_far.history)
             progress.report("Lloyd", done, note=f"iteration {done}")
-
-        model = Centroids(so_far.centers, metric=self.metric)
         if isinstance(rule, Trimming):
-            model = rule.model(points, so_far.centers)
-        findings = list(so_far.seeds.findings)
+            return self._result(rule.model(points, so_far.centers), so_far)
+        return self._result(Centroids(so_far.centers, metric=self.metric), so_far)
+
+    def _result(self, model: Centroids, end: FitState) -> FitResult[Centroids]:
+        findings = list(end.findings)
         if self.metric != EUCLIDEAN:
-            findings.append(last_cost(so_far.history))
+            findings.append(last_cost(end.history))
         return FitResult(
             model,
-            iterations=len(so_far.history),
-            history=so_far.history,
+            iterations=len(end.history),
+            history=end.history,
             findings=findings,
-            asked=so_far.seeds.k if stop.refill else 0,
+            asked=end.k if self.empty == "restart" else 0,
         )
 
     def _seed(self, points: Points, k: int, effort: float, random: RandomStream) -> Seeds:

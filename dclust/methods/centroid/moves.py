@@ -80,13 +80,19 @@ def least_useful(points: Points, now: Solution, count: int) -> list[int]:
         return []
     others = nearest_others(now.centers)
     losses = points.reduce(partial(_losses, now, others, points.survey.rows)).values()
+    ranked = np.argsort(losses, kind="stable")
+    return dispensable(ranked, others[ranked, 0], count)
+
+
+def dispensable(ranked: Array, stand_ins: Array, count: int) -> list[int]:
+    """The first `count` of some centres, passing over the stand-ins of those before."""
     dropped: list[int] = []
     needed: set[int] = set()
-    for center in np.argsort(losses, kind="stable").tolist():
+    for center, stand_in in zip(ranked.tolist(), stand_ins.tolist(), strict=True):
         if len(dropped) < count and center not in needed:
             dropped.append(center)
-            if len(needed) < len(now.centers) - count:
-                needed.add(int(others[center, 0]))
+            if len(needed) < len(ranked) - count:
+                needed.add(stand_in)
     return dropped
 
 

@@ -1,0 +1,253 @@
+"""Lloyd's pass for many centres, in which a row sees only those on its shortlist.
+
+A row's *anchors* are the few nearest to it of some frozen centres, which takes one scan. As the
+centres then move, split and go, each anchor stands for its *heirs* among them, and a row's
+shortlist is the heirs of its anchors. So it follows from the row and from what the pass carries,
+and can be a memo: a lost worker changes nothing.
+"""
+
+import uuid
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+import numpy as np
+
+from dclust.engine.blocks import Block
+from dclust.engine.folds import Fold
+from dclust.engine.points import Points
+from dclust.engine.summaries import Totals
+from dclust.engine.survey import Survey
+from dclust.kernels.buffers import Array
+from dclust.kernels.integer_screen import IntegerScreen
+from dclust.kernels.nearest import nearest_labels
+from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.rough import RoughCenters
+from dclust.kernels.shortlists import Chosen, Heirs, choose, narrowed
+from dclust.kernels.sums import Limbs, Sums
+from dclust.kernels.totals import exact_total
+from dclust.stats.by_label import LabelTotals, limbs_up_to
+from dclust.stats.row_sample import priorities
+from dclust.stats.strata import Strata
+
+_MEMO = "shortlists"
+
+
+def _new_token() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(frozen=True)
+class Shortlists:
+    """Each row has `count` anchors among the `frozen` centres.
+
+    Only a `share` of the rows take part, drawn by position. `token` names the anchors in a memo.
+    With an `index`, a row's anchors are sought only on its shortlist there, which spares the scan.
+    """
+
+    frozen: Array
+    count: int
+    heirs: Heirs
+    share: float
+    random: RandomStream
+    index: "Shortlists | None" = None
+    token: str = field(default_factory=_new_token)
+
+    @classmethod
+    def among(
+        cls, centers: Array, count: int, random: RandomStream, share: float = 1.0
+    ) -> "Shortlists":
+        """Each centre is an anchor, and its own heir."""
+        each = np.arange(len(centers))
+        return cls(centers, count, Heirs.of_pairs(each, each), share, random)
+
+    def through(self, coarse: Array) -> "Shortlists":
+        """With an index in which each frozen centre is an heir of the nearest `coarse` one."""
+        used, parents = np.unique(nearest_labels(self.frozen, coarse), return_inverse=True)
+        heirs = Heirs.of_pairs(parents, np.arange(len(parents)))
+        return replace(self, index=replace(self, frozen=coarse[used], heirs=heirs))
+
+    def anchors_of(self, rows: Array) -> Array:
+        if self.index is None:
+            return IntegerScreen(self.frozen, rows.dtype).nearest(rows, self.count).labels
+        centers = RoughCenters.of(self.frozen, rows.dtype)
+        return narrowed(rows, self.index.anchors_of(rows), self.index.heirs, centers)
+
+    def with_children(self, parents: Array, k: int) -> "Shortlists":
+        """New centres, from `k` on, each on every list that its parent is on. `parents` rise."""
+        anchors, labels = self.heirs.anchors, self.heirs.labels
+        firsts = np.searchsorted(parents, labels)
+        counts = np.searchsorted(parents, labels, "right") - firsts
+        ranks = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+        children = k + np.repeat(firsts, counts) + ranks
+        anchors = np.concatenate([anchors, np.repeat(anchors, counts)])
+        return replace(self, heirs=Heirs.of_pairs(anchors, np.concatenate([labels, children])))
+
+    def relabelled(self, successors: Array) -> "Shortlists":
+        """Centre c gives way to `successors[c]` on every list."""
+        heirs = Heirs.of_pairs(self.heirs.anchors, successors[self.heirs.labels])
+        return replace(self, heirs=heirs)
+
+    def taking_part(self, block: Block) -> Array | slice:
+        if self.share >= 1:
+            return slice(None)
+        return np.flatnonzero(priorities(block, self.random, None) < self.share)
+
+
+@dataclass(frozen=True)
+class _Remembered:
+    """A block's anchors, and its choices in the latest pass, each with the token that names it."""
+
+    anchors_token: str = ""
+    anchors: Array | None = None
+    choices_token: str = ""
+    chosen: Chosen | None = None
+
+    @classmethod
+    def of(cls, block: Block) -> "_Remembered":
+        """It stays in the memo, since nothing changes it in place."""
+        known: _Remembered = block.memo.take(_MEMO) or cls()
+        known.keep(block)
+        return known
+
+    def keep(self, block: Block) -> None:
+        if self.anchors is not None and self.chosen:
+            size = self.anchors.nbytes + sum(part.nbytes for part in self.chosen)
+            block.memo.put(_MEMO, self, size)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Which of some centres each row takes from its shortlist."""
+
+    shortlists: Shortlists
+    centers: RoughCenters
+    token: str = field(default_factory=_new_token)
+
+    def of(self, block: Block) -> Chosen:
+        """For the rows that take part."""
+        known = _Remembered.of(block)
+        lists = self.shortlists
+        anchors = known.anchors if known.anchors_token == lists.token else None
+        chosen = known.chosen if known.choices_token == self.token else None
+        if anchors is None or chosen is None:
+            rows = block.rows[lists.taking_part(block)]
+            if anchors is None:
+                anchors = lists.anchors_of(rows)
+            chosen = choose(rows, anchors, lists.heirs, self.centers)
+        _Remembered(lists.token, anchors, self.token, chosen).keep(block)
+        return chosen
+
+
+@dataclass
+class _Counted(Totals):
+    """`forgetful` blocks no longer knew their earlier labels, and added nothing."""
+
+    sums: Sums
+    errors: LabelTotals
+    losses: LabelTotals
+    cost: Fraction = Fraction(0)
+    forgetful: int = 0
+
+
+@dataclass(frozen=True)
+class _Count(Fold[_Counted]):
+    """The sums are of all rows; or, `since` earlier choices, only of how those have changed."""
+
+    choices: Choices
+    survey: Survey
+    since: str | None
+
+    def start(self) -> _Counted:
+        k = len(self.choices.centers.values)
+        none = LabelTotals.of(np.empty(0), np.empty(0, np.uint32), k, self._cost_limbs)
+        return _Counted(Sums.zeros(k, self.survey.columns, self.survey.limbs), none, none)
+
+    def add(self, total: _Counted, block: Block) -> None:
+        known = _Remembered.of(block)
+        if self.since and known.choices_token != self.since:
+            total.forgetful += 1
+            return
+        labels, squared, runner_up = self.choices.of(block)
+        part = self.choices.shortlists.taking_part(block)
+        movers = np.arange(len(block.rows))[part]
+        targets = labels
+        limbs = self.survey.limbs
+        if self.since and known.chosen:
+            has_moved = labels != known.chosen.labels
+            movers = movers[has_moved]
+            targets = labels[has_moved]
+            left = known.chosen.labels[has_moved]
+            total.sums.add(block.rows, block.weights, movers, left, limbs, sign=-1)
+        total.sums.add(block.rows, block.weights, movers, targets, limbs)
+
+        weights = None if block.weights is None else block.weights[part]
+        total.cost += exact_total(squared, weights)
+        total.errors = total.errors.merge(self._by_label(squared, weights, labels))
+        total.losses = total.losses.merge(self._by_label(runner_up - squared, weights, labels))
+
+    def _by_label(self, costs: Array, weights: Array | None, labels: Array) -> LabelTotals:
+        costs = np.minimum(costs, self._farthest)
+        weighted = costs if weights is None else costs * weights
+        return LabelTotals.of(weighted, labels, len(self.choices.centers.values), self._cost_limbs)
+
+    @property
+    def _farthest(self) -> float:
+        """No squared distance from a row to a mean of rows is larger."""
+        return 4 * self.survey.columns * self.survey.values.largest**2
+
+    @property
+    def _cost_limbs(self) -> Limbs:
+        heaviest = self.survey.weights.largest if self.survey.weights else 1.0
+        return limbs_up_to(self._farthest * heaviest or 1.0, self.survey.rows)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Some centres, and what a pass on shortlists found of them.
+
+    A cluster's `errors` are its SSE, and its `losses` what its rows would add to that elsewhere.
+    """
+
+    choices: Choices
+    centers: Array
+    sums: Sums
+    errors: Array
+    losses: Array
+    sse: float
+
+    @classmethod
+    def of(
+        cls, points: Points, lists: Shortlists, centers: Array, before: "Standing | None" = None
+    ) -> "Standing":
+        """With the standing of the pass just `before`, only rows that change label are summed."""
+        choices = Choices(lists, RoughCenters.of(centers, points.survey.dtype))
+        found = None
+        if before:
+            found = points.reduce(_Count(choices, points.survey, since=before.choices.token))
+            found.sums.absorb(before.sums)
+        if found is None or found.forgetful:
+            found = points.reduce(_Count(choices, points.survey, since=None))
+        return cls(
+            choices=choices,
+            centers=centers,
+            sums=found.sums,
+            errors=found.errors.values(),
+            losses=found.losses.values(),
+            sse=float(found.cost),
+        )
+
+    @property
+    def shortlists(self) -> Shortlists:
+        return self.choices.shortlists
+
+
+def draw_by_cluster(choices: Choices, quotas: Array, random: RandomStream, block: Block) -> Strata:
+    """Up to its quota of each cluster's rows, by weight times squared distance."""
+    chosen = choices.of(block)
+    part = choices.shortlists.taking_part(block)
+    labels = np.zeros(len(block.rows), np.uint32)
+    errors = np.zeros(len(block.rows))
+    labels[part] = chosen.labels
+    errors[part] = np.where(quotas[chosen.labels] > 0, chosen.squared, 0)
+    keys = priorities(block, random, block.weighted(errors))
+    return Strata.of_block(block, keys, labels, len(quotas), quotas)
