@@ -1,6 +1,7 @@
 """Input past these limits is refused."""
 
 MOST_COLUMNS = 20_000
+MOST_SPARSE_COLUMNS = 2**31 - 1
 MOST_CLUSTERS = 100_000
 MOST_OUTLIERS = 0.5
 """As a share of the weight."""

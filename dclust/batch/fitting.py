@@ -53,14 +53,19 @@ def run_fit(options: FitOptions) -> FitSummary:
     checks.enough_rows(table.rows, plan.method.k or 1)
     table_options = plain(choice) | plain(recipe) | plain(reading)
     choice, recipe = suited_to(plan.method, choice, recipe)
-    roles = assign_roles(table, choice, recipe, reading)
+    roles = assign_roles(table, choice, recipe, reading, takes_vectors=True)
+    if roles.features[0].is_sparse:
+        plan.require_takes_sparse()
     outcomes = outcomes_of(table, roles, reading)
     signature = signature_of(
         snapshot.versions, table_options, plan.name, plain(plan.method), plan.wanted, options.seed
     )
 
     with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
-        pipeline, ranges = Pipeline.learning(table, roles, recipe)
+        if roles.features[0].is_sparse:
+            pipeline, ranges = Pipeline.of_sparse(table, roles, recipe), None
+        else:
+            pipeline, ranges = Pipeline.learning(table, roles, recipe)
         outcome = pipeline.fit(plan, options.seed)
         model = pipeline.model(plan.name, outcome.model)
         parts = len(pipeline.pieces)

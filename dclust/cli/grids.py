@@ -121,6 +121,9 @@ def _figures(values: Sequence[Any]) -> list[str]:
     """One format for a column, with about four digits for its largest value."""
     if isinstance(values[0], str):
         return [printable(value)[:_WIDEST_HEADING] for value in values]
+    if isinstance(values[0], dict):  # the heaviest columns of sparse vectors
+        pairs = (zip(value["columns"][:4], value["values"], strict=False) for value in values)
+        return [", ".join(f"{column}: {mean:.2g}" for column, mean in own) for own in pairs]
     if isinstance(values[0], list):
         return [f"[{value[0]:.2g}, ...]" for value in values]
     top = max(map(abs, values))

@@ -15,7 +15,7 @@ from dask.delayed import Delayed
 from dask.task_spec import Alias
 
 from dclust.engine import tasks
-from dclust.engine.blocks import as_floats
+from dclust.engine.conversion import as_floats
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 
@@ -151,7 +151,7 @@ def _extended(names: list[str], part: Part, *columns: Array) -> Part:
 
 
 def _length(part: Part) -> int:
-    return len(part.rows)
+    return int(part.rows.shape[0])
 
 
 def _values(name: str, column: Any) -> Array:

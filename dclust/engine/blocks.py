@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dclust.engine import memory
+from dclust.engine.conversion import as_floats, as_held
 from dclust.engine.kept import Kept
-from dclust.kernels.buffers import Array, frozen
+from dclust.kernels.buffers import Array
 
 
 class Origin(Enum):
@@ -44,6 +45,7 @@ class Aside(Protocol):
 class Contents(NamedTuple):
     """Rows as float32 or float64, and their float64 weights if they have any.
 
+    The rows may also be `SparseRows` or `PackedRows`.
     A `sighting` is what the piece saw in them. It goes to the caller with the survey.
     """
 
@@ -78,16 +80,7 @@ class ArrayPiece:
 
     def read(self) -> Contents:
         weights = None if self.weights is None else as_floats(self.weights, "float64")
-        return Contents(as_floats(self.rows, self.dtype), weights)
-
-
-def as_floats(values: Any, dtype: str) -> Array:
-    """An array or pandas object as kernels take it. Nulls and masked values become NaN."""
-    if hasattr(values, "to_numpy"):
-        values = values.to_numpy(dtype, na_value=np.nan)
-    elif np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(dtype), np.nan)
-    return frozen(values, dtype)
+        return Contents(as_held(self.rows, self.dtype), weights)
 
 
 class Memo:
@@ -125,6 +118,7 @@ class Block:
     """A run of rows, the first of which has the position `start` in the whole table.
 
     It has `labels` if the points were given any, and its piece's `aside` if there was room.
+    The rows are `SparseRows` where the survey says so, which only some methods allow.
     """
 
     rows: Array

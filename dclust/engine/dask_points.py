@@ -24,6 +24,7 @@ from dclust.engine.summaries import S, T, merged
 from dclust.engine.survey import Survey
 from dclust.errors import NoRowsError
 from dclust.kernels.buffers import Array
+from dclust.kernels.packed_rows import PackedRows
 
 _TASKS_PER_THREAD = 4
 """In one process tasks are cheap, and a few more of them even out the threads. Not so for
@@ -81,7 +82,7 @@ class DaskPoints(Points):
     def per_block(self, function: Callable[[Block], Any]) -> DaskGroups:
         return cast(DaskGroups, super().per_block(function))
 
-    def mapped(self, function: Callable[[Array], Array]) -> "DaskPoints":
+    def mapped(self, function: Callable[[Array], Any]) -> "DaskPoints":
         points = DaskPoints(self.per_block(partial(_piece, function)).parts)
         points._count = self._count
         return points
@@ -187,9 +188,10 @@ def _itself(held: Held) -> Held:
     return held
 
 
-def _piece(function: Callable[[Array], Array], block: Block) -> ArrayPiece:
+def _piece(function: Callable[[Array], Any], block: Block) -> ArrayPiece:
     rows = function(block.rows)
-    return ArrayPiece(rows, block.weights, rows.dtype.name, Origin.COMPUTED)
+    dtype = block.rows.dtype if isinstance(rows, PackedRows) else rows.dtype
+    return ArrayPiece(rows, block.weights, dtype.name, Origin.COMPUTED)
 
 
 def _summarise(

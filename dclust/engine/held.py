@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -12,10 +13,11 @@ import numpy as np
 from dclust.engine import memory
 from dclust.engine.blocks import ArrayPiece, Block, Contents, Memo, Origin, Piece
 from dclust.engine.kept import Kept
-from dclust.engine.scratch import ScratchArray, scratch_folder
+from dclust.engine.scratch import ScratchArray, ScratchValue, scratch_folder
 from dclust.engine.survey import Survey
 from dclust.errors import InputChangedError
-from dclust.kernels.buffers import Array, frozen
+from dclust.kernels.buffers import Array
+from dclust.kernels.packed_rows import PackedRows, unpacked
 
 Remake = Callable[[Contents], Contents]
 """Gives what a piece would read, from earlier rows, which it may overwrite."""
@@ -59,7 +61,7 @@ class Held:
         self.survey = Survey.of(rows, weights, missing_allowed)
         self._size = rows.nbytes + (0 if weights is None else weights.nbytes)
         self._arrays: tuple[Array, Array | None] | None = rows, weights
-        self._scratch: tuple[ScratchArray, ScratchArray | None] | None = None
+        self._scratch: tuple[ScratchArray | ScratchValue, ScratchArray | None] | None = None
         self._claim = None
         if piece.origin is not Origin.LENT and self._size:
             self._claim = memory.claim(self._size, memory.ROWS_SHARE, limit)
@@ -83,7 +85,7 @@ class Held:
                 f"The rows from position {start:,} on changed when they were computed again. "
                 "Keep the input unchanged during a run, and sort a shuffled Dask frame first."
             )
-        rows = frozen(contents.rows)
+        rows = unpacked(contents.rows)
         return Block(rows, contents.weights, start, self._memo, self._labels, self._aside)
 
     def succeeded_by(self, piece: Piece, remake: Remake, missing_allowed: bool) -> "Held":
@@ -93,12 +95,16 @@ class Held:
         """
         with self._lock:
             contents = self._with_aside() if self._piece else None
-            reused = self._scratch[0] if self._scratch else None
+            spilled = self._scratch[0] if self._scratch else None
+            reused = spilled if isinstance(spilled, ScratchArray) else None
             if contents:
                 self._arrays = self._scratch = self._claim = self._aside = None
         if contents:
             weights = None if contents.weights is None else np.array(contents.weights)
-            rows = np.require(contents.rows, requirements="W")
+            rows = contents.rows
+            if isinstance(rows, PackedRows):
+                rows = rows.unpacked()
+            rows = np.require(rows, requirements="W")
             contents = remake(contents._replace(rows=rows, weights=weights))
         return Held(
             piece, self._run, self._limit, missing_allowed, contents, reused if contents else None
@@ -107,7 +113,10 @@ class Held:
     def _spill(self, rows: Array, weights: Array | None, reused: ScratchArray | None) -> None:
         try:
             spilled = None if weights is None else ScratchArray(weights, self._run)
-            self._scratch = ScratchArray(rows, self._run, reused), spilled
+            if isinstance(rows, np.ndarray):
+                self._scratch = ScratchArray(rows, self._run, reused), spilled
+            else:
+                self._scratch = ScratchValue(rows, self._run), spilled
         except OSError as error:
             _tell_of_no_scratch(error.strerror or str(error))
         if self._scratch or self._piece:
@@ -134,7 +143,7 @@ class Held:
         with self._lock:
             contents = self._with_aside()
             if contents and self._piece:  # they may be handed over while they are on their way
-                contents = contents._replace(rows=contents.rows.copy())
+                contents = contents._replace(rows=copy(contents.rows))
         piece = self._piece
         if piece is None:
             assert contents is not None

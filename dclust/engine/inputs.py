@@ -9,13 +9,16 @@ import numpy as np
 
 from dclust.engine import tasks
 from dclust.engine.alignment import WEIGHTS, Part, aligned, in_memory, is_lazy
-from dclust.engine.blocks import ArrayPiece, Labels, Origin, as_floats
+from dclust.engine.blocks import ArrayPiece, Labels, Origin
+from dclust.engine.conversion import as_floats, is_sparse_matrix
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.engine.sizing import block_count
 from dclust.engine.summaries import S
 from dclust.errors import InputError
+from dclust.kernels.packed_rows import NARROW_TYPES
+from dclust.kernels.sparse_rows import SparseRows
 
 _LABELS = "labels"
 _SMALL_VALUES = 2**17
@@ -25,8 +28,15 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "columns") and hasattr(X, "dtypes")
 
 
+def is_sparse_input(X: Any) -> bool:
+    """Whether it is a sparse matrix, or a Dask array of them."""
+    return is_sparse_matrix(X._meta if is_lazy(X) else X)
+
+
 def float_type(X: Any) -> str:
-    """float32 if every column is, else float64."""
+    """float32 if every column is, or X is an array of a narrower type; else float64."""
+    if not is_frame(X) and X.dtype in NARROW_TYPES:
+        return "float32"
     kinds = list(X.dtypes) if is_frame(X) else [X.dtype]
     narrow = all(getattr(kind, "numpy_dtype", kind) == np.float32 for kind in kinds)
     return "float32" if narrow else "float64"
@@ -57,7 +67,9 @@ def as_points(X: Any, weights: Any = None, labels: Any = None) -> DaskPoints:
 
 def is_small(X: Any) -> bool:
     """Whether it is in memory, and quicker to work on here than to hand to Dask."""
-    return (isinstance(X, np.ndarray) or not is_lazy(X)) and 0 < X.size <= _SMALL_VALUES
+    return (
+        isinstance(X, np.ndarray | SparseRows) or not is_lazy(X)
+    ) and 0 < X.size <= _SMALL_VALUES
 
 
 def points_for(X: Any, weights: Any = None, k: int = 1) -> Points:
@@ -88,13 +100,16 @@ def reduce_columns(summarise: Callable[..., S], weights: Any, **columns: Any) ->
 
 def runs_of(X: Any) -> list[slice]:
     rows, columns = X.shape
-    count = block_count(rows, columns * np.dtype(float_type(X)).itemsize)
+    row_bytes = columns * np.dtype(float_type(X)).itemsize
+    if isinstance(X, SparseRows):
+        row_bytes = X.nbytes // rows
+    count = block_count(rows, row_bytes)
     return [slice(*ends) for ends in pairwise(rows * part // count for part in range(count + 1))]
 
 
 def _in_blocks(X: Any) -> Any:
     """A Dask array with whole rows in each chunk, cut anew if its chunks are far off in size."""
-    if not np.isnan(X.shape[0]):
+    if not np.isnan(X.shape[0]) and not is_sparse_input(X):
         sizes = tuple(run.stop - run.start for run in runs_of(X))
         if max(X.chunks[0]) > 1.5 * max(sizes) or len(X.chunks[0]) > 8 * len(sizes):
             return X.rechunk((sizes, -1))

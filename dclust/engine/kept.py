@@ -1,12 +1,9 @@
 """Any value, put by for later: in memory while the budget has room, and else in scratch."""
 
-import pickle
 from typing import Any
 
-import numpy as np
-
 from dclust.engine import memory
-from dclust.engine.scratch import ScratchArray
+from dclust.engine.scratch import ScratchValue
 
 
 class Kept:
@@ -18,14 +15,11 @@ class Kept:
     def __init__(self, value: Any, size: int, share: float, run: str, limit: int | None) -> None:
         self._claim = memory.claim(size, share, limit)
         self._value = value if self._claim else None
-        self._scratch = None
-        if self._claim is None:
-            pickled = pickle.dumps(value, protocol=5)
-            self._scratch = ScratchArray(np.frombuffer(pickled, np.uint8), run)
+        self._scratch = None if self._claim else ScratchValue(value, run)
 
     @property
     def is_in_memory(self) -> bool:
         return self._scratch is None
 
     def opened(self) -> Any:
-        return pickle.loads(self._scratch.mapped().data) if self._scratch else self._value
+        return self._scratch.mapped() if self._scratch else self._value

@@ -18,10 +18,12 @@ from dclust.engine.summaries import S, T, merged
 from dclust.engine.survey import Survey
 from dclust.engine.tasks import local_threads
 from dclust.kernels.buffers import Array, frozen
+from dclust.kernels.packed_rows import unpacked
 
 _FEW_VALUES = 2**22
 _WORK_PER_THREAD = 4_000_000
 """Multiply-adds below which waking a thread costs more than it saves."""
+_WORK_PER_SPARSE_VALUE = 4
 
 
 class LocalPoints(Points):
@@ -40,10 +42,10 @@ class LocalPoints(Points):
         starts: Sequence[int] = (),
         derived: bool = True,
     ) -> None:
-        self.rows = frozen(rows)
+        self.rows = unpacked(rows)
         self.weights = None if weights is None else frozen(weights, np.float64)
         super().__init__(Survey.of(self.rows, self.weights, derived=derived))
-        starts = starts or _starts_for(rows, k)
+        starts = starts or _starts_for(self.survey, k)
         self._blocks = [
             Block(
                 self.rows[start:stop],
@@ -51,7 +53,7 @@ class LocalPoints(Points):
                 start,
                 Memo(configured_limit()),
             )
-            for start, stop in pairwise([*starts, len(rows)])
+            for start, stop in pairwise([*starts, len(self.rows)])
         ]
         self._pool = ThreadPoolExecutor(len(starts), "dclust") if len(starts) > 1 else None
 
@@ -71,7 +73,7 @@ class LocalPoints(Points):
         twin._blocks = [replace(block, labels=own) for block, own in pairs]
         return twin
 
-    def mapped(self, function: Callable[[Array], Array]) -> "LocalPoints":
+    def mapped(self, function: Callable[[Array], Any]) -> "LocalPoints":
         return LocalPoints(function(self.rows), self.weights, starts=self.starts.tolist())
 
     def _per_block(self, function: Callable[[Block], Any]) -> LocalGroups:
@@ -87,19 +89,19 @@ class LocalPoints(Points):
         return [function(self._blocks[0]), *(other.result() for other in others)]
 
 
-def _starts_for(rows: Array, k: int) -> list[int]:
-    work = len(rows) * (k + 16) * (rows.shape[1] + 4)
+def _starts_for(survey: Survey, k: int) -> list[int]:
+    rows = survey.rows
+    per_value = _WORK_PER_SPARSE_VALUE if survey.is_sparse else 1
+    work = (k + 16) * (per_value * survey.values_held + 4 * rows)
     if work < 2 * _WORK_PER_THREAD:
         return [0]
-    threads = max(1, min(local_threads(), work // _WORK_PER_THREAD, len(rows)))
-    return [len(rows) * part // threads for part in range(threads)]
+    threads = max(1, min(local_threads(), work // _WORK_PER_THREAD, rows))
+    return [rows * part // threads for part in range(threads)]
 
 
 def nearby(points: Points, k: int) -> Points:
     """A copy in this process if the rows are few, so that many passes over them are quick."""
-    return (
-        points if points.survey.rows * points.survey.columns > _FEW_VALUES else fetched(points, k)
-    )
+    return points if points.survey.values_held > _FEW_VALUES else fetched(points, k)
 
 
 def fetched(points: Points, k: int = 1) -> LocalPoints:

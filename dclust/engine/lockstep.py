@@ -57,7 +57,7 @@ class _Lane(Points):
         """The other fits have no use for these labels, so passes over them are not shared."""
         return self._points.labelled(labels)
 
-    def mapped(self, function: Callable[[Array], Array]) -> Points:
+    def mapped(self, function: Callable[[Array], Any]) -> Points:
         return self._points.mapped(function)
 
     def _run(self, fit: Callable[[Points], Any]) -> None:

@@ -15,7 +15,8 @@ from dask.delayed import Delayed
 
 from dclust.engine import tasks
 from dclust.engine.alignment import has_fixed_order, is_lazy, lengths_of, partitions, recut
-from dclust.engine.blocks import Block, as_floats
+from dclust.engine.blocks import Block
+from dclust.engine.conversion import as_floats
 from dclust.engine.dask_points import DaskPoints
 from dclust.engine.inputs import float_type, is_frame, is_small, runs_of
 from dclust.engine.row_exceptions import Exceptions
@@ -159,7 +160,7 @@ def _fill(out: Array, function: Callable[[Any], Array], part: Any) -> None:
 
 
 def _unless_empty(function: Callable[..., Array], like: Array, part: Any, *shared: Any) -> Array:
-    return function(part, *shared) if len(part) else like
+    return function(part, *shared) if part.shape[0] else like
 
 
 def _parts_in_memory(X: Any) -> list[Any]:

@@ -64,8 +64,11 @@ class Points(ABC):
         return np.concatenate(rows), np.concatenate(weights)
 
     @abstractmethod
-    def mapped(self, function: Callable[[Array], Array]) -> "Points":
-        """New points, with the same weights and blocks, whose rows are `function` of these."""
+    def mapped(self, function: Callable[[Array], Any]) -> "Points":
+        """New points, with the same weights and blocks, whose rows are `function` of these.
+
+        It may give `PackedRows`.
+        """
 
     @abstractmethod
     def labelled(self, labels: Groups) -> Self:

@@ -7,11 +7,12 @@ its last block is dropped or the process ends, however it ends.
 import errno
 import mmap
 import os
+import pickle
 import shutil
 import tempfile
 import threading
 import weakref
-from typing import IO
+from typing import IO, Any
 
 import dask
 import numpy as np
@@ -74,3 +75,13 @@ class ScratchArray:
         number = self._file.handle.fileno()
         pages = mmap.mmap(number, self._size, access=mmap.ACCESS_READ, offset=self._offset)
         return np.frombuffer(pages, self._dtype).reshape(self._shape)
+
+
+class ScratchValue:
+    """Any value in the scratch file of `run`, pickled. Raises OSError if there is no room."""
+
+    def __init__(self, value: Any, run: str) -> None:
+        self._bytes = ScratchArray(np.frombuffer(pickle.dumps(value, protocol=5), np.uint8), run)
+
+    def mapped(self) -> Any:
+        return pickle.loads(self._bytes.mapped().data)

@@ -19,15 +19,18 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from dclust.bounds import Positive
 from dclust.engine.alignment import is_lazy
-from dclust.engine.blocks import Block, as_floats
-from dclust.engine.inputs import is_frame, points_for, require_numeric
+from dclust.engine.blocks import Block
+from dclust.engine.conversion import as_floats, as_scipy, as_sparse_rows, is_sparse_matrix
+from dclust.engine.inputs import is_frame, is_sparse_input, points_for, require_numeric
 from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
 from dclust.engine.summaries import merged
 from dclust.engine.survey import Survey
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
+from dclust.kernels.packed_rows import NARROW_TYPES
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.sparse_rows import SparseRows, is_sparse, stored_like
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, Method
 from dclust.methods.distances import Distance
@@ -54,11 +57,16 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
     n_features_in_: int
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame."""
+        """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame.
+
+        k-means, mini-batch and bisecting k-means take sparse matrices too, and Dask arrays of them.
+        """
         method = self._method()
         with self._fitting_anew():
             X = self._validated(X, reset=True)
             points = points_for(X, sample_weight, method.k or DEFAULT_K)
+            if points.survey.is_sparse:  # a Dask array need not say so beforehand
+                method.require_takes_sparse()
             require_wide_enough(points)
             result = method.fit(points, self._random())
             result.warn_if_short()
@@ -78,6 +86,24 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():  # scikit-learn's own check is slow
             check_is_fitted(self)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        try:
+            self._method().require_takes_sparse()
+        except InputError:
+            return tags
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getattr__(self, name: str) -> Any:
+        """The centres of sparse rows are made dense only once they are asked for."""
+        fitted = vars(self).get("_fitted")
+        if name != "cluster_centers_" or fitted is None:
+            return object.__getattribute__(self, name)
+        self.__dict__[name] = stored_like(fitted.centers, are_sparse=False)
+        self._lock_arrays()
+        return vars(self)[name]
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in vars(self).get("_read_only", ()):
             raise AttributeError(
@@ -96,7 +122,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
 
     def _lock_arrays(self) -> None:
         for name in getattr(self, "_read_only", ()):
-            if isinstance(value := getattr(self, name), np.ndarray):
+            if isinstance(value := vars(self).get(name), np.ndarray):
                 value.flags.writeable = False
 
     @contextmanager
@@ -137,7 +163,8 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
             reported["children_"] = model.children
         editable = {name: copy(getattr(model, part)) for name, part in self._editable.items()}
         for name, value in (reported | editable).items():
-            setattr(self, name, value)
+            if not is_sparse(value):
+                setattr(self, name, value)
 
         self._read_only = reported.keys() - editable.keys()
         if not model.labels_follow_centers:
@@ -149,11 +176,13 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         """As in scikit-learn, a change to an attribute such as `cluster_centers_` counts."""
         changes: dict[str, Any] = {}
         for name, part in self._editable.items():
-            value, fitted = getattr(self, name), getattr(self._fitted, part)
-            if np.array_equal(value, fitted):
+            fitted = getattr(self._fitted, part)
+            value = vars(self).get(name, fitted)
+            if value is fitted or np.array_equal(value, fitted):
                 continue
-            if isinstance(fitted, np.ndarray):
-                changes[part] = checks.array(name, value, (0, *fitted.shape[1:]))
+            if isinstance(fitted, np.ndarray | SparseRows):
+                changed = checks.array(name, value, (0, *fitted.shape[1:]))
+                changes[part] = stored_like(changed, is_sparse(fitted))
             else:
                 Positive().check(name, value)
                 changes[part] = float(value)
@@ -178,7 +207,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
 
     def _by_cluster(self, X: Any, function: Callable[[Array], Array], prefix: str) -> Any:
         """A column for each cluster."""
-        like = np.empty((0, len(self.cluster_centers_)))
+        like = np.empty((0, self._model().k))
         return map_rows(self._validated(X), partial(checked, function), like, prefix)
 
     def _memberships(self, X: Any, prefix: str) -> Any:
@@ -195,16 +224,24 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         """Check shape and names. Values are checked block by block, where they lie."""
         if not reset and self._needs_no_check(X):
             return X
+        if is_sparse_input(X):
+            self._method().require_takes_sparse()
+        if is_sparse_matrix(X):
+            rows = as_sparse_rows(X)
+            if 0 in rows.shape:
+                raise InputError(f"X has shape {rows.shape}. It needs a row and a column.")
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return rows
         if is_frame(X):
             require_numeric(X)
         if not is_lazy(X):
             X = as_floats(X, "float64") if np.ma.isMaskedArray(X) else X
-            floats = [np.float64, np.float32]
+            floats = [np.float64, np.float32, *(() if is_frame(X) else NARROW_TYPES)]
             return validate_data(self, X, reset=reset, dtype=floats, ensure_all_finite=False)
         if X.ndim != 2 or not (columns := len(X.columns) if is_frame(X) else X.shape[1]) > 0:
             raise InputError("X must be rows by columns, with a known number of columns.")
         require_numeric(X)
-        empty = X._meta if is_frame(X) else np.empty((1, columns))
+        empty = X._meta if is_frame(X) else np.broadcast_to(0.0, (1, columns))
         validate_data(self, empty, reset=reset, skip_check_array=True)
         return X
 
@@ -232,8 +269,14 @@ class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         return -points.reduce(_Labeller(self._model(), self._inertia_of_distances).tally).sse
 
     @property
+    def sparse_centers_(self) -> Any:
+        """`cluster_centers_` as a SciPy array, which needs no room for the zeros."""
+        self._require_fitted()
+        return as_scipy(self._model().centers)
+
+    @property
     def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+        return self._model().k
 
 
 def checked(function: Callable[[Array], Any], rows: Array) -> Any:

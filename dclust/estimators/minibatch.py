@@ -10,6 +10,7 @@ from dclust.engine.inputs import points_for
 from dclust.engine.points import Points
 from dclust.estimators.base import CentroidEstimator
 from dclust.estimators.parameters import with_parameters
+from dclust.kernels.sparse_rows import is_sparse
 from dclust.methods.centroid.backlog import Backlog
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.minibatch import MiniBatchMethod
@@ -102,7 +103,9 @@ class MiniBatchKMeans(CentroidEstimator):
         points = points_for(X, sample_weight)
         self._backlog = state.update(method, points, self._random())
         online = self._backlog.learned
-        self.cluster_centers_ = online.centers.copy()
+        self.__dict__.pop("cluster_centers_", None)
+        if not is_sparse(online.centers):
+            self.cluster_centers_ = online.centers.copy()
         self.n_iter_ = online.batches
         self._fitted = Centroids(online.centers)
         if hasattr(self, "history_"):  # it was that of `fit`

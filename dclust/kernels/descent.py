@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from dclust.kernels import sparse_distances
 from dclust.kernels.buffers import Array, frozen
 from dclust.kernels.compiler import kernel
+from dclust.kernels.sparse_rows import SparseRows, is_sparse
 
 
 @kernel
@@ -31,5 +33,11 @@ def descend(
     """
     nodes = np.zeros(len(rows), np.uint32) if start is None else start.copy()
     squared = np.zeros(len(rows))
-    _descend(frozen(rows), frozen(children, np.uint32), frozen(routers), nodes, squared)
+    children = frozen(children, np.uint32)
+    if is_sparse(rows, routers):
+        sparse_distances.descend(
+            SparseRows.of(rows), children, SparseRows.of(routers), nodes, squared
+        )
+    else:
+        _descend(frozen(rows), children, frozen(routers), nodes, squared)
     return nodes, squared

@@ -4,11 +4,15 @@ It is the sum of squared differences in float64, in column order, without fused
 multiply-add, so it is the same number on every CPU.
 """
 
+from functools import cached_property
+
 import numpy as np
 from llvmlite import ir
 
+from dclust.kernels import sparse_distances
 from dclust.kernels.buffers import Array, aligned, frozen
 from dclust.kernels.compiler import kernel, subroutine
+from dclust.kernels.sparse_rows import SparseRows, is_sparse
 from dclust.kernels.vectors import F64, Buffer, Code, Value, generated, prefetch_row
 
 BUNDLE = 32
@@ -34,6 +38,8 @@ def _to_own_center(rows: Array, centers: Array, labels: Array, out: Array) -> No
 
 def to_own_center(rows: Array, centers: Array, labels: Array) -> Array:
     """Each row's squared distance to the centre that its label names."""
+    if is_sparse(rows, centers):
+        return sparse_distances.to_own_center(SparseRows.of(rows), SparseRows.of(centers), labels)
     out = np.empty(len(rows))
     _to_own_center(frozen(rows), frozen(centers, np.float64), frozen(labels, np.uint32), out)
     return out
@@ -58,6 +64,8 @@ def nearest_of_few(rows: Array, centers: Array) -> tuple[Array, Array]:
 
 def row_by_row(first: Array, second: Array) -> Array:
     """The squared distance between each row of `first` and the same row of `second`."""
+    if is_sparse(first, second):
+        return sparse_distances.row_by_row(SparseRows.of(first), SparseRows.of(second))
     return to_own_center(first, second, np.arange(len(first), dtype=np.uint32))
 
 
@@ -99,26 +107,41 @@ def _roots(rows: Array, bundles: Array, work: Array, squared: Array, out: Array)
 
 
 class Targets:
-    """Points laid out for measuring rows against every one of them."""
+    """Points laid out for measuring rows against every one. They must not change meanwhile."""
 
     def __init__(self, points: Array) -> None:
-        self._count, columns = points.shape
+        self._points = points
+        self._count = len(points)
+
+    @cached_property
+    def _bundles(self) -> Array:
+        points = self._points
+        columns = points.shape[1]
         bundles = -(-self._count // BUNDLE)
-        self._bundles = aligned((bundles, columns, BUNDLE), np.float64)
-        by_target = self._bundles.transpose(0, 2, 1)
+        laid_out = aligned((bundles, columns, BUNDLE), np.float64)
+        by_target = laid_out.transpose(0, 2, 1)
         full, rest = divmod(self._count, BUNDLE)
         by_target[:full] = points[: full * BUNDLE].reshape(full, BUNDLE, columns)
         by_target[full:, :rest] = points[full * BUNDLE :]
         by_target[full:, rest:] = 0
+        return laid_out
+
+    @cached_property
+    def _sparse(self) -> SparseRows:
+        return SparseRows.of(self._points)
 
     def squared_distances(self, rows: Array) -> Array:
         """A rows-by-targets matrix. Use `batches` when both are many."""
+        if is_sparse(rows, self._points):
+            return sparse_distances.to_all(SparseRows.of(rows), self._sparse)
         out = np.empty((len(rows), len(self._bundles), BUNDLE))
         _to_bundles(frozen(rows), self._bundles, out)
         return out.reshape(len(rows), len(self._bundles) * BUNDLE)[:, : self._count]
 
     def distances(self, rows: Array) -> Array:
         """The roots of `squared_distances`."""
+        if is_sparse(rows, self._points):
+            return np.sqrt(self.squared_distances(rows))
         out = np.empty((len(rows), self._count))
         work = np.empty((min(64, len(rows) + 1), len(self._bundles), BUNDLE))
         _roots(frozen(rows), self._bundles, work, work.reshape(len(work), -1), out)

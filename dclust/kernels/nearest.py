@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from dclust.kernels import sparse_distances
 from dclust.kernels.assignment import labels_of
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import nearest_of_few, to_own_center
 from dclust.kernels.integer_screen import IntegerScreen
 from dclust.kernels.panel import pack
+from dclust.kernels.sparse_rows import SparseRows, is_sparse
 
 _FEW_TERMS = 2**15
 """Up to this many rows by centres by columns, packing the centres takes longer than it saves."""
@@ -20,8 +22,8 @@ _LEAST_VALUES = 2**15
 
 def nearest_labels(rows: Array, centers: Array) -> Array:
     k, columns = centers.shape
-    if len(rows) * centers.size <= _FEW_TERMS:
-        return nearest_of_few(rows, centers)[0]
+    if is_sparse(rows, centers) or len(rows) * centers.size <= _FEW_TERMS:
+        return nearest(rows, centers)[0]
     is_large = k >= _LEAST_CENTERS and columns >= _LEAST_COLUMNS and centers.size >= _LEAST_VALUES
     if is_large and len(rows) >= _LEAST_ROWS:
         return _by_integers(rows, centers)
@@ -30,6 +32,8 @@ def nearest_labels(rows: Array, centers: Array) -> Array:
 
 def nearest(rows: Array, centers: Array) -> tuple[Array, Array]:
     """The labels, and the squared distances."""
+    if is_sparse(rows, centers):
+        return sparse_distances.nearest(SparseRows.of(rows), SparseRows.of(centers))[:2]
     if len(rows) * centers.size <= _FEW_TERMS:
         return nearest_of_few(rows, centers)
     labels = nearest_labels(rows, centers)

@@ -5,6 +5,8 @@ import numpy as np
 from dclust.kernels.buffers import Array, aligned, frozen
 from dclust.kernels.compiler import kernel
 from dclust.kernels.distances import BUNDLE, Targets, to_bundle
+from dclust.kernels.sparse_rows import is_sparse
+from dclust.kernels.ties import coarsened
 
 
 @kernel
@@ -26,7 +28,7 @@ def nearest_others(centers: Array, count: int = BUNDLE) -> Array:
     targets, least = Targets(centers), np.empty(min(count, len(centers) - 1))
     others = np.empty((len(centers), len(least)), np.int64)
     for batch in targets.batches(len(centers)):
-        squared = frozen(targets.squared_distances(centers[batch]))
+        squared = frozen(coarsened(targets.squared_distances(centers[batch])))
         _keep_least(squared, batch.start, least, others[batch])
     return others
 
@@ -53,6 +55,13 @@ def _to_runner_up(
 
 def to_runner_up(rows: Array, labels: Array, centers: Array, others: Array) -> Array:
     """Each row's squared distance to the nearest of its own centre's `others`."""
+    if is_sparse(rows, centers):  # all centres take no longer than a few
+        targets = Targets(centers)
+        parts = (
+            np.take_along_axis(targets.squared_distances(rows[batch]), others[labels[batch]], 1)
+            for batch in targets.batches(len(rows))
+        )
+        return np.concatenate([part.min(axis=1) for part in parts])
     bundle, out = aligned((1, rows.shape[1], BUNDLE), np.float64), np.empty(len(rows))
     by_label = np.argsort(labels.astype(np.uint16), kind="stable")  # a radix sort, for speed only
     _to_runner_up(

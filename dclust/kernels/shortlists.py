@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dclust.kernels.buffers import Array, frozen
+from dclust.kernels.chosen import Chosen
 from dclust.kernels.compiler import ZERO, kernel
 from dclust.kernels.rough import RoughCenters, clear_ranks, place, rank, rough_distance
 
@@ -26,14 +27,6 @@ class Heirs(NamedTuple):
     def anchors(self) -> Array:
         """The one beside each of `labels`."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
-
-
-class Chosen(NamedTuple):
-    """Each row's centre, and its squared distances to that and to the next best."""
-
-    labels: Array
-    squared: Array
-    runner_up: Array
 
 
 @kernel

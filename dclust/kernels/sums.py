@@ -104,9 +104,16 @@ class Sums(NamedTuple):
         )
 
     def absorb(self, other: "Sums") -> None:
-        """As `merge`, in place."""
+        """As `merge`, in place. The other may have fewer labels."""
         for mine, theirs in zip(self, other, strict=True):
-            mine += theirs
+            mine[: len(theirs)] += theirs
+
+    def resized(self, k: int) -> "Sums":
+        """Of the first `k` labels. Any more than it has are empty."""
+        extra = k - len(self.counts)
+        if extra <= 0:
+            return Sums(*(part[:k] for part in self))
+        return Sums(*(np.pad(part, [(0, extra)] + [(0, 0)] * (part.ndim - 1)) for part in self))
 
     def copy(self) -> "Sums":
         return Sums(*(part.copy() for part in self))
@@ -122,9 +129,17 @@ class Sums(NamedTuple):
         """Each label's mean (NaN where it has no weight) and total weight."""
         k, _, columns = self.values.shape
         means, mass = np.empty((k, columns)), np.empty(k)
-        weights = self.weights if limbs.weight_depth else self.counts.reshape(k, 1, 1)
-        _divide(self.values, weights, limbs, np.empty((2, columns)), means, mass)
+        _divide(self.values, self._weights(limbs), limbs, np.empty((2, columns + 1)), means, mass)
         return means, mass
+
+    def means_of_runs(self, values: Array, starts: Array, limbs: Limbs) -> Array:
+        """Other sums of one column each, of which a label has those from its start to the next."""
+        means = np.empty(len(values))
+        _divide_runs(values, starts, self._weights(limbs), limbs, np.empty((2, 1)), means)
+        return means
+
+    def _weights(self, limbs: Limbs) -> Array:
+        return self.weights if limbs.weight_depth else self.counts.reshape(-1, 1, 1)
 
 
 def _add_limbs(
@@ -213,19 +228,38 @@ def _collapse(limbs: Array, base: float, pairs: Array) -> None:
         unit /= base
 
 
+@subroutine
+def _quotient(total: float, total_rest: float, weight: float, weight_rest: float) -> float:
+    """In twice the precision, so that the mean of equal rows is that row."""
+    mean = total / weight
+    rest = fused_multiply_add(-mean, weight, total)
+    rest += total_rest - mean * weight_rest
+    return mean + rest / weight
+
+
 @kernel
 def _divide(
     values: Array, weights: Array, limbs: Limbs, pairs: Array, means: Array, mass: Array
 ) -> None:
-    # Twice the precision, so that the mean of equal rows is that row.
+    unit = limbs.weight_scale / limbs.scale
     for label in range(len(values)):
         _collapse(weights[label], limbs.base, pairs)
         weight, weight_rest = pairs[0, 0], pairs[1, 0]
         mass[label] = (weight + weight_rest) / limbs.weight_scale
         _collapse(values[label], limbs.base, pairs)
-        unit = limbs.weight_scale / limbs.scale
         for column in range(values.shape[2]):
-            mean = pairs[0, column] / weight
-            rest = fused_multiply_add(-mean, weight, pairs[0, column])
-            rest += pairs[1, column] - mean * weight_rest
-            means[label, column] = (mean + rest / weight) * unit
+            mean = _quotient(pairs[0, column], pairs[1, column], weight, weight_rest)
+            means[label, column] = mean * unit
+
+
+@kernel
+def _divide_runs(
+    values: Array, starts: Array, weights: Array, limbs: Limbs, pairs: Array, means: Array
+) -> None:
+    unit = limbs.weight_scale / limbs.scale
+    for label in range(len(weights)):
+        _collapse(weights[label], limbs.base, pairs)
+        weight, weight_rest = pairs[0, 0], pairs[1, 0]
+        for at in range(starts[label], starts[label + 1]):
+            _collapse(values[at], limbs.base, pairs)
+            means[at] = _quotient(pairs[0, 0], pairs[1, 0], weight, weight_rest) * unit

@@ -92,6 +92,9 @@ class Code:
         """Lane by lane. Where either is NaN, the second."""
         return self.ir.select(self.ir.fcmp_ordered("<", first, second), first, second)
 
+    def greatest_integer(self, first: Value, second: Value) -> Value:
+        return self.ir.select(self.ir.icmp_signed(">", first, second), first, second)
+
     def folded(self, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
         """One number from all lanes: the two halves are combined, again and again."""
         while (half := vector.type.count // 2) > 0:
@@ -169,17 +172,26 @@ def float_of_bits(code: Code, bits: Value) -> Value:
     return code.ir.bitcast(bits, F64)
 
 
-def _prefetch(code: Code, rows: Buffer, picked: Sequence[Value]) -> None:
-    b, byte = code.ir, ir.IntType(8).as_pointer()
-    signature = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
-    prefetch = cgutils.get_or_insert_function(b.module, signature, "llvm.prefetch.p0")
+def _prefetch_at(code: Code, address: Value) -> None:
+    byte = code.ir.bitcast(address, ir.IntType(8).as_pointer())
     read_data_into_all_levels = [I32(0), I32(3), I32(1)]
+    code.intrinsic("llvm.prefetch.p0", ir.VoidType(), byte, *read_data_into_all_levels)
+
+
+@generated()
+def prefetch_value(code: Code, values: Buffer, offset: Value) -> None:
+    """Start loading the value at this offset from the first. It need not be inside the array."""
+    _prefetch_at(code, code.ir.gep(values.data, [offset]))
+
+
+def _prefetch(code: Code, rows: Buffer, picked: Sequence[Value]) -> None:
+    b = code.ir
     line, last = 16 if rows.element == F32 else 8, b.sub(rows.shape[1], I64(1))
     # One step more than the row's length, as it may start anywhere in a cache line.
     with code.loop(0, b.add(last, I64(line - 3)), line) as step:
         column = b.select(b.icmp_signed("<", step, last), step, last)
         for row in picked:
-            b.call(prefetch, [b.bitcast(rows.at(row, column), byte), *read_data_into_all_levels])
+            _prefetch_at(code, rows.at(row, column))
 
 
 @generated()

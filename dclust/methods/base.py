@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from dclust.bounds import Positive, Whole, check_bounds
 from dclust.engine.points import Points
+from dclust.errors import InputError
 from dclust.kernels.random_stream import RandomStream
 from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 from dclust.methods.choosing_k.by_kmeans import choose_k
@@ -49,6 +50,14 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, points: Points, random: RandomStream) -> FitResult[Model]: ...
+
+    def require_takes_sparse(self) -> None:
+        """Refuse sparse rows, unless the method takes them with these settings."""
+        raise InputError(
+            "This method does not take sparse rows; only k-means, mini-batch and bisecting k-means "
+            "do. Use one of those, or first reduce the rows to a few dense columns, as "
+            "scikit-learn's TruncatedSVD does."
+        )
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """For a method with a `k_setting`, when k is not given. `random` is that of the fit."""

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from dclust.bounds import Bound, OneOf
+from dclust.engine.conversion import as_sparse_rows, is_sparse_matrix
+from dclust.engine.survey import Survey
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
+from dclust.kernels.sparse_rows import stored_like
 from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 
 PARALLEL = "k-means||"
@@ -31,16 +34,26 @@ def array(name: str, values: Any, shape: tuple[int, ...]) -> Array:
         found = np.array(values, np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be an array of numbers.") from None
-    wanted = (shape[0] or len(np.atleast_1d(found)), *shape[1:])
-    if found.shape != wanted or not found.size:
-        raise InputError(f"{name} has shape {found.shape}, and should have {wanted}.")
-    if not (np.abs(found) <= LARGEST_VALUE).all():
-        raise InputError(f"{name} contains NaN, infinity or a value past {LARGEST_VALUE:g}.")
+    _require_usable(name, found.shape, found, (shape[0] or len(np.atleast_1d(found)), *shape[1:]))
     return found
 
 
-def given_centers(init: Any, k: int | None, columns: int) -> Array:
-    return array("init", init, (k or 0, columns))
+def _require_usable(
+    name: str, shape: tuple[int, ...], values: Array, wanted: tuple[int, ...]
+) -> None:
+    if shape != wanted or 0 in shape:
+        raise InputError(f"{name} has shape {shape}, and should have {wanted}.")
+    if not (np.abs(values) <= LARGEST_VALUE).all():
+        raise InputError(f"{name} contains NaN, infinity or a value past {LARGEST_VALUE:g}.")
+
+
+def given_centers(init: Any, k: int | None, survey: Survey) -> Array:
+    """Sparse if the rows are."""
+    if not is_sparse_matrix(init):
+        return stored_like(array("init", init, (k or 0, survey.columns)), survey.is_sparse)
+    centers = as_sparse_rows(init).astype(np.float64)
+    _require_usable("init", centers.shape, centers.values, (k or len(centers), survey.columns))
+    return stored_like(centers, survey.is_sparse)  # type: ignore[arg-type]
 
 
 def enough_rows(rows: int, k: int) -> None:

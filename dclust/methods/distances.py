@@ -1,6 +1,7 @@
 """The distances. Each says which rows it takes, how it measures them, and whether it has a mean."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from dclust.bounds import OneOf, Positive
 from dclust.errors import InputError
 from dclust.kernels import measures
 from dclust.kernels.buffers import Array
+from dclust.kernels.directions import divided, unit_divisors
 from dclust.kernels.distances import Targets, to_own_center
 from dclust.kernels.measures import fold
 from dclust.kernels.nearest import nearest, nearest_labels
+from dclust.kernels.packed_rows import PackedRows
 from dclust.spelling import option
 
 _NOISE = 1e-13
@@ -32,10 +35,15 @@ class Distance:
     needs_own_values = False
     """Whether it gives the values a meaning, such as a direction, which scaling would destroy."""
     suits_categories = True
+    takes_sparse = False
 
     def embed(self, rows: Array) -> Array:
         """The rows in the form that is measured. It refuses any outside the distance's domain."""
         return rows
+
+    def embed_packed(self, narrow_type: str | None, rows: Array) -> Any:
+        """As `embed`, for rows to hold. Those that came in a `narrow_type` may stay in it."""
+        return self.embed(rows)
 
     def between(self, rows: Array, targets: Array) -> Array:
         raise NotImplementedError
@@ -83,6 +91,7 @@ class Distance:
 
 
 class Euclidean(Distance):
+    takes_sparse = True
     has_mean = True
 
     def between(self, rows: Array, targets: Array) -> Array:
@@ -130,21 +139,26 @@ class Cosine(Distance):
     has_mean = True
     needs_own_values = True
     suits_categories = False
+    takes_sparse = True
     _refusal = "A row is all zeros, so it has no direction for the cosine distance."
 
     def embed(self, rows: Array) -> Array:
-        units = self.centred(rows)
-        if np.isnan(units[:, 0]).any():
+        return divided(rows, self._divisors(rows), rows.dtype)
+
+    def embed_packed(self, narrow_type: str | None, rows: Array) -> Any:
+        if narrow_type is None:
+            return self.embed(rows)
+        return PackedRows(rows.astype(narrow_type), self._divisors(rows))
+
+    def _divisors(self, rows: Array) -> Array:
+        divisors = unit_divisors(rows)
+        if not divisors[:, 0].all():
             raise InputError(self._refusal)
-        return units.astype(rows.dtype, copy=False)
+        return divisors
 
     def centred(self, means: Array) -> Array:
         """Unit vectors, or NaN for a mean that has no direction."""
-        with np.errstate(invalid="ignore"):
-            scaled = np.divide(means, np.abs(means).max(axis=1, keepdims=True), dtype=np.float64)
-        origin = np.zeros((1, means.shape[1]))
-        first = np.zeros(len(means), np.uint32)
-        return scaled / np.sqrt(to_own_center(scaled, origin, first))[:, None]
+        return divided(means, unit_divisors(means), np.float64)
 
     def between(self, rows: Array, targets: Array) -> Array:
         return _snapped(Targets(targets).squared_distances(rows) / 2)
@@ -161,11 +175,22 @@ class Cosine(Distance):
 
 
 class Pearson(Cosine):
+    takes_sparse = False
     _refusal = "A row has one value throughout, so it has no Pearson correlation."
 
+    def embed(self, rows: Array) -> Array:
+        return super().embed(_less_their_means(rows)).astype(rows.dtype, copy=False)
+
+    def embed_packed(self, narrow_type: str | None, rows: Array) -> Any:
+        return self.embed(rows)
+
     def centred(self, means: Array) -> Array:
-        shifted = np.subtract(means, means[:, :1], dtype=np.float64)  # exactly 0 if constant
-        return super().centred(shifted - shifted.mean(axis=1, keepdims=True))
+        return super().centred(_less_their_means(means))
+
+
+def _less_their_means(rows: Array) -> Array:
+    shifted = np.subtract(rows, rows[:, :1], dtype=np.float64)  # exactly 0 if constant
+    return shifted - shifted.mean(axis=1, keepdims=True)
 
 
 class Jaccard(Distance):

@@ -80,6 +80,13 @@ class Plan:
             bound.check(option("k"), asked)
         return cls(name, kind(**settings | {kind.k_setting: asked}), None)
 
+    def require_takes_sparse(self) -> None:
+        self.method.require_takes_sparse()
+        if self.wanted:
+            raise InputError(
+                f"The number of clusters is not chosen for sparse rows. Give {option('k')}."
+            )
+
     def run(self, points: AnyPoints, seed: int) -> Outcome[AnyPoints]:
         """A chosen k gives the very model that asking for it gives."""
         require_wide_enough(points)

@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.engine.summaries import Totals
+from dclust.engine.survey import Survey
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets, to_own_center
-from dclust.kernels.sums import Limbs, Sums
+from dclust.kernels.sparse_sums import sums_by_label
+from dclust.kernels.sums import Limbs
 from dclust.metrics.spread import Spread
 
 Labeller = Callable[[Block], Array]
@@ -58,8 +61,10 @@ def separation_of(points: Points, labeller: Labeller, k: int) -> Separation:
 
 
 def calinski_harabasz(means: Array, mass: Array, sse: float, rows: float) -> float:
-    overall = (means * mass[:, None]).sum(axis=0) / mass.sum()
-    between = float((mass * ((means - overall) ** 2).sum(axis=1)).sum())
+    as_one = np.zeros(len(means), np.uint32)
+    limbs = Survey.of(means, mass, derived=True).limbs
+    overall, _ = sums_by_label(means, mass, as_one, 1, limbs).means(limbs)
+    between = float((mass * to_own_center(means, overall, as_one)).sum())
     return between / sse * (rows - len(mass)) / (len(mass) - 1) if sse else 1.0
 
 
@@ -79,8 +84,8 @@ class _Spreads(Totals):
     plain: Spread
 
 
-def _sums(labeller: Labeller, k: int, limbs: Limbs, block: Block) -> Sums:
-    return Sums.of(block.rows, block.weights, labeller(block) + 1, k + 1, limbs)
+def _sums(labeller: Labeller, k: int, limbs: Limbs, block: Block) -> Any:
+    return sums_by_label(block.rows, block.weights, labeller(block) + 1, k + 1, limbs)
 
 
 def _spreads(labeller: Labeller, means: Array, block: Block) -> _Spreads:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from dclust.engine.alignment import is_lazy
-from dclust.engine.blocks import Block, as_floats
+from dclust.engine.blocks import Block
+from dclust.engine.conversion import as_floats, as_sparse_rows, is_sparse_matrix
 from dclust.engine.inputs import (
     as_points,
     float_type,
@@ -91,6 +92,8 @@ class _Distinct:
 def _labelled(X: Any, labels: Any, weights: Any) -> tuple[Points, Labeller, int]:
     if not is_frame(X) and not hasattr(X, "dtype"):
         X = np.asarray(X)
+    if is_sparse_matrix(X):
+        X = as_sparse_rows(X)
     if X.ndim != 2:
         raise InputError("X must be rows by columns.")
     require_numeric(X)

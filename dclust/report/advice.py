@@ -22,8 +22,8 @@ _FULL_POOL = 0.5
 """Shares of rows with an unseen level. At a fit, a pool has no more than the second."""
 
 
-def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str]:
-    """Any warning, with marks for the options that it names."""
+def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges | None) -> list[str]:
+    """Any warning, with marks for the options that it names. Sparse rows have no `ranges`."""
     if method_named(model.method).has_uneven_clusters:
         return []
     k = len(sizes)
@@ -39,6 +39,11 @@ def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges) -> list[str
     else:
         return []
 
+    if ranges is None:
+        cosine = option("settings", {"metric": "cosine"})
+        return [
+            f"{problem}. If the rows differ much in length, as counts of words do, try {cosine}."
+        ]
     centers = model.preparation.unmixed(model.clusters.centers)
     column = int(np.abs(centers[smallest] - shares @ centers).argmax())
     feature = feature_at(model.preparation.features, column)

@@ -27,6 +27,8 @@ def generated_names(profile: Profile) -> tuple[str, ...]:
 def _phrases(profile: Profile, cluster: int) -> list[str]:
     standings = profile.standings[cluster]
     found = [_phrase(profile.traits[t], standings[t]) for t in profile.telling(cluster, 3)]
+    if profile.model.preparation.is_sparse:
+        found = [f"column {column}" for column in profile.heaviest(cluster)[0][:3]]
     if not found:
         return ["typical" if profile.sizes[cluster] else "empty"]
     return list(dict.fromkeys(found))

@@ -1,17 +1,19 @@
 """What the segments are like: their medians, and what sets each apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dclust.kernels.buffers import Array
+from dclust.kernels.sparse_rows import SparseRows
 from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
-from dclust.tables.feature_kinds import ListFeature
 from dclust.tables.features import Feature
+from dclust.tables.lists import ListFeature
+from dclust.tables.spark_vectors import heaviest
 
 _NOTABLE = 0.1
 
@@ -55,11 +57,14 @@ class Profile:
         sizes = np.append(labelled.tally.sizes, labelled.noise)  # noise counts as a last cluster
         drawn = np.bincount(sample.labels, minlength=len(sizes))
         stands_for = (sizes / drawn.clip(1))[sample.labels]
-        columns = [(f, index) for f in model.preparation.features for index in range(f.width)]
+        columns: Iterable[tuple[tuple[Feature, int], Array]] = ()
+        if not model.preparation.is_sparse:
+            places = [(f, index) for f in model.preparation.features for index in range(f.width)]
+            columns = zip(places, sample.columns["raw"].T.copy(), strict=True)
         traits = []
         middles = []
         standings = []
-        for (feature, index), values in zip(columns, sample.columns["raw"].T.copy(), strict=True):
+        for (feature, index), values in columns:
             found = _compare(values, sample.labels, stands_for, len(sizes))
             may_be_flag = feature.is_amount or feature.is_one_hot
             traits.append(Trait(feature, index, flag=found.is_flag and may_be_flag))
@@ -69,8 +74,8 @@ class Profile:
             model=model,
             sizes=sizes[:-1],
             traits=traits,
-            middles=np.array(middles).T,
-            standings=np.array(standings).T,
+            middles=np.reshape(middles, (-1, len(sizes))).T,
+            standings=np.reshape(standings, (-1, len(sizes) - 1)).T,
             sample=sample,
             stands_for=stands_for,
             typical=labelled.typical.in_order(),
@@ -79,6 +84,14 @@ class Profile:
     @property
     def covers_all_rows(self) -> bool:
         return bool((self.stands_for == 1).all())
+
+    def heaviest(self, cluster: int) -> tuple[Array, Array]:
+        """Sparse rows have no traits. These columns of a centre, and their values, describe it."""
+        return heaviest(SparseRows.of(self.model.clusters.centers[cluster : cluster + 1]))
+
+    def column_label(self, column: int) -> str:
+        """Of sparse rows."""
+        return self.model.preparation.features[0].label(column)
 
     def telling(self, cluster: int, most: int) -> list[int]:
         """The traits that most set a cluster apart, one at most from any feature but a list."""

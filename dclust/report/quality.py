@@ -27,7 +27,7 @@ def sampled_silhouette(profile: Profile) -> Silhouette | None:
     sample = profile.sample.at(np.flatnonzero(counts))
     stands_for = profile.stands_for[counts]
     drawn = np.bincount(sample.labels, minlength=k)
-    width = sample.columns["rows"].shape[1]
+    width = max(1, sample.columns["rows"].size // max(1, len(sample.labels)))
     quota = quota_for(drawn, min(_MOST_SCORED, int((_MOST_PRODUCTS / width) ** 0.5)))
     if np.count_nonzero(drawn) < 2 or quota < min(LEAST_QUOTA, drawn.max()):
         return None

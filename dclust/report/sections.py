@@ -12,6 +12,7 @@ from dclust.report.page import Grid, Section, Text, Tiles, clipped, render, shar
 from dclust.report.profile import Profile
 from dclust.report.quality import quality_section, sampled_silhouette
 from dclust.report.segments import Segments
+from dclust.report.sparse_segments import SparseSegments
 from dclust.results.profiles import ColumnProfile
 from dclust.results.summaries import FittedSummary, TableSummary
 from dclust.tables.features import Treatment
@@ -59,15 +60,15 @@ def report_page(summary: TableSummary, profile: Profile, occasion: Occasion) -> 
         fit_sections += method_sections(summary.fitting.findings)
     silhouette = sampled_silhouette(profile)
 
+    kind = SparseSegments if profile.model.preparation.is_sparse else Segments
     most = _MOST_SEGMENTS
     while True:
-        segments = Segments(profile, rows, most)
+        segments = kind(profile, rows, most)
         overview = segments.overview(profiles)
         sections = [
             Section(overview.title, [*warnings, *overview.blocks]),
             *occasion.sections,
-            segments.heat_map(),
-            segments.map(),
+            *segments.pictures(),
             *fit_sections,
             quality_section(summary, profile, segments, silhouette),
             _columns(summary),

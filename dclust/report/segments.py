@@ -1,7 +1,7 @@
 """The sections that show the segments: a list with a card for each, a heat map and a map."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,6 +49,8 @@ class _Plane:
 class Segments:
     """Shows the `most` largest clusters of a profile of `rows` rows."""
 
+    _described_by = "What sets it apart (everyone's in brackets)"
+
     def __init__(self, profile: Profile, rows: int, most: int) -> None:
         self._profile = profile
         self._rows = max(1, rows)
@@ -70,22 +72,27 @@ class Segments:
             [*self._overview_line(cluster), *(figures[cluster] for _, figures in headlines)]
             for cluster in self.shown
         ]
-        note = "Figures are medians, or shares where a column is yes or no."
-        if profile.covers_all_rows:
-            note += " They cover every row."
-        else:
-            sampled = len(profile.stands_for)
-            note += f" They come from a sample of {sampled:,} rows; sizes are exact."
+        note = self._basis()
         if len(lines) < len(sizes):
             note += f" These are the {len(lines):,} largest of {len(sizes):,} segments."
-        headings = ["Segment", "Rows", "Share", "What sets it apart (everyone's in brackets)"]
+        headings = ["Segment", "Rows", "Share", self._described_by]
         headings += [clipped(heading, 40) for heading, _ in headlines]
         if headlines:
             note += " Outcomes, on the right, were not clustered, and are exact."
         cards = Tiles([self._card(cluster) for cluster in self.shown if sizes[cluster]])
         return Section("Segments", [Grid(headings, lines, words=(0, 3)), Text(note, "note"), cards])
 
-    def heat_map(self) -> Section:
+    def pictures(self) -> Sequence[Section]:
+        return self._heat_map(), self._map()
+
+    def _basis(self) -> str:
+        note = "Figures are medians, or shares where a column is yes or no."
+        if self._profile.covers_all_rows:
+            return f"{note} They cover every row."
+        sampled = len(self._profile.stands_for)
+        return f"{note} They come from a sample of {sampled:,} rows; sizes are exact."
+
+    def _heat_map(self) -> Section:
         profile = self._profile
         traits = sorted(self._most_telling[:_HEAT_TRAITS])
         shades = np.rint(11 * profile.standings).clip(-5, 5).astype(int).tolist()
@@ -101,7 +108,7 @@ class Segments:
         headings = ["Segment", *(clipped(profile.traits[t].label, 40) for t in traits)]
         return Section("Profile", [Text(note, "note"), Grid(headings, lines, heat=True)])
 
-    def map(self) -> Section:
+    def _map(self) -> Section:
         noise = self._rows - self._profile.sizes.sum()
         dots = self._dots(noise)
         plane = self._plane(dots)
@@ -168,19 +175,26 @@ class Segments:
     def _overview_line(self, cluster: int) -> list[str | Cell]:
         sizes = self._profile.sizes
         size = sizes[cluster]
-        contrasts = [self._contrast(cluster, t) for t in self._profile.telling(cluster, 2)]
         return [
             self.title(cluster, linked=True),
             f"{size:,}",
             Cell(share(size / self._rows), bar=size / max(1, sizes.max())),
-            "; ".join(contrasts) or "Nothing much",
+            self._described(cluster),
         ]
+
+    def _described(self, cluster: int) -> str:
+        contrasts = [self._contrast(cluster, t) for t in self._profile.telling(cluster, 2)]
+        return "; ".join(contrasts) or "Nothing much"
+
+    def _typical(self, cluster: int) -> Mapping[str, Array]:
+        typical = self._profile.typical
+        return typical.at(np.flatnonzero(typical.labels == cluster)).columns
 
     def _card(self, cluster: int) -> Card:
         profile = self._profile
         traits = [*profile.telling(cluster, _CARD_TRAITS), *self._most_telling[:_CARD_TRAITS]]
         traits = list(dict.fromkeys(traits))[:_CARD_TRAITS]
-        typical = profile.typical.at(np.flatnonzero(profile.typical.labels == cluster)).columns
+        typical = self._typical(cluster)
         lines: list[list[str | Cell]] = [
             [
                 clipped(profile.traits[t].label, 40),
@@ -192,13 +206,16 @@ class Segments:
         ]
         headings = ["", "Segment", "Everyone"]
         headings += [f"Typical: {clipped(row_id, 20)}" for row_id in typical["ids"]]
-        size = profile.sizes[cluster]
+        return self._card_with(cluster, Grid(headings, lines))
+
+    def _card_with(self, cluster: int, table: Grid, remark: str = "") -> Card:
+        size = self._profile.sizes[cluster]
         return Card(
             anchor=f"segment-{self._ids[cluster]}",
             swatch=colour(self._ids[cluster]),
             title=self.title(cluster).text,
-            subtitle=f"{size:,} rows, {share(size / self._rows)}",
-            blocks=[Grid(headings, lines)],
+            subtitle=f"{size:,} rows, {share(size / self._rows)}{remark}",
+            blocks=[table],
             open=len(self.shown) <= _OPEN_CARDS,
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dclust.kernels.sparse_rows import SparseRows
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, numbers
 
@@ -22,6 +23,9 @@ class ArrayStore:
         self.files: list[str] = []
 
     def encode(self, name: str, value: Any) -> Any:
+        if isinstance(value, SparseRows):
+            parts = value.state().items()
+            return {"sparse": {part: self.encode(f"{name}-{part}", own) for part, own in parts}}
         if not isinstance(value, np.ndarray):
             return value
         if value.size <= _MOST_INLINE_VALUES:
@@ -38,6 +42,11 @@ class ArrayStore:
     def decode(self, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
+        if "sparse" in value:
+            rows = SparseRows(**{part: self.decode(own) for part, own in value["sparse"].items()})
+            if not rows.is_sound():
+                raise ValueError("sparse rows are out of order or out of range")
+            return rows.astype(np.float64)
         if "values" in value:
             dtype = np.int64 if value.get("whole") else np.float64
             return np.array(value["values"], dtype).reshape(value["shape"])

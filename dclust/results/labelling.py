@@ -173,7 +173,8 @@ class LabelWriter:
 
         def typical(chosen: Array) -> dict[str, Array]:
             raw = self.model.preparation.recovered(rows.values[chosen])
-            rows.originals.restore(chosen, raw)
+            if not self.model.preparation.is_sparse:
+                rows.originals.restore(chosen, raw)
             return {"raw": raw}
 
         def sample(chosen: Array) -> dict[str, Array]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dclust.engine.conversion import as_scipy
 from dclust.engine.inputs import is_frame
 from dclust.engine.outputs import map_frame, map_to_pairs
 from dclust.errors import InputError
@@ -44,8 +45,13 @@ class TableModel:
         return [feature.name for feature in self.preparation.features]
 
     @property
-    def centers(self) -> Array:
-        """A row for each cluster, in input units. Lists and one-hot text take several columns."""
+    def centers(self) -> Any:
+        """A row for each cluster, in input units. Lists and one-hot text take several columns.
+
+        Those of sparse vectors are a SciPy array.
+        """
+        if self.preparation.is_sparse:
+            return as_scipy(self.clusters.centers)
         return self.preparation.in_input_units(self.clusters.centers)
 
     def predict(self, frame: Any) -> Any:

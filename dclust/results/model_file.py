@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dclust.errors import InputError, StorageError
+from dclust.kernels.sparse_rows import SparseRows, is_sparse
 from dclust.results.array_store import ArrayStore
 from dclust.results.model import TableModel
 from dclust.results.model_state import decode_model, encode_model
@@ -94,7 +95,10 @@ def _require_sound(model: TableModel) -> None:
     width = model.preparation.prepared_width
     if not k or model.clusters.centers.shape != (k, width):
         raise ValueError("the centres do not match the features and cluster ids")
-    if not np.isfinite(model.clusters.centers).all():
+    centers = model.clusters.centers
+    if is_sparse(centers) != model.preparation.is_sparse:
+        raise ValueError("the centres are sparse and the features are not, or the other way")
+    if not np.isfinite(centers.values if isinstance(centers, SparseRows) else centers).all():
         raise ValueError("a number is out of range")
     has_all_words = all(len(words) in (0, k) for words in (model.names, model.descriptions))
     if not model.clusters.is_sound(width) or model.radii.shape != (k,) or not has_all_words:

@@ -18,10 +18,11 @@ from dclust.results.summaries import Clusters, Labelling, RowAccount
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.storage.location import Location
 from dclust.tables.features import Feature
+from dclust.tables.inference.assigning import with_key_as_id
 from dclust.tables.inference.roles import Roles
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
-from dclust.tables.preparation.learning import Learned, learn
+from dclust.tables.preparation.learning import Learned, as_they_are, learn
 from dclust.tables.repeats import compared_share
 from dclust.tables.table import Table
 
@@ -65,6 +66,11 @@ class Pipeline:
             table, roles, recipe, floored=floored, keep_constants=keep_constants, pivots=pivots
         )
         return cls(table, learned.roles, learned.preparation, learned), learned.raw.ranges
+
+    @classmethod
+    def of_sparse(cls, table: Table, roles: Roles, recipe: Recipe) -> Self:
+        """Sparse rows have nothing to learn."""
+        return cls(table, with_key_as_id(table, roles), as_they_are(roles, recipe))
 
     @classmethod
     def applying(

@@ -10,6 +10,7 @@ from dclust.metrics.spread import Spread
 from dclust.results.model import TableModel
 from dclust.stats.row_sample import ample_share
 from dclust.stats.strata import Strata, ranks_within
+from dclust.tables.features import held_width
 
 _SAMPLE_VALUES = 2**19
 _LEAST_SAMPLED = 2000
@@ -31,7 +32,7 @@ class Sampling:
     def for_profile(cls, model: TableModel, rows: int, spread: Spread | None) -> "Sampling":
         """The `spread` of these very rows makes their sample quicker to draw."""
         k = len(model.cluster_ids)
-        width = model.preparation.width
+        width = held_width(model.preparation.features)
         if_wide = min(_LEAST_SAMPLED, _MOST_VALUES // width)
         budget = min(_MOST_SAMPLED, max(if_wide, _SAMPLE_VALUES // width))
         least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample

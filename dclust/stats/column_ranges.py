@@ -58,8 +58,10 @@ def require_wide_enough(points: Points) -> None:
     """Refuse rows so close together that their squared distances would all come out as 0."""
     if points.survey.values.finest >= math.log2(SMALLEST_RANGE):
         return  # no two values can be that close, which spares a pass
-    ranges = ColumnRanges.of(points)
-    widest = (ranges.most - ranges.least).max()
+    widest = points.survey.values.largest  # sparse columns span from 0
+    if not points.survey.is_sparse:
+        ranges = ColumnRanges.of(points)
+        widest = (ranges.most - ranges.least).max()
     if 0 < widest < SMALLEST_RANGE:
         raise InputError(
             f"No column spans more than {widest:g}, which is under the limit of "

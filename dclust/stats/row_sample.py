@@ -12,6 +12,8 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.sparse_rows import is_sparse, row_keys
+from dclust.limits import MOST_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -52,23 +54,33 @@ class RowSample:
             order = np.lexsort((positions, keys))
         limit = parts[0].limit
         order = order[:limit]
-        ranks = np.full(len(keys), limit)
-        ranks[order] = np.arange(len(order))
-        rows = np.empty((len(order), parts[0].rows.shape[1]), parts[0].rows.dtype)
-        # Each part is in order already, so it gives its first rows, and none is copied twice.
-        ends = np.cumsum([len(part.keys) for part in parts])
-        for part, own in zip(parts, np.split(ranks, ends[:-1]), strict=True):
-            taken = own[own < limit]
-            rows[taken] = part.rows[: len(taken)]
+        rows = _picked([part.rows for part in parts], order)
         weights = np.concatenate([part.weights for part in parts])[order]
         return cls(limit, keys=keys[order], positions=positions[order], rows=rows, weights=weights)
 
     def distinct_rows(self) -> Array:
         """The rows as float64, each value once, where it first occurs."""
-        rows = self.rows.astype(np.float64) + 0.0  # -0.0 becomes 0.0
-        as_bytes = rows.view(f"V{8 * rows.shape[1]}").ravel()
-        firsts = np.unique(as_bytes, return_index=True)[1]
-        return rows[np.sort(firsts)]
+        rows = self.rows.astype(np.float64)
+        if not is_sparse(rows):
+            rows += 0.0  # -0.0 becomes 0.0
+        firsts: dict[bytes, int] = {}
+        for at, key in enumerate(row_keys(rows)):
+            firsts.setdefault(key, at)
+        return rows[list(firsts.values())]
+
+
+def _picked(parts: Sequence[Array], order: Array) -> Array:
+    """These of the parts' rows. Each part gives its first ones, and none is copied twice."""
+    if is_sparse(*parts):
+        return np.concatenate(parts)[order]
+    ends = np.cumsum([len(part) for part in parts])
+    ranks = np.full(ends[-1], len(order))
+    ranks[order] = np.arange(len(order))
+    rows = np.empty((len(order), parts[0].shape[1]), parts[0].dtype)
+    for part, own in zip(parts, np.split(ranks, ends[:-1]), strict=True):
+        taken = own[own < len(order)]
+        rows[taken] = part[: len(taken)]
+    return rows
 
 
 def priorities(block: Block, random: RandomStream, odds: Array | None) -> Array:
@@ -84,8 +96,8 @@ def priorities(block: Block, random: RandomStream, odds: Array | None) -> Array:
 
 
 def rows_that_fit(columns: int) -> int:
-    """How many rows the driver should take at once."""
-    return min(2**20, 2**23 // columns)
+    """How many rows the driver should take at once. Sparse ones get the same samples as dense."""
+    return min(2**20, 2**23 // min(columns, MOST_COLUMNS))
 
 
 def few_rows(most: int, columns: int) -> int:

@@ -1,8 +1,8 @@
-"""The kinds of feature: numbers, dates and lists, and with the categories, all of them by name."""
+"""The kinds of feature: numbers and dates, and with the others, all of them by name."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,11 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.sql import terms
 from dclust.tables import text
-from dclust.tables.arrays import among, is_date, is_number, is_number_list, is_text, numbers
+from dclust.tables.arrays import among, is_date, is_number, is_text, numbers
 from dclust.tables.categories import CategoryFeature, CodeFeature
 from dclust.tables.features import Feature, Locate, Treatment
+from dclust.tables.lists import ListFeature
+from dclust.tables.spark_vectors import SparseFeature, VectorFeature
 
 if TYPE_CHECKING:
     from dclust.sql.dialects import SqlDialect
@@ -187,57 +189,6 @@ class DateFeature(ParsedFeature):
         return str(np.datetime64(round(value), "D"))
 
 
-@dataclass(frozen=True, kw_only=True)
-class ListFeature(Feature):
-    """Lists of `length` numbers, such as embeddings."""
-
-    kind = noun = "list"
-    is_amount = True
-
-    length: int
-
-    @property
-    def width(self) -> int:
-        return self.length
-
-    @property
-    def explanation(self) -> str:
-        return f"lists of {self.length} numbers"
-
-    def _takes(self, kind: pa.DataType) -> bool:
-        return is_number_list(kind)
-
-    def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
-        lengths = numbers(pc.list_value_length(column))
-        present = ~np.isnan(lengths)
-        wrong = np.flatnonzero(present & (lengths != self.length))
-        if len(wrong):
-            raise InputError(
-                f"Column {self.name!r} has a list of {lengths[wrong[0]]:.0f} values, "
-                f"not {self.length}, {locate(wrong[0])}."
-            )
-        out[:, ~present] = np.nan
-        out[:, present] = numbers(column.flatten()).reshape(-1, self.length).T
-
-    def decoded(self, values: Array) -> list[Any]:
-        return values.tolist()
-
-    def sql(self, dialect: "SqlDialect") -> list[str]:
-        column = dialect.quoted(self.name)
-        elements = (dialect.element.format(column, index) for index in range(self.length))
-        return [dialect.as_number(element) for element in elements]
-
-    def label(self, index: int) -> str:
-        return f"{self.name}[{index}]"
-
-    def spoken(self, name: str, index: int) -> str:
-        return f"{name} {index}"
-
-    @classmethod
-    def from_state(cls, name: str, width: int, state: Mapping[str, Any]) -> Self:
-        return cls(name, length=width, **state)
-
-
 _KINDS: dict[str, type[Feature]] = {
     each.kind: each
     for each in (
@@ -247,6 +198,8 @@ _KINDS: dict[str, type[Feature]] = {
         CategoryFeature,
         CodeFeature,
         ListFeature,
+        VectorFeature,
+        SparseFeature,
     )
 }
 

@@ -46,6 +46,7 @@ class Feature(ABC):
     """Whether its numbers are the input's own, so that a log or a plain axis suits them."""
     is_one_hot: ClassVar[bool] = False
     """Whether its numbers only say which level a row has."""
+    is_sparse: ClassVar[bool] = False
 
     name: str
     _: KW_ONLY
@@ -57,6 +58,11 @@ class Feature(ABC):
     def width(self) -> int:
         """How many numbers it becomes."""
         return 1
+
+    @property
+    def held_width(self) -> int:
+        """About how many numbers a row of it takes in memory."""
+        return self.width
 
     @property
     def column_keys(self) -> Sequence[Hashable]:
@@ -89,18 +95,21 @@ class Feature(ABC):
         """Fill `out`, which is `width` by rows, with NaN where a value is missing."""
         if column.null_count == len(column):
             out[:] = np.nan
-        elif self._takes(column.type):
-            self._encode(column, out, locate)
         else:
-            raise InputError(
-                f"Column {self.name!r} holds {column.type}, not a {self.noun}, {locate(0)}."
-            )
+            self._require_taken(column, locate)
+            self._encode(column, out, locate)
         if self.blank_is_no:
             out[np.isnan(out)] = 0
 
     def recode(self, earlier: Array, out: Array, stored: pa.DataType) -> None:
         """As `encode`, from the numbers that the column gave before this feature was settled on."""
         out[:] = np.nan_to_num(earlier) if self.blank_is_no else earlier
+
+    def _require_taken(self, column: pa.Array, locate: Locate) -> None:
+        if not self._takes(column.type):
+            raise InputError(
+                f"Column {self.name!r} holds {column.type}, not a {self.noun}, {locate(0)}."
+            )
 
     @abstractmethod
     def _takes(self, kind: pa.DataType) -> bool: ...
@@ -148,6 +157,10 @@ class Feature(ABC):
 
 def widths(features: Sequence[Feature]) -> list[int]:
     return [feature.width for feature in features]
+
+
+def held_width(features: Sequence[Feature]) -> int:
+    return sum(feature.held_width for feature in features)
 
 
 def starts(features: Sequence[Feature]) -> Array:

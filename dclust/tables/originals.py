@@ -49,15 +49,25 @@ class Originals:
             values=raw[none],
         )
 
+    @classmethod
+    def of_sparse(cls, is_missing: Array, width: int, *, drops: bool) -> "Originals":
+        """Of rows that are missing whole, or not at all."""
+        return cls(
+            kept=~is_missing if drops and is_missing.any() else None,
+            missing_cells=np.flatnonzero(is_missing) * width,
+            placeholders=np.zeros(1, int),
+            lost=np.empty(0, np.int64),
+            values=np.empty((0, width)),
+        )
+
     @property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in vars(self).values() if part is not None)
 
     def missing(self, features: Sequence[Feature], rows: int) -> tuple[Array, Array]:
         """How many features each of the span's `rows` lacks, and how many rows lack each one."""
-        owners = np.repeat(np.arange(len(features), dtype=np.uint32), widths(features))
-        row, column = np.divmod(self.missing_cells, len(owners))
-        feature = owners.take(column)
+        row, column = np.divmod(self.missing_cells, sum(widths(features)))
+        feature = np.searchsorted(starts(features), column, "right") - 1
         is_new = np.ones(len(row), bool)
         is_new[1:] = (row[1:] != row[:-1]) | (feature[1:] != feature[:-1])
         by_row = np.bincount(row[is_new], minlength=rows).astype(np.int32)

@@ -11,12 +11,23 @@ from dclust.engine.survey import describe
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned
 from dclust.kernels.layout import into_rows, runs_in_cache
+from dclust.kernels.packed_rows import NARROW_TYPES, PackedRows
 from dclust.limits import LARGEST_WEIGHT
+from dclust.spelling import option
+from dclust.tables.arrays import is_number_list
 from dclust.tables.batches import Batch
-from dclust.tables.features import Feature, check_values, optional_columns, starts, widths
+from dclust.tables.features import (
+    Feature,
+    check_values,
+    held_width,
+    optional_columns,
+    starts,
+    widths,
+)
 from dclust.tables.inference.roles import Roles
 from dclust.tables.originals import Originals
 from dclust.tables.preparation.chain import Preparation
+from dclust.tables.spark_vectors import SparseFeature
 from dclust.tables.table import Span, Table
 
 
@@ -32,6 +43,13 @@ class Rows:
     def kept(self) -> Array | None:
         return self.originals.kept
 
+    def without_dropped(self) -> "Rows":
+        """From every row of the span to those that are `kept`."""
+        if self.kept is None:
+            return self
+        weights = None if self.weights is None else self.weights[self.kept]
+        return Rows(self.values[self.kept], weights, self.originals)
+
 
 @dataclass(frozen=True)
 class FeaturePiece:
@@ -46,13 +64,17 @@ class FeaturePiece:
     dtype: str
     missing: str
     preparation: Preparation | None
+    narrow_type: str | None = None
+    """That of the values in the files, in which the rows are held if it still has room for them."""
     origin = Origin.STORED
     labels = None
 
     def read(self) -> Contents:
-        return _as_contents(self.read_rows())
+        return self._as_contents(self.read_rows())
 
     def read_rows(self) -> Rows:
+        if isinstance(self.features[0], SparseFeature):
+            return self._read_sparse(self.features[0])
         values, weights, has_missing = self._read_columns()
         return self._prepared(self._whole(values, weights, has_missing), has_missing)
 
@@ -60,7 +82,9 @@ class FeaturePiece:
         """What `read` gives, from what it gives without the preparation."""
         if not isinstance(raw.aside, Originals):
             return self.read()
-        return _as_contents(self._prepared(Rows(raw.rows, raw.weights, raw.aside), has_missing))
+        return self._as_contents(
+            self._prepared(Rows(raw.rows, raw.weights, raw.aside), has_missing)
+        )
 
     def recoded_from(
         self, earlier: Sequence[Feature], stored: Sequence[pa.DataType], raw: Contents
@@ -79,16 +103,39 @@ class FeaturePiece:
         is_missing = np.isnan(values).any(axis=0)
         if self.missing == "error" and (is_missing & ~optional_columns(self.features)).any():
             return self.read()  # which refuses them, and knows where they are
-        return _as_contents(self._whole(values, raw.weights, bool(is_missing.any())))
+        return self._as_contents(self._whole(values, raw.weights, bool(is_missing.any())))
+
+    def _as_contents(self, rows: Rows) -> Contents:
+        held = PackedRows.if_lossless(rows.values, self.narrow_type)
+        return Contents(held, rows.weights, aside=rows.originals)
+
+    def _read_sparse(self, feature: SparseFeature) -> Rows:
+        """A missing vector counts as all zeros, since the median of a sparse column is 0."""
+        parts = []
+        is_missing = np.zeros(self.span.rows, bool)
+        weights = np.empty(self.span.rows) if self.weight else None
+        for batch in self.span.batches([each.name for each in (feature, self.weight) if each]):
+            here = slice(batch.offset, batch.offset + len(batch.columns))
+            if feature.name in batch.names:
+                column = batch.columns.column(feature.name)
+                part, is_missing[here] = feature.sparse_rows(column, batch.locate)
+                parts.append(part)
+                if self.missing == "error" and is_missing[here].any():
+                    raise InputError(
+                        f"Column {feature.name!r} has no vector "
+                        f"{batch.locate(int(is_missing[here].argmax()))}. "
+                        f"Mend such rows, or give {option('missing', 'drop')}."
+                    )
+            if weights is not None and self.weight and self.weight.name in batch.names:
+                weights[here] = _weights(self.weight, batch)
+        originals = Originals.of_sparse(is_missing, feature.width, drops=self.missing == "drop")
+        return Rows(np.concatenate(parts), weights, originals).without_dropped()
 
     def _whole(self, values: Array, weights: Array | None, has_missing: bool) -> Rows:
         """Without the rows that lack a value, if those are to be dropped."""
         drops = self.missing == "drop"
         originals = Originals.of(values, self.features, has_missing=has_missing, drops=drops)
-        kept = originals.kept
-        if kept is None:
-            return Rows(values, weights, originals)
-        return Rows(values[kept], None if weights is None else weights[kept], originals)
+        return Rows(values, weights, originals).without_dropped()
 
     def _prepared(self, raw: Rows, has_missing: bool) -> Rows:
         if self.preparation is None:
@@ -125,10 +172,6 @@ class FeaturePiece:
         return rows, weights, has_missing
 
 
-def _as_contents(rows: Rows) -> Contents:
-    return Contents(rows.values, rows.weights, aside=rows.originals)
-
-
 def _columns_of(features: Sequence[Feature]) -> dict[str, slice]:
     """Each feature's columns among them all."""
     pairs = zip(features, starts(features).tolist(), strict=True)
@@ -140,7 +183,7 @@ def feature_pieces(
 ) -> list[FeaturePiece]:
     """The table, cut into pieces of a size that suits a task."""
     dtype = float_type(table, roles.features)
-    spans = table.spans(sum(widths(roles.features)) * np.dtype(dtype).itemsize)
+    spans = table.spans(held_width(roles.features) * np.dtype(dtype).itemsize)
     return [
         FeaturePiece(
             span=span,
@@ -149,16 +192,26 @@ def feature_pieces(
             dtype=dtype,
             missing=missing,
             preparation=preparation,
+            narrow_type=_narrow_type(table, roles.features),
         )
         for span in spans
     ]
 
 
 def float_type(table: Table, features: Sequence[Feature]) -> str:
-    """float32 if every feature came so, categories aside, else float64."""
+    """float32 if every feature came so, categories aside, or as narrower lists; else float64."""
+    if _narrow_type(table, features):
+        return "float32"
     measures = [feature for feature in features if not feature.is_one_hot]
     are_narrow = [table.schema[feature.name].is_float32 for feature in measures]
     return "float32" if measures and all(are_narrow) else "float64"
+
+
+def _narrow_type(table: Table, features: Sequence[Feature]) -> str | None:
+    """That of the values, if all the features are lists of one such type."""
+    kinds = {kind for feature in features for kind in table.schema[feature.name].types}
+    inner = {kind.value_type if is_number_list(kind) else None for kind in kinds}
+    return next((name for name in NARROW_TYPES if inner == {pa.type_for_alias(name)}), None)
 
 
 def encoded(features: Sequence[Feature], batch: Batch, dtype: str) -> Array:

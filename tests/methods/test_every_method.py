@@ -37,7 +37,8 @@ ESTIMATORS = {name: estimator_of(name) for name in METHODS}
 SOURCE = np.arange(600) % 3
 ROWS = np.array([[0, 0], [12, 1], [5, 10]])[SOURCE] + blobs(600, 2, 1, 0.6)[0]
 EXCUSED = {
-    "check_sample_weight_equivalence_on_dense_data": "seeding is by position, as in scikit-learn"
+    f"check_sample_weight_equivalence_on_{kind}_data": "seeding is by position, as in scikit-learn"
+    for kind in ("dense", "sparse")
 }
 every = pytest.mark.parametrize("name", METHODS)
 

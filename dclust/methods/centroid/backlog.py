@@ -14,6 +14,7 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.sparse_rows import is_sparse
 from dclust.kernels.sums import Sums
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.minibatch import moved_towards
@@ -64,7 +65,9 @@ class Backlog:
         )
 
     def update(self, method: OnlineMethod, batch: Points, random: RandomStream) -> "Backlog":
-        if not isinstance(batch, LocalPoints):
+        if not isinstance(batch, LocalPoints) or is_sparse(
+            batch.rows, self.online and self.online.centers
+        ):
             return Backlog(method.update(self._caught_up(method, random), batch, random))
         if self._has_room(method, batch) and (waiting := self._if_usual(method, batch)):
             return waiting

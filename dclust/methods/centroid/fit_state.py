@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 from dclust.engine import checkpoints
 from dclust.kernels.buffers import Array
+from dclust.kernels.sparse_rows import SparseRows
 from dclust.methods.findings import Estimate
 from dclust.methods.result import Iteration
 
@@ -24,8 +25,11 @@ class FitState:
         state = checkpoints.recall(key) if key else None
         if not state:
             return None
+        centers = state["centers"]
+        if isinstance(centers, dict):
+            centers = SparseRows(**centers)
         return cls(
-            centers=state["centers"],
+            centers=centers,
             k=state["k"],
             findings=[Estimate(**each) for each in state["findings"]],
             history=tuple(Iteration(*line) for line in state["history"]),
@@ -37,7 +41,9 @@ class FitState:
         if not key:
             return
         state = {
-            "centers": self.centers,
+            "centers": self.centers.state()
+            if isinstance(self.centers, SparseRows)
+            else self.centers,
             "history": [list(vars(line).values()) for line in self.history],
             "k": self.k,
             "findings": [asdict(each) for each in self.findings],

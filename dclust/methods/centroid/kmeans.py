@@ -18,7 +18,10 @@ from dclust.engine.lockstep import together
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
+from dclust.kernels.packed_rows import PackedRows
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.sparse_rows import SparseRows, stored_like
+from dclust.kernels.ties import coarsened
 from dclust.limits import MOST_OUTLIERS
 from dclust.methods import checks
 from dclust.methods.base import (
@@ -32,7 +35,7 @@ from dclust.methods.base import (
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.fit_state import FitState
 from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
-from dclust.methods.centroid.many_centers import ManyCenters, are_many
+from dclust.methods.centroid.many_centers import ManyCenters, are_many, are_mostly_zeros
 from dclust.methods.centroid.rules import Directions, Divergence
 from dclust.methods.centroid.search import sample_size, search, stand_in
 from dclust.methods.centroid.trimmed import Trimming, trimmed_start, without_outliers
@@ -43,7 +46,7 @@ from dclust.methods.findings import Estimate
 from dclust.methods.result import FitResult, Iteration, last_cost
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_parallel import oversample, oversample_briefly, recluster
-from dclust.methods.seeding.named import SEEDINGS, Init
+from dclust.methods.seeding.named import SEEDINGS, SPARSE_SEEDINGS, Init
 from dclust.stats.row_sample import draw
 
 _OVERSAMPLING = 2.0
@@ -104,6 +107,16 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     def _is_seeded_by_default(self) -> bool:
         return isinstance(self.init, str) and self.init == checks.PARALLEL
 
+    def require_takes_sparse(self) -> None:
+        if not self.kind_of_distance.takes_sparse:
+            raise InputError(f"Sparse rows take the metric euclidean or cosine, not {self.metric}.")
+        if self.outliers:
+            raise InputError("outliers are not trimmed from sparse rows.")
+        is_named = isinstance(self.init, str)
+        if isinstance(self.init, Seeder) or (is_named and self.init not in SPARSE_SEEDINGS):
+            names = ", ".join(SPARSE_SEEDINGS)
+            raise InputError(f"For sparse rows, init must be centres, or one of {names}.")
+
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         sample = without_outliers(points, self.outliers, random) if self.outliers else points
         plain = replace(self, outliers=0.0, metric=EUCLIDEAN)
@@ -116,7 +129,7 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         points = self._embedded(points)
         fits = together(points, [partial(self._fit_once, random.of(n)) for n in range(self.n_init)])
-        return min(fits, key=lambda fit: fit.history[-1].sse or 0)
+        return min(fits, key=lambda fit: coarsened(fit.history[-1].sse or 0))
 
     def start(self, points: Points, random: RandomStream) -> Seeds:
         """The seeds, and then the search. `k` is what was asked for, or what `init` gave."""
@@ -165,7 +178,11 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     ) -> FitResult[Centroids]:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
-        many = ManyCenters(points, k, distance_named(self.metric), self.effort or 1.0, random)
+        came_sparse = points.survey.is_sparse
+        suited = points
+        if are_mostly_zeros(points.survey) != came_sparse:
+            suited = points.mapped(PackedRows if came_sparse else SparseRows.of)
+        many = ManyCenters(suited, k, distance_named(self.metric), self.effort or 1.0, random)
         start = FitState.recall(key) or FitState(many.tree(), k)
         start.keep(key)
         so_far = start
@@ -173,10 +190,13 @@ class KMeansMethod(StartsFromCenters, HasMetric):
             so_far.keep(key)
         if not self.tol:  # shortlists cannot show that no row would move
             plain_key = key and f"{key} plain"
-            start = FitState(topped_up(points, so_far.centers, k), k)
+            start = FitState(topped_up(points, stored_like(so_far.centers, came_sparse), k), k)
             return self._run_lloyd(points, FitState.recall(plain_key) or start, plain_key)
 
-        model, labels, cost = many.labelled(so_far.centers, self.metric)
+        def as_model(centers: Array) -> Centroids:
+            return Centroids(stored_like(centers, came_sparse), metric=self.metric)
+
+        model, labels, cost = many.labelled(so_far.centers, as_model)
         *earlier, last = so_far.history or [Iteration(1, sse=None, shift=None, restarted=0)]
         so_far = replace(so_far, history=(*earlier, replace(last, sse=cost)))
         return replace(self._result(model, so_far), labels=labels)
@@ -210,7 +230,7 @@ class KMeansMethod(StartsFromCenters, HasMetric):
         if isinstance(self.init, Seeder):
             return self.init.seeds(points, k or None, random)
         if not isinstance(self.init, str):
-            centers = checks.given_centers(self.init, k, points.survey.columns)
+            centers = checks.given_centers(self.init, k, points.survey)
             checks.enough_rows(points.survey.rows, len(centers))
             return Seeds(distance_named(self.metric).embed(centers))
         if self.init in SEEDINGS:
@@ -231,7 +251,8 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     def _embedded(self, points: Points) -> Points:
         if self.metric == EUCLIDEAN:
             return points
-        return points.mapped(distance_named(self.metric).embed)
+        embed = distance_named(self.metric).embed_packed
+        return points.mapped(partial(embed, points.survey.narrow_type))
 
     def _on_the_surface(self, centers: Array, points: Points) -> Array:
         """The centres as unit vectors, or summing to 1, where the metric needs that of seeds."""

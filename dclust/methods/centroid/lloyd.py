@@ -14,8 +14,9 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row
-from dclust.kernels.panel import Grouping, pack
-from dclust.methods.centroid.assign import AssignAndSum, label
+from dclust.kernels.panel import Grouping
+from dclust.kernels.ties import coarsened
+from dclust.methods.centroid.assign import assign_and_sum, label
 from dclust.methods.result import Iteration
 from dclust.stats.row_sample import RowSample
 
@@ -68,11 +69,11 @@ class Means:
         self._grouping: Grouping | None = None
 
     def assign(self, points: Points, centers: Array) -> Assigned:
-        if self._grouping is None or len(self._grouping.order) != len(centers):
+        is_grouped = self._grouping is not None and len(self._grouping.order) == len(centers)
+        if not is_grouped and not points.survey.is_sparse:
             self._grouping = Grouping.by_nearness(centers)
-        panel = pack(centers, points.survey.dtype, self._grouping)
         limbs = points.survey.limbs
-        totals = points.reduce(AssignAndSum(panel, limbs, self._measured))
+        totals = assign_and_sum(points, centers, self._grouping, with_cost=self._measured)
         cost = totals.cost if self._measured else None
         return Assigned(cost, totals.sums.occupied(), lambda: totals.sums.means(limbs)[0])
 
@@ -143,7 +144,7 @@ def restart(points: Points, centers: Array, empty: Array, rule: Rule | None = No
 
 def topped_up(points: Points, centers: Array, k: int, rule: Rule | None = None) -> Array:
     """With more centres, up to k, on the worst-served rows: a sample may have lacked rare ones."""
-    padded = np.vstack([centers, np.zeros((k - len(centers), centers.shape[1]))])
+    padded = np.vstack([centers, centers[np.zeros(k - len(centers), int)]])
     filled = restart(points, padded, np.arange(k) >= len(centers), rule)
     return padded[filled]
 
@@ -153,4 +154,4 @@ def _squared(centers: Array, block: Block) -> Array:
 
 
 def _worst_served(errors: Errors, count: int, block: Block) -> RowSample:
-    return RowSample.lowest(block, -block.weighted(errors(block)), count, below=0)
+    return RowSample.lowest(block, -coarsened(block.weighted(errors(block))), count, below=0)

@@ -6,7 +6,7 @@ round breathes (Fritzke 2020): it splits the worst clusters, and drops as many o
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,11 +20,13 @@ from dclust.engine.points import Points
 from dclust.engine.survey import Survey
 from dclust.kernels.buffers import Array
 from dclust.kernels.by_label import count_labels
-from dclust.kernels.distances import row_by_row
+from dclust.kernels.distances import Targets, row_by_row
 from dclust.kernels.integer_screen import IntegerScreen
 from dclust.kernels.nearest import nearest_labels
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.sparse_rows import SparseRows
 from dclust.kernels.totals import exact_total
+from dclust.limits import MOST_COLUMNS
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.fit_state import FitState
 from dclust.methods.centroid.lloyd import StopRule, topped_up
@@ -36,8 +38,9 @@ from dclust.metrics.tally import Tally
 
 _LEAST_SHAPES = ((64, 128), (512, 64), (2048, 1))
 """Centres and columns, from which on this route is the better one."""
-_LEAST_FILLED = 1 / 8
-"""The share of values that are not 0. Rows with fewer are quicker as sparse ones."""
+_LEAST_SPARSE_COLUMNS = 256
+_MOST_FILLED = 1 / 16
+"""Rows as wide as this, with no larger share of values other than 0, are quicker as sparse ones."""
 
 _BRANCHING = 8
 _ANCHORS_IN_THE_TREE = 2
@@ -47,17 +50,17 @@ _ROWS_PER_CENTER = 64
 _SEARCHED_PER_CENTER = 400
 _LEAST_SEARCHED = 100_000
 """The rows of the last level, and of each round. Whichever comes last takes every row."""
-_STEP = 0.1
+_STEP = 0.02
 """A child starts this far from its parent towards a row, and so cuts the cluster in two. Among
 many columns, one that started at the row would attract no other."""
 
 _ANCHORS = 8
 _WORK = 2.5e11
 """An effort of 1 buys rounds whose scans take this many multiply-adds: at least 1, and at most:"""
-_MOST_ROUNDS = 3
+_MOST_ROUNDS = 2
 _PASSES_PER_STAGE = 4
-_BREATH = 0.1
-"""The share of the centres that a breath moves."""
+_SHALLOW = 0.1
+"""Each breath moves half as many centres as the last, down to this share; fewer after a failure."""
 _MOST_BREATHS = 16
 _MOST_FAILURES = 4
 _CHEAP_VALUES = 2**25
@@ -69,10 +72,18 @@ _GOOD_ROUND = 1e-4
 _BETWEEN_ROUNDS = StopRule(2, 1e-3)
 
 
+def are_mostly_zeros(survey: Survey) -> bool:
+    """Whether this route takes the rows as sparse ones, however they are stored."""
+    if survey.columns > MOST_COLUMNS:
+        return True
+    is_wide = survey.columns >= _LEAST_SPARSE_COLUMNS
+    return is_wide and survey.values.nonzeros < _MOST_FILLED * survey.rows * survey.columns
+
+
 def are_many(k: int, survey: Survey) -> bool:
-    """Whether this route is the better one. It does not depend on how the rows are stored."""
+    """Whether this route is the better one."""
     is_large = any(k >= least and survey.columns >= width for least, width in _LEAST_SHAPES)
-    return is_large and survey.values.nonzeros >= _LEAST_FILLED * survey.rows * survey.columns
+    return is_large or are_mostly_zeros(survey)
 
 
 @dataclass(frozen=True)
@@ -88,11 +99,26 @@ class ManyCenters:
     @property
     def _work(self) -> float:
         """The multiply-adds of one scan."""
-        return self.points.survey.rows * self.k * self.points.survey.columns
+        return self.points.survey.values_held * self.k
+
+    @property
+    def _work_per_row(self) -> float:
+        survey = self.points.survey
+        if survey.is_sparse:
+            return (survey.values_held / survey.rows + 4) * (self.k + 128)
+        return survey.columns + 64
 
     @property
     def _round_count(self) -> int:
-        return math.floor(self.effort * min(max(_WORK / self._work, 1), _MOST_ROUNDS) + 0.5)
+        most = 1 if self.points.survey.is_sparse else _MOST_ROUNDS  # those have no lists to renew
+        return math.floor(self.effort * min(max(_WORK / (self._work + 1), 1), most) + 0.5)
+
+    @property
+    def _first_depth(self) -> float:
+        """The centres that the first breath moves. Text gains most from trying many."""
+        if self.points.survey.is_sparse:
+            return self.k
+        return _SHALLOW * self.k if self._work > _WORK else self.k / 2
 
     @property
     def _searched_share(self) -> float:
@@ -128,9 +154,9 @@ class ManyCenters:
             random = self.random.of("round", index)
             share = 1.0 if is_last else self._searched_share
             lists = Shortlists.among(so_far.centers, _ANCHORS, self.random.of("rows"), share)
-            if self._work > _WORK and index == 0:
+            if self._work > _WORK and index == 0 and not self.points.survey.is_sparse:
                 lists = lists.through(self._coarser(so_far.centers, random))
-            searched = self._searched(lists, random)
+            searched = self._searched(lists, self._first_depth / 2**index, random)
             centers, history = self._converged(searched, stop if is_last else _BETWEEN_ROUNDS)
 
             done = index + 1
@@ -139,10 +165,12 @@ class ManyCenters:
             so_far = replace(so_far, centers=centers, history=history, rounds=done)
             yield so_far
 
-    def labelled(self, centers: Array, metric: str) -> tuple[Centroids, Groups, float]:
+    def labelled(
+        self, centers: Array, as_model: Callable[[Array], Centroids]
+    ) -> tuple[Centroids, Groups, float]:
         """The model, its exact labels and its cost. Empty clusters are restarted first."""
         while True:
-            model = Centroids(centers, metric=metric)
+            model = as_model(centers)
             label = partial(_exact_labels, self.distance.embed(centers), model.digest)
             labels = self.points.per_block(label).kept("Labelling")
             tally = self.points.labelled(labels).reduce(partial(_tally, self.distance, centers))
@@ -156,15 +184,13 @@ class ManyCenters:
         k = math.ceil(len(centers) / _BRANCHING)
         return replace(self, points=LocalPoints(centers, k=k), k=k, effort=0, random=random).tree()
 
-    def _searched(self, lists: Shortlists, random: RandomStream) -> Standing:
+    def _searched(self, lists: Shortlists, deepest: float, random: RandomStream) -> Standing:
         first = self._settled(lists, lists.frozen, _PASSES_PER_STAGE)
         best = self._filled(first, self.k, 2, random)
-        cheap_breaths = _CHEAP_VALUES / (
-            first.sums.counts.sum() * (self.points.survey.columns + 64) + 1
-        )
+        cheap_breaths = _CHEAP_VALUES / (first.sums.counts.sum() * self._work_per_row + 1)
         failures = 0
         for breath in range(_MOST_BREATHS):
-            depth = math.ceil(_BREATH * self.k / 2**failures)
+            depth = math.ceil(max(deepest / 2**breath, _SHALLOW * self.k) / 2**failures)
             trial = self._breathed(best, depth, random.of("breath", breath))
             was_good = trial.sse < (1 - _GOOD_BREATH) * best.sse
             failures += trial.sse >= (1 - _GOOD_ROUND) * best.sse
@@ -189,8 +215,10 @@ class ManyCenters:
         """Lloyd's iteration, on the shortlists."""
         return Standing.of(self.points, now.shortlists, self._means(now), before=now)
 
-    def _settled(self, lists: Shortlists, centers: Array, passes: int) -> Standing:
-        now = Standing.of(self.points, lists, centers)
+    def _settled(
+        self, lists: Shortlists, centers: Array, passes: int, before: Standing | None = None
+    ) -> Standing:
+        now = Standing.of(self.points, lists, centers, before)
         for _ in range(passes - 1):
             now = self._step(now)
         return now
@@ -199,7 +227,8 @@ class ManyCenters:
         """A centre with no rows stays where it is."""
         means = self.distance.centred(now.sums.means(self.points.survey.limbs)[0])
         vacant = np.isnan(means[:, 0])
-        means[vacant] = now.centers[vacant]
+        if vacant.any():
+            means[vacant] = now.centers[vacant]
         return means
 
     def _filled(self, now: Standing, size: int, passes: int, random: RandomStream) -> Standing:
@@ -209,7 +238,10 @@ class ManyCenters:
             filled = occupied
             lists, centers = self._split(now, size - filled, random.of("split", filled))
             empty = np.flatnonzero(~now.sums.occupied())
-            now = self._settled(*_without(lists, centers, empty), passes)
+            is_slight = 2 * filled > size
+            now = self._settled(
+                *_without(lists, centers, empty), passes, now if is_slight else None
+            )
         return now
 
     def _split(self, now: Standing, extra: int, random: RandomStream) -> tuple[Shortlists, Array]:
@@ -222,20 +254,20 @@ class ManyCenters:
         centers = self._means(now)
         parents = centers[drawn.labels]
         children = self.distance.centred(parents + _STEP * (drawn.columns["rows"] - parents))
-        children = np.where(np.isnan(children), parents, children)
+        children = np.where(np.isnan(children[:, 0])[:, None], parents, children)
         lists = now.shortlists.with_children(drawn.labels, len(centers))
         return lists, np.vstack([centers, children])
 
     def _breathed(self, now: Standing, depth: int, random: RandomStream) -> Standing:
         grown = self._split(now, depth, random)
-        inhaled = self._settled(*grown, _PASSES_PER_STAGE)
+        inhaled = self._settled(*grown, _PASSES_PER_STAGE, before=now)
         centers = self._means(inhaled)
         surplus = max(0, len(centers) - self.k)
         least_useful = np.argsort(inhaled.losses, kind="stable")[: 3 * surplus]
-        pairs = IntegerScreen(centers, np.float64).nearest(centers[least_useful], 2).labels
-        stand_ins = np.where(pairs[:, 0] == least_useful, pairs[:, -1], pairs[:, 0])
-        dropped = dispensable(least_useful, stand_ins, surplus)
-        return self._settled(*_without(inhaled.shortlists, centers, np.array(dropped, int)), 2)
+        dropped = dispensable(least_useful, _stand_ins(centers, least_useful), surplus)
+        return self._settled(
+            *_without(inhaled.shortlists, centers, np.array(dropped, int)), 2, before=inhaled
+        )
 
 
 def _exact_labels(centers: Array, source: str, block: Block) -> Labels:
@@ -250,14 +282,27 @@ def _tally(distance: Distance, centers: Array, block: Block) -> Tally:
     return Tally(count_labels(counted, len(centers)), exact_total(costs, block.weights))
 
 
+def _stand_ins(centers: Array, chosen: Array) -> Array:
+    """For each of the `chosen` centres, the nearest of the others."""
+    if isinstance(centers, SparseRows):
+        squared = Targets(centers).squared_distances(centers[chosen])
+        squared[np.arange(len(chosen)), chosen] = np.inf
+        return squared.argmin(axis=1)
+    pairs = IntegerScreen(centers, np.float64).nearest(centers[chosen], 2).labels
+    return np.where(pairs[:, 0] == chosen, pairs[:, -1], pairs[:, 0])
+
+
 def _without(lists: Shortlists, centers: Array, dropped: Array) -> tuple[Shortlists, Array]:
     """On every list, each of the `dropped` gives way to the nearest of the others."""
     if not len(dropped):
         return lists, centers
-    is_kept = np.ones(len(centers), bool)
-    is_kept[dropped] = False
-    kept = centers[is_kept]
-    successors = np.cumsum(is_kept) - 1
+    # The last centres fill the holes, so that most rows keep their labels.
+    count = len(centers) - len(dropped)
+    sources = np.arange(count)
+    sources[dropped[dropped < count]] = np.setdiff1d(np.arange(count, len(centers)), dropped)
+    kept = centers[sources]
+    successors = np.empty(len(centers), np.int64)
+    successors[sources] = np.arange(count)
     successors[dropped] = nearest_labels(centers[dropped], kept)
     return lists.relabelled(successors), kept
 

@@ -17,7 +17,7 @@ from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.sums import Sums
+from dclust.kernels.sparse_sums import sums_by_label
 from dclust.kernels.totals import exact_total
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, ClusterCount, Count, StartsFromCenters, Tolerance
@@ -56,6 +56,9 @@ class MiniBatchMethod(StartsFromCenters):
     max_iter: Count = 20
     tol: Tolerance = 1e-3
 
+    def require_takes_sparse(self) -> None:
+        """It does."""
+
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         k, cells, centers = self._seed(points, random)
         size = _seeding_rows(k)
@@ -91,7 +94,7 @@ class MiniBatchMethod(StartsFromCenters):
     def _seed(self, points: Points, random: RandomStream) -> tuple[int, Cells, Array]:
         """k, the cells that samples are drawn by, and the first centres."""
         if not isinstance(self.init, str):
-            centers = checks.given_centers(self.init, self.n_clusters, points.survey.columns)
+            centers = checks.given_centers(self.init, self.n_clusters, points.survey)
             checks.enough_rows(points.survey.rows, len(centers))
             return len(centers), Cover(centers).weighed(points), centers
 
@@ -125,7 +128,7 @@ class MiniBatchMethod(StartsFromCenters):
             rows, weights = sample.rows[batch], sample.weights[batch]
             labels, squared = Centroids(centers).nearest(rows)
             cost += exact_total(squared, weights)
-            means, mass = Sums.of(rows, weights, labels, len(centers), limbs).means(limbs)
+            means, mass = sums_by_label(rows, weights, labels, len(centers), limbs).means(limbs)
             centers = moved_towards(centers, counts, means, mass)
             counts = counts + mass
         return centers, counts, float(cost)

@@ -12,6 +12,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
 from dclust.kernels.neighbours import nearest_others, to_runner_up
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.ties import coarsened
 from dclust.methods.centroid.assign import cell_means, label
 from dclust.methods.centroid.lloyd import StopRule, converge
 from dclust.stats.by_label import LabelTotals, limbs_up_to
@@ -34,7 +35,7 @@ class _Errors(Totals):
 def settled(points: Points, centers: Array, stop: StopRule) -> Solution:
     """Where Lloyd's iteration takes these centres."""
     step = converge(points, centers, stop)
-    return Solution(step.centers, step.record.sse or 0.0)
+    return Solution(step.centers, coarsened(step.record.sse or 0.0))
 
 
 def grown(
@@ -66,9 +67,9 @@ def merged(points: Points, now: Solution, k: int) -> Array:
     while len(centers) > k:
         costs = Targets(centers).squared_distances(centers) / np.add.outer(1 / mass, 1 / mass)
         np.fill_diagonal(costs, np.inf)
-        kept, gone = divmod(int(costs.argmin()), len(centers))
+        kept, gone = divmod(int(coarsened(costs).argmin()), len(centers))
         mass[kept] += mass[gone]
-        centers[kept] += (centers[gone] - centers[kept]) * (mass[gone] / mass[kept])
+        centers[[kept]] += (centers[[gone]] - centers[[kept]]) * (mass[gone] / mass[kept])
         centers = np.delete(centers, gone, axis=0)
         mass = np.delete(mass, gone)
     return centers
@@ -80,7 +81,7 @@ def least_useful(points: Points, now: Solution, count: int) -> list[int]:
         return []
     others = nearest_others(now.centers)
     losses = points.reduce(partial(_losses, now, others, points.survey.rows)).values()
-    ranked = np.argsort(losses, kind="stable")
+    ranked = np.argsort(coarsened(losses), kind="stable")
     return dispensable(ranked, others[ranked, 0], count)
 
 

@@ -6,6 +6,7 @@ useful centre would clearly pay on it, that centre is restarted.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.sparse_rows import is_sparse, row_keys, stored_like
+from dclust.kernels.ties import coarsened
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, ClusterCount
 from dclust.methods.centroid.assign import cell_means
@@ -67,8 +70,9 @@ class Online:
         """
         if np.array_equal(centers, self.centers):
             return self
-        indices = {center.tobytes(): index for index, center in enumerate(self.centers)}
-        sources = [indices.pop(center.tobytes(), None) for center in centers]
+        indices = {key: index for index, key in enumerate(row_keys(self.centers))}
+        centers = stored_like(centers, is_sparse(self.centers))
+        sources = [indices.pop(key, None) for key in row_keys(centers)]
         free = set(range(len(self.centers))) - set(sources)
         ids = []
         counts = np.zeros(len(centers))
@@ -139,8 +143,10 @@ class OnlineMethod:
         """
         given = None
         if not isinstance(self.init, str):
-            given = checks.given_centers(self.init, self.n_clusters, batch.survey.columns)
+            given = checks.given_centers(self.init, self.n_clusters, batch.survey)
         k = int(self.n_clusters or (DEFAULT_K if given is None else len(given)))
+        if state and is_sparse(state.centers) != batch.survey.is_sparse:
+            batch = batch.mapped(partial(stored_like, are_sparse=is_sparse(state.centers)))
         batch = nearby(batch, k)
         if state is None:
             require_wide_enough(batch)
@@ -218,7 +224,7 @@ class _Repair:
             errors = self._errors(centers)
             if not errors.any():
                 break
-            centers = np.vstack([centers, self._sketch.points[errors.argmax()]])
+            centers = np.vstack([centers, self._sketch.points[coarsened(errors).argmax()]])
         now, mass = self._settled(centers)
         if len(centers) > len(counts) or self._pays(self._errors(centers).sum(), now, self._bar):
             centers, counts = now.centers, mass
@@ -234,7 +240,7 @@ class _Repair:
         errors = self._errors(now.centers)
         if not errors.any():
             return None
-        worst = self._sketch.points[errors.argmax()]
+        worst = self._sketch.points[coarsened(errors).argmax()]
         grown, _ = self._settled(np.vstack([now.centers, worst]))
         (dropped,) = least_useful(self._points, grown, 1)
         if dropped == len(now.centers):

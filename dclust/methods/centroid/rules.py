@@ -28,7 +28,7 @@ class Directions(Means):
 
         def moved() -> Array:
             units = self._distance.centred(plain.moved())
-            return np.where(np.isnan(units), centers, units)  # rows may cancel out
+            return np.where(np.isnan(units[:, 0])[:, None], centers, units)  # rows may cancel out
 
         return Assigned((plain.cost or Fraction(0)) / 2, plain.occupied, moved)
 

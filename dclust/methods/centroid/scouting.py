@@ -8,6 +8,7 @@ from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.ties import coarsened
 from dclust.methods.centroid.assign import tally_at
 from dclust.methods.centroid.lloyd import StopRule
 from dclust.methods.centroid.moves import Solution, merged, settled
@@ -39,7 +40,9 @@ def scouted(points: Points, known: Array, restarts: int, random: RandomStream) -
         is_new = all(abs(solution.sse - cost) > _SAME_COST * cost for cost in costs_met)
         if is_new and len(solution.centers) == k:
             costs_met.append(solution.sse)
-            found.append(Solution(solution.centers, tally_at(points, solution.centers).sse))
+            found.append(
+                Solution(solution.centers, coarsened(tally_at(points, solution.centers).sse))
+            )
     return min(found, key=lambda solution: solution.sse, default=None)
 
 

@@ -9,6 +9,7 @@ and can be a memo: a lost worker changes nothing.
 import uuid
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +18,16 @@ from dclust.engine.folds import Fold
 from dclust.engine.points import Points
 from dclust.engine.summaries import Totals
 from dclust.engine.survey import Survey
+from dclust.kernels import sparse_distances
 from dclust.kernels.buffers import Array
+from dclust.kernels.chosen import Chosen
 from dclust.kernels.integer_screen import IntegerScreen
 from dclust.kernels.nearest import nearest_labels
 from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.rough import RoughCenters
-from dclust.kernels.shortlists import Chosen, Heirs, choose, narrowed
+from dclust.kernels.shortlists import Heirs, choose, narrowed
+from dclust.kernels.sparse_rows import SparseRows
+from dclust.kernels.sparse_sums import SparseSums
 from dclust.kernels.sums import Limbs, Sums
 from dclust.kernels.totals import exact_total
 from dclust.stats.by_label import LabelTotals, limbs_up_to
@@ -110,28 +115,35 @@ class _Remembered:
         return known
 
     def keep(self, block: Block) -> None:
-        if self.anchors is not None and self.chosen:
-            size = self.anchors.nbytes + sum(part.nbytes for part in self.chosen)
+        if self.chosen:
+            size = sum(part.nbytes for part in (self.anchors, *self.chosen) if part is not None)
             block.memo.put(_MEMO, self, size)
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Which of some centres each row takes from its shortlist."""
+    """Which of `k` centres each row takes from its shortlist.
+
+    Sparse rows see every centre, since the inverted index scores all in the time of a few.
+    """
 
     shortlists: Shortlists
-    centers: RoughCenters
+    centers: RoughCenters | SparseRows
+    k: int
     token: str = field(default_factory=_new_token)
 
     def of(self, block: Block) -> Chosen:
         """For the rows that take part."""
         known = _Remembered.of(block)
+        if known.chosen and known.choices_token == self.token:
+            return known.chosen
         lists = self.shortlists
-        anchors = known.anchors if known.anchors_token == lists.token else None
-        chosen = known.chosen if known.choices_token == self.token else None
-        if anchors is None or chosen is None:
-            rows = block.rows[lists.taking_part(block)]
-            if anchors is None:
+        rows = block.rows[lists.taking_part(block)]
+        anchors = known.anchors
+        if isinstance(self.centers, SparseRows):
+            chosen = sparse_distances.nearest(SparseRows.of(rows), self.centers)
+        else:
+            if anchors is None or known.anchors_token != lists.token:
                 anchors = lists.anchors_of(rows)
             chosen = choose(rows, anchors, lists.heirs, self.centers)
         _Remembered(lists.token, anchors, self.token, chosen).keep(block)
@@ -142,7 +154,7 @@ class Choices:
 class _Counted(Totals):
     """`forgetful` blocks no longer knew their earlier labels, and added nothing."""
 
-    sums: Sums
+    sums: Any
     errors: LabelTotals
     losses: LabelTotals
     cost: Fraction = Fraction(0)
@@ -156,11 +168,14 @@ class _Count(Fold[_Counted]):
     choices: Choices
     survey: Survey
     since: str | None
+    labels: int
+    """Of the sums: as many as there are centres, or were."""
 
     def start(self) -> _Counted:
-        k = len(self.choices.centers.values)
+        k = self.choices.k
+        kind = SparseSums if self.survey.is_sparse else Sums
         none = LabelTotals.of(np.empty(0), np.empty(0, np.uint32), k, self._cost_limbs)
-        return _Counted(Sums.zeros(k, self.survey.columns, self.survey.limbs), none, none)
+        return _Counted(kind.zeros(self.labels, self.survey.columns, self.survey.limbs), none, none)
 
     def add(self, total: _Counted, block: Block) -> None:
         known = _Remembered.of(block)
@@ -188,7 +203,7 @@ class _Count(Fold[_Counted]):
     def _by_label(self, costs: Array, weights: Array | None, labels: Array) -> LabelTotals:
         costs = np.minimum(costs, self._farthest)
         weighted = costs if weights is None else costs * weights
-        return LabelTotals.of(weighted, labels, len(self.choices.centers.values), self._cost_limbs)
+        return LabelTotals.of(weighted, labels, self.choices.k, self._cost_limbs)
 
     @property
     def _farthest(self) -> float:
@@ -210,7 +225,7 @@ class Standing:
 
     choices: Choices
     centers: Array
-    sums: Sums
+    sums: Any
     errors: Array
     losses: Array
     sse: float
@@ -219,18 +234,25 @@ class Standing:
     def of(
         cls, points: Points, lists: Shortlists, centers: Array, before: "Standing | None" = None
     ) -> "Standing":
-        """With the standing of the pass just `before`, only rows that change label are summed."""
-        choices = Choices(lists, RoughCenters.of(centers, points.survey.dtype))
+        """With the standing of the pass just `before`, only rows that change label are summed.
+
+        The same rows must take part in both.
+        """
+        if points.survey.is_sparse:
+            choices = Choices(lists, SparseRows.of(centers), len(centers))
+        else:
+            choices = Choices(lists, RoughCenters.of(centers, points.survey.dtype), len(centers))
         found = None
         if before:
-            found = points.reduce(_Count(choices, points.survey, since=before.choices.token))
+            labels = max(choices.k, before.choices.k)
+            found = points.reduce(_Count(choices, points.survey, before.choices.token, labels))
             found.sums.absorb(before.sums)
         if found is None or found.forgetful:
-            found = points.reduce(_Count(choices, points.survey, since=None))
+            found = points.reduce(_Count(choices, points.survey, since=None, labels=choices.k))
         return cls(
             choices=choices,
             centers=centers,
-            sums=found.sums,
+            sums=found.sums.resized(choices.k),
             errors=found.errors.values(),
             losses=found.losses.values(),
             sse=float(found.cost),

@@ -9,6 +9,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.neighbours import nearest_others
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.ties import coarsened
 from dclust.methods.centroid.assign import cell_means
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.minibatch import moved_towards
@@ -59,11 +60,13 @@ class Sketch:
         costs = shares * weights[partners] * row_by_row(points, points[partners])
         touched = np.zeros(len(points), bool)
         kept = np.ones(len(points), bool)
-        for point in np.argsort(costs, kind="stable")[:most]:
+        for point in np.argsort(coarsened(costs), kind="stable")[:most]:
             partner = partners[point]
             if not touched[point] and not touched[partner]:
-                points[partner] += shares[point] * (points[point] - points[partner])
-                weights[partner] += weights[point]
                 touched[[point, partner]] = True
                 kept[point] = False
+        gone = np.flatnonzero(~kept)
+        heirs = partners[gone]
+        points[heirs] += shares[gone, None] * (points[gone] - points[heirs])
+        weights[heirs] += weights[gone]
         return Sketch(points[kept], weights[kept], self.scatter + float(costs[~kept].sum()))

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -22,7 +22,9 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.descent import descend
 from dclust.kernels.distances import row_by_row, to_own_center
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.sums import Limbs, Sums
+from dclust.kernels.sparse_sums import sums_by_label
+from dclust.kernels.sums import Limbs
+from dclust.kernels.ties import coarsened
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, ClusterCount, Count, Method, Tolerance
 from dclust.methods.centroid.assign import cell_means, tally_at
@@ -116,13 +118,16 @@ class BisectingMethod(Method):
     max_iter: Count = 300
     tol: Tolerance = 1e-3
 
+    def require_takes_sparse(self) -> None:
+        """It does."""
+
     def fit(self, points: Points, random: RandomStream) -> FitResult[Bisections]:
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
         nodes, rounds = self._grow(points, k, random)
         children = np.array([node.child for node in nodes])
-        routers = np.array([node.router for node in nodes])
-        centers = np.array([node.mean for node in nodes if not node.child])
+        routers = np.vstack([node.router for node in nodes])
+        centers = np.vstack([node.mean for node in nodes if not node.child])
         history: tuple[Iteration, ...] = ()
         if self.refine:  # rows that an early split put on the wrong side can now change
             centers, history = iterate(points, centers, StopRule(self.max_iter, self.tol))
@@ -137,8 +142,8 @@ class BisectingMethod(Method):
 
     def _grow(self, points: Points, k: int, random: RandomStream) -> tuple[list[_Node], int]:
         """A tree of up to k leaves, and the rounds of passes that it took."""
-        (mean,), (mass,), _ = cell_means(points, draw(points, 1, random).distinct_rows())
-        nodes = [_Node(router=mean, mean=mean, mass=mass, sse=tally_at(points, mean[None]).sse)]
+        means, (mass,), _ = cell_means(points, draw(points, 1, random).distinct_rows())
+        nodes = [_Node(router=means[0], mean=means[0], mass=mass, sse=tally_at(points, means).sse)]
         lineage = uuid.uuid4().hex
         rounds = 0
         while True:
@@ -160,7 +165,7 @@ class BisectingMethod(Method):
         """The leaves that may be split, in their turn."""
         by_size = self.bisecting_strategy == "largest_cluster"
         leaves = [n for n, node in enumerate(nodes) if node.may_split]
-        return sorted(leaves, key=lambda n: -(nodes[n].mass if by_size else nodes[n].sse))
+        return sorted(leaves, key=lambda n: -coarsened(nodes[n].mass if by_size else nodes[n].sse))
 
     def _work_out(
         self, points: Points, level: "_Level", nodes: list[_Node], random: RandomStream
@@ -170,12 +175,11 @@ class BisectingMethod(Method):
         limbs = points.survey.limbs
         for _ in range(self.max_iter):
             routers = pairs
-            found = points.reduce(partial(level.split, routers, limbs))
+            found = points.reduce(partial(level.split, np.vstack([routers[:1], routers]), limbs))
             means, mass = found.sums.means(limbs)
-            means, mass = means[:-1], mass[:-1]
             pairs = np.where(mass[:, None] > 0, means, routers)
             gains = mass * row_by_row(pairs, routers)
-            costs = (found.costs.values()[:-1] - gains).clip(0)
+            costs = (found.costs.values() - gains).clip(0)
             if (gains[::2] + gains[1::2] <= self.tol * (costs[::2] + costs[1::2])).all():
                 break
         for index, leaf in enumerate(level.leaves):
@@ -207,74 +211,87 @@ class BisectingMethod(Method):
             errors = weights * to_own_center(rows, first, np.zeros(len(rows), np.uint32))
             second = rows[random.of(attempt, "second").choose(errors, 1)]
             tries.append(converge(points, np.vstack([first, second]), StopRule(50, 1e-4)))
-        best = min(tries, key=lambda step: step.record.sse or 0)
+        best = min(tries, key=lambda step: coarsened(step.record.sse or 0))
         return best.centers[[0, -1]]  # the same one twice, if the rows are all equal
 
 
 @dataclass(frozen=True)
 class _Halves(Totals):
-    """The totals of each side of each trial split, and last for the rows of all other leaves."""
+    """The totals of each side of each trial split."""
 
-    sums: Sums
+    sums: Any
     costs: ExactTotals
 
 
 @dataclass(frozen=True)
 class _Level:
-    """The tree so far, and the `leaves` to split. The memo has where each row last got to."""
+    """The tree so far, and the `leaves` to split, with the `means`, `mass` and `sse` of those.
+
+    The memo has where each row last got to.
+    """
 
     children: Array
     routers: Array
+    leaves: list[int]
     means: Array
     mass: Array
     sse: Array
-    leaves: list[int]
     lineage: str
 
     @classmethod
     def of(cls, nodes: list[_Node], leaves: list[int], lineage: str) -> "_Level":
         return cls(
             children=np.array([node.child for node in nodes]),
-            routers=np.array([node.router for node in nodes]),
-            means=np.array([node.mean for node in nodes]),
-            mass=np.array([node.mass for node in nodes]),
-            sse=np.array([node.sse for node in nodes]),
+            routers=np.vstack([node.router for node in nodes]),
             leaves=leaves,
+            means=np.vstack([nodes[leaf].mean for leaf in leaves]),
+            mass=np.array([nodes[leaf].mass for leaf in leaves]),
+            sse=np.array([nodes[leaf].sse for leaf in leaves]),
             lineage=lineage,
         )
 
     def draw(self, quota: int, random: RandomStream, block: Block) -> Strata:
         """About `quota` rows of each leaf: half by weight, and half by error, for the far ones."""
-        nodes = self._nodes(block)
-        indices = np.zeros(len(self.children), np.uint32)
-        indices[self.leaves] = np.arange(len(self.leaves))
-        per_weight, per_error = np.zeros((2, len(self.children)))
-        per_weight[self.leaves] = quota / 2 / self.mass[self.leaves]
-        per_error[self.leaves] = quota / 2 / self.sse[self.leaves]
-        odds = to_own_center(block.rows, self.means, nodes) * per_error.take(nodes)
-        odds = block.weighted(odds + per_weight.take(nodes))
+        inside, rows, leaves = self._inside(block)
+        squared = to_own_center(rows, self.means, leaves)
+        odds = np.zeros(len(block.rows))
+        odds[inside] = squared * (quota / 2 / self.sse)[leaves] + (quota / 2 / self.mass)[leaves]
+        odds = block.weighted(odds)
+        labels = np.zeros(len(block.rows), np.uint32)
+        labels[inside] = leaves
         keys = priorities(block, random, odds)
         drawn = np.flatnonzero(keys < 1)
-        weights = (1 if block.weights is None else block.weights[drawn]) / odds[drawn].clip(0, 1)
+        weights = block.weights_at(drawn) / coarsened(odds[drawn].clip(0, 1))
         return Strata.of(
             keys=keys[drawn],
             positions=block.start + drawn,
-            labels=indices[nodes[drawn]],
+            labels=labels[drawn],
             k=len(self.leaves),
             quota=2 * quota,
             take=lambda at: {"rows": block.rows[drawn[at]], "weights": weights[at]},
         )
 
-    def split(self, pairs: Array, limbs: Limbs, block: Block) -> _Halves:
-        known = len(self.children)
-        children = np.pad(self.children, (0, len(pairs)))
-        children[self.leaves] = np.arange(known, len(children), 2)
-        routers = np.vstack([self.routers, pairs])
-        nodes, squared = descend(block.rows, children, routers, self._nodes(block))
-        # The nodes of other leaves wrap round, being unsigned, and so get the last label.
-        labels = np.minimum(nodes - np.uint32(known), np.uint32(len(pairs)))
-        sums = Sums.of(block.rows, block.weights, labels, len(pairs) + 1, limbs)
-        return _Halves(sums, ExactTotals.of(block.weighted(squared), labels, len(pairs) + 1))
+    def split(self, routers: Array, limbs: Limbs, block: Block) -> _Halves:
+        """`routers` has a pair for each leaf, after one that is not used: 0 is no child."""
+        inside, rows, leaves = self._inside(block)
+        weights = None if block.weights is None else block.weights[inside]
+        sides = len(routers) - 1
+        children = np.concatenate([np.zeros(len(routers), int), np.arange(1, sides, 2)])
+        nodes, squared = descend(rows, children, routers, leaves + np.uint32(len(routers)))
+        labels = nodes - np.uint32(1)
+        costs = ExactTotals.of(squared if weights is None else squared * weights, labels, sides)
+        return _Halves(sums_by_label(rows, weights, labels, sides, limbs), costs)
+
+    def _inside(self, block: Block) -> tuple[Array | slice, Array, Array]:
+        """Which rows are in one of `leaves`, those rows, and which of the leaves each is in."""
+        count = len(self.leaves)
+        places = np.full(len(self.children), count, np.uint32)
+        places[self.leaves] = np.arange(count)
+        leaves = places.take(self._nodes(block))
+        inside = np.flatnonzero(leaves < count)
+        if len(inside) == len(leaves):
+            return slice(None), block.rows, leaves
+        return inside, np.take(block.rows, inside, axis=0), leaves.take(inside)
 
     def _nodes(self, block: Block) -> Array:
         seen, nodes = block.memo.take(self.lineage) or (0, np.empty(0))

@@ -8,6 +8,7 @@ from dclust.engine.blocks import Block
 from dclust.engine.local_points import LocalPoints, fetched
 from dclust.engine.points import Points
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.ties import coarsened
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.stats.row_sample import RowSample, draw, priorities
 
@@ -29,7 +30,9 @@ class _Draw:
         odds = np.minimum(block.weighted(shares), 1, out=shares)
         keys = priorities(block, self.random, odds)
         drawn = RowSample.lowest(block, keys, 4 * self.size, below=1)
-        return replace(drawn, weights=drawn.weights / odds[drawn.positions - block.start])
+        return replace(
+            drawn, weights=drawn.weights / coarsened(odds[drawn.positions - block.start])
+        )
 
 
 def coreset(points: Points, cells: Cells, size: int, random: RandomStream) -> RowSample:

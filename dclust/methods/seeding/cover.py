@@ -10,6 +10,7 @@ from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
+from dclust.kernels.sparse_rows import is_sparse
 from dclust.kernels.sums import Limbs
 from dclust.methods.distances import Distance, Euclidean
 from dclust.metrics.spread import Spread
@@ -35,7 +36,9 @@ class Cover:
     def nearest(self, block: Block) -> tuple[Array, Array]:
         """Each row's nearest centre, and its cost there. Read them; do not change them."""
         seen, labels, costs = block.memo.take(self.lineage) or (0, np.empty(0), np.empty(0))
-        if not 0 < seen <= len(self.centers):
+        # The costs of sparse rows are too rough to settle a tie between an old and a new centre.
+        least_seen = len(self.centers) if is_sparse(block.rows) else 1
+        if not least_seen <= seen <= len(self.centers):
             labels, costs = self._measure(block, self.centers)
         elif seen < len(self.centers):
             new_labels, new_costs = self._measure(block, self.centers[seen:])

@@ -7,6 +7,7 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.ties import coarsened
 
 
 def kmeans_plus_plus(
@@ -28,7 +29,7 @@ def kmeans_plus_plus(
         counted = np.minimum(squared, cap(squared) or np.inf) if cap else squared
         tried = random.of(len(chosen)).choose(counted * weights, trials)
         outcomes = targets.squared_distances(rows[tried])
-        best = (np.minimum(outcomes, counted) * weights).sum(axis=1).argmin()
+        best = coarsened((np.minimum(outcomes, counted) * weights).sum(axis=1)).argmin()
         chosen.append(tried[best])
         squared = np.minimum(squared, outcomes[best])
     return rows[chosen].astype(np.float64)

@@ -71,5 +71,7 @@ SEEDINGS: dict[str, Callable[[Points, int, RandomStream], Array]] = {
 }
 """Each may give fewer than k, if it saw fewer distinct rows."""
 
+SPARSE_SEEDINGS = (PARALLEL, "k-means++", "random")
+
 Init = Annotated[Any, NameOrCenters((PARALLEL, *SEEDINGS))]
 """The setting `init`: a name, or the centres."""

@@ -8,7 +8,7 @@ from dclust.options.table import AUTO, ColumnChoice, Reading, Recipe
 from dclust.spelling import option
 from dclust.tables.arrays import is_number, is_number_list, is_text
 from dclust.tables.categories import CategoryFeature
-from dclust.tables.feature_kinds import ListFeature, NumberFeature
+from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, gather
 from dclust.tables.inference.judging import Judge
@@ -23,9 +23,12 @@ from dclust.tables.inference.precedent import Precedent
 from dclust.tables.inference.reasons import NAMED_KEY, OUTCOME, PADDED_CODES
 from dclust.tables.inference.roles import Roles, given_by
 from dclust.tables.inference.suspects import Suspicion, suspicions
+from dclust.tables.inference.vectors import displaced, vector_feature
 from dclust.tables.labels import Ids
+from dclust.tables.lists import ListFeature
 from dclust.tables.repeats import seen_ids
 from dclust.tables.schema import Schema
+from dclust.tables.spark_vectors import is_vector
 from dclust.tables.table import Table
 
 _KEY_REASONS = (NAMED_KEY, PADDED_CODES)
@@ -39,8 +42,12 @@ def assign_roles(
     recipe: Recipe,
     options: Reading,
     precedent: Precedent | None = None,
+    *,
+    takes_vectors: bool = False,
 ) -> Roles:
-    return _Assigner(table, choice, recipe, options, precedent or Precedent()).roles()
+    """Spark ML vectors can be features only if the caller `takes_vectors`."""
+    precedent = precedent or Precedent()
+    return _Assigner(table, choice, recipe, options, precedent, takes_vectors).roles()
 
 
 def with_key_as_id(table: Table, roles: Roles) -> Roles:
@@ -74,8 +81,10 @@ class _Assigner:
         recipe: Recipe,
         options: Reading,
         precedent: Precedent,
+        takes_vectors: bool,
     ) -> None:
         schema = table.schema
+        self._vectors = {n for n in schema.columns if takes_vectors and schema[n].has(is_vector)}
         self._table = table
         self._choice = choice = _resolved(schema, choice)
         self._options = options
@@ -135,6 +144,9 @@ class _Assigner:
             if why := self._by_name(name):
                 self._left_out[name] = why
         candidates = [name for name in choice.columns or others if name not in self._left_out]
+        if self._vectors:
+            self._left_out |= displaced(schema, candidates, self._named)
+            candidates = [name for name in candidates if name not in self._left_out]
 
         open_ones = [n for n in candidates if n in self._weighed or not self._is_settled(n)]
         for name, suspicion in suspicions(self._table, open_ones, self._options).items():
@@ -176,7 +188,7 @@ class _Assigner:
         for name in candidates:
             column = self._table.schema[name]
             may_be_numbers = column.untyped or column.has(is_number) or column.has(is_number_list)
-            if isinstance(self._held(name), CategoryFeature):
+            if isinstance(self._held(name), CategoryFeature) or name in self._vectors:
                 continue
             if name in self._codes:
                 column.require("numbers or text", is_number, is_text)
@@ -185,9 +197,13 @@ class _Assigner:
                 judged.append(name)
             elif self._choice.text and column.has(is_text):
                 counted.append(name)
-        return gather(self._table, judged, self._options, counted, [self._id] if self._id else [])
+        ids = [self._id] if self._id else []
+        vectors = [name for name in candidates if name in self._vectors]
+        return gather(self._table, judged, self._options, counted, ids, vectors)
 
     def _verdict(self, name: str, judge: Judge, found: Evidence) -> Feature | str:
+        if name in self._vectors:
+            return vector_feature(self._table, name, found)
         if held := self._held(name):
             return judge.adapted(held, self._table.schema[name], found)
         verdict = self._fresh_verdict(name, judge, found)

@@ -21,6 +21,7 @@ from dclust.tables import text
 from dclust.tables.arrays import arrow, as_text, coded, is_number_list, is_text, text_bytes
 from dclust.tables.batches import Batch
 from dclust.tables.categories import CategoryFeature
+from dclust.tables.spark_vectors import Vectors, is_vector
 from dclust.tables.table import Span, Table
 
 _FEW = 16
@@ -58,6 +59,9 @@ class Evidence:
     currencies: set[str] = field(default_factory=set)
     levels: Counter[str] | None = field(default_factory=Counter)
     lengths: set[int] = field(default_factory=set)
+    sparse_vectors: int = 0
+    vector_values: int = 0
+    """Those that are held, in all the vectors together."""
     in_percent: set[bool] = field(default_factory=set)
     plain_integers: bool = True
     zero_padded: bool = False
@@ -84,6 +88,8 @@ class Evidence:
         self.in_percent |= later.in_percent
         self.levels = _together(self.levels, later.levels)
         self.lengths = set(sorted(self.lengths | later.lengths)[:2])
+        self.sparse_vectors += later.sparse_vectors
+        self.vector_values += later.vector_values
         self.plain_integers &= later.plain_integers
         self.is_counted &= later.is_counted
         self.zero_padded |= later.zero_padded
@@ -101,6 +107,7 @@ def gather(
     options: Reading,
     counted: Sequence[str] = (),
     ids: Sequence[str] = (),
+    vectors: Sequence[str] = (),
 ) -> dict[str, Evidence]:
     """Evidence for each column. It is empty for those whose type says all, which are not read.
 
@@ -116,8 +123,9 @@ def gather(
         if table.schema[name].has(unsure):
             witnesses[name] = _of_untyped if table.schema[name].untyped else _of_cells
     witnesses |= dict.fromkeys(counted, _of_levels)
+    witnesses |= {name: partial(_of_vectors, name) for name in vectors}
 
-    found = {name: Evidence() for name in (*ids, *names, *counted)}
+    found = {name: Evidence() for name in (*ids, *names, *counted, *vectors)}
     if not witnesses:
         return found
     table.expect_rereading()
@@ -154,6 +162,17 @@ def _of_levels(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
 
 def _of_ids(column: pa.Array, batch: Batch, options: Reading) -> Evidence:
     return Evidence(plain_integers=not is_text(column.type) or _are_integers(_forms(column)))
+
+
+def _of_vectors(name: str, column: pa.Array, batch: Batch, options: Reading) -> Evidence:
+    if not is_vector(column.type):
+        return Evidence()
+    vectors = Vectors(column, name, batch.locate)
+    return Evidence(
+        lengths=set(np.unique(vectors.sizes[~vectors.is_null])[:2].tolist()),
+        sparse_vectors=int(vectors.is_sparse.sum()),
+        vector_values=int(vectors.lengths.sum()),
+    )
 
 
 def _of_cells(column: pa.Array, batch: Batch, options: Reading) -> Evidence:

@@ -10,12 +10,13 @@ from dclust.errors import InputError
 from dclust.options.table import Reading
 from dclust.spelling import option
 from dclust.tables.arrays import is_date, is_number, is_number_list, is_text, plain
-from dclust.tables.feature_kinds import DateFeature, ListFeature, NumberFeature
+from dclust.tables.feature_kinds import DateFeature, NumberFeature
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
 from dclust.tables.inference.levels import are_ranges, every_level, has_many_numbers, of_text
 from dclust.tables.inference.naming import is_measure_name
 from dclust.tables.inference.reasons import EMPTY, PADDED_CODES
+from dclust.tables.lists import ListFeature
 from dclust.tables.schema import Column
 from dclust.tables.table import Table
 from dclust.tables.text import DATE_ORDERS, MARKS, SHORT_YEAR_FIRST, null_values

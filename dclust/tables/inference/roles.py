@@ -54,7 +54,13 @@ class Roles:
                 f"To use one all the same, name it in {option('columns')}."
             )
         width = sum(widths(self.features))
-        if width > MOST_COLUMNS:
+        sparse = [feature.name for feature in self.features if feature.is_sparse]
+        if sparse and len(self.features) > 1:
+            raise InputError(
+                f"Column {sparse[0]!r} has sparse vectors, so it must be the only feature. "
+                "Put the others into the vector, or leave them out."
+            )
+        if width > MOST_COLUMNS and not sparse:
             raise InputError(f"{width:,} feature values are past the limit of {MOST_COLUMNS:,}.")
 
     @classmethod

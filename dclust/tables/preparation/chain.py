@@ -12,8 +12,8 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array, aligned
 from dclust.kernels.layout import into_rows, runs_in_cache
 from dclust.limits import LARGEST_VALUE
-from dclust.tables.feature_kinds import ListFeature
 from dclust.tables.features import Feature, Treatment, check_values, column_names, starts, widths
+from dclust.tables.lists import ListFeature
 from dclust.tables.preparation import (
     bending,
     capping,
@@ -65,6 +65,10 @@ class Preparation:
         return sum(widths(self.features))
 
     @property
+    def is_sparse(self) -> bool:
+        return self.features[0].is_sparse
+
+    @property
     def prepared_width(self) -> int:
         width = self.width
         for step in self.steps:
@@ -112,6 +116,8 @@ class Preparation:
 
     def recovered(self, rows: Array) -> Array:
         """Prepared rows in input units, where counts and amounts of money come out exact."""
+        if self.is_sparse:
+            return rows
         undone = self.in_input_units(rows).astype(np.float64)
         if self.mixes_columns:
             return undone
@@ -134,8 +140,8 @@ class Preparation:
     def treatments(self) -> list[Treatment]:
         """What was decided of single columns."""
         found = [feature.treatment for feature in self.features if feature.treatment]
-        names = column_names(self.features)
         for step in self.steps:
+            names = column_names(self.features)
             for column, detail in step.remarks(self._undoing_before(step)).items():
                 found.append(Treatment(names[column], step.heading, detail))
         return list(dict.fromkeys(found))
@@ -156,7 +162,12 @@ class Preparation:
         return _undone(self.steps, rows.copy())
 
     def described(self, centers: Array) -> list[list[Any]]:
-        """For each centre and feature: a number, a date, the commonest text, or a list."""
+        """For each centre and feature: a number, a date, the commonest text, or a list.
+
+        Of sparse vectors it is the heaviest columns.
+        """
+        if self.is_sparse:
+            return [[each] for each in self.features[0].decoded(centers)]
         parts = np.hsplit(self.in_input_units(centers), starts(self.features)[1:])
         columns = [each.decoded(part) for each, part in zip(self.features, parts, strict=True)]
         return [list(center) for center in zip(*columns, strict=True)]
@@ -200,7 +211,10 @@ class Preparation:
                 f"The model's preparation has {next(iter(arrays))!r}, which this dclust lacks. "
                 "If the file is not damaged, upgrade dclust."
             )
-        if missing == "median" and not any(step.only_fills for step in steps):
+        if any(feature.is_sparse for feature in features):
+            if steps or len(features) > 1:
+                raise ValueError("sparse vectors are prepared, or not alone")
+        elif missing == "median" and not any(step.only_fills for step in steps):
             raise ValueError("the medians are missing")
         return cls(tuple(features), scale, missing, tuple(steps))
 

@@ -9,9 +9,11 @@ import numpy as np
 
 from dclust.engine import progress
 from dclust.engine.dask_points import DaskPoints
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.options.spec import Form, declared
 from dclust.options.table import AUTO, Recipe
+from dclust.spelling import option
 from dclust.stats.quantiles import quantiles
 from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import Feature, by_column, indicator_columns
@@ -22,6 +24,7 @@ from dclust.tables.pieces import FeaturePiece
 from dclust.tables.preparation.chain import STEPS, Preparation
 from dclust.tables.preparation.raw_rows import RawRows
 from dclust.tables.preparation.step import Applying, Lesson, Step
+from dclust.tables.spark_vectors import VectorFeature
 from dclust.tables.table import Table
 
 
@@ -58,6 +61,8 @@ def learn(
 ) -> Learned:
     """The features in `floored` count as 0 wherever they are below it."""
     recipe = _in_the_tables_names(recipe, table)
+    if recipe.scale == AUTO and all(isinstance(each, VectorFeature) for each in roles.features):
+        recipe = replace(recipe, scale="none")  # as it would be, were one row sparse
     raw = RawRows.load(table, roles)
     as_read = roles.features
     roles = Review(table, roles, raw.ranges, raw.sample).outcome(
@@ -88,6 +93,19 @@ def learn(
     )
     preparation = Preparation(roles.features, recipe.scale, recipe.missing, _steps(lesson))
     return Learned(roles=roles, preparation=preparation, raw=raw, has_missing=has_missing)
+
+
+def as_they_are(roles: Roles, recipe: Recipe) -> Preparation:
+    """That of sparse rows, which has no steps. Most would make them dense."""
+    asked = [name for name in ("log", "clip", "pca", "importance") if getattr(recipe, name)]
+    if recipe.scale not in (AUTO, "none"):
+        asked.append("scale")
+    if asked:
+        raise InputError(
+            f"Column {roles.features[0].name!r} has sparse vectors, which are clustered as they "
+            f"are. Leave out {option(asked[0])}."
+        )
+    return Preparation(roles.features, "none", recipe.missing, steps=())
 
 
 def _open_to_shaping(roles: Roles, recipe: Recipe, rows: int) -> Array:

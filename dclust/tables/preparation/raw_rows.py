@@ -9,6 +9,7 @@ from dclust.engine.blocks import Block, Contents, Memo, Origin
 from dclust.engine.dask_points import DaskPoints
 from dclust.errors import InputError, NoRowsError
 from dclust.kernels.buffers import Array
+from dclust.kernels.packed_rows import unpacked
 from dclust.kernels.random_stream import RandomStream
 from dclust.spelling import option
 from dclust.stats.column_ranges import BlockRanges, ColumnRanges, block_ranges
@@ -115,7 +116,7 @@ class _Looking:
 
     def read(self) -> Contents:
         contents = self.piece.read()
-        block = Block(contents.rows, contents.weights, self.piece.span.start, Memo())
+        block = Block(unpacked(contents.rows), contents.weights, self.piece.span.start, Memo())
         return contents._replace(sighting=self.look(block))
 
 

@@ -18,8 +18,9 @@ from dclust.sql import terms
 from dclust.stats.moments import Moments
 from dclust.stats.quantiles import View, quantiles
 from dclust.tables.categories import BETWEEN_LEVELS
-from dclust.tables.feature_kinds import ListFeature, PlaceholderFeature
+from dclust.tables.feature_kinds import PlaceholderFeature
 from dclust.tables.features import Feature, by_column, feature_at, indicator_columns, starts
+from dclust.tables.lists import ListFeature
 from dclust.tables.preparation.capping import DEVIATIONS, Capping
 from dclust.tables.preparation.step import Lesson, Step
 

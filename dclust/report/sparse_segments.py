@@ -1,0 +1,30 @@
+"""The segments of sparse rows, each shown by the heaviest columns of its centre."""
+
+from collections.abc import Sequence
+
+from dclust.report.page import Card, Grid, Section, clipped
+from dclust.report.segments import Segments
+from dclust.wording import figure
+
+_IN_THE_LIST = 6
+
+
+class SparseSegments(Segments):
+    _described_by = "Heaviest columns (mean value in brackets)"
+
+    def pictures(self) -> Sequence[Section]:
+        """None: no few columns or directions say much of a million."""
+        return ()
+
+    def _basis(self) -> str:
+        return "Columns are numbered from 0, as in the vectors. Means cover every row."
+
+    def _described(self, cluster: int) -> str:
+        pairs = list(zip(*self._profile.heaviest(cluster), strict=True))[:_IN_THE_LIST]
+        return "; ".join(f"{column} ({figure(value)})" for column, value in pairs) or "None"
+
+    def _card(self, cluster: int) -> Card:
+        pairs = zip(*self._profile.heaviest(cluster), strict=True)
+        lines = [[self._profile.column_label(column), figure(value)] for column, value in pairs]
+        ids = ", ".join(clipped(row_id, 20) for row_id in self._typical(cluster)["ids"])
+        return self._card_with(cluster, Grid(["Column", "Mean"], lines), f". Typical: {ids}")
