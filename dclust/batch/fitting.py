@@ -100,5 +100,5 @@ def run_fit(options: FitOptions) -> FitSummary:
             page = report_page(summary, profile, Occasion(repeat=repeating_command(summary)))
         files = folder.write_result(stage.hidden, model, parts, page)
         summary = folder.finished(summary, files, started)
-        stage.publish(summary.to_json(), files)
+        stage.publish(summary.to_json(), files, folder.indent_for(model))
         return summary

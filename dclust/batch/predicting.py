@@ -63,5 +63,5 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
         page = report_page(summary, profile, Occasion()) if options.report else None
         files = folder.write_result(stage.hidden, model, parts, page)
         summary = folder.finished(summary, files, started)
-        stage.publish(summary.to_json(), files)
+        stage.publish(summary.to_json(), files, folder.indent_for(model))
         return summary

@@ -22,6 +22,8 @@ from dclust.tables.sources.formats import snapshot_of
 
 _Summary = TypeVar("_Summary", bound=TableSummary)
 
+_MOST_INDENTED = 100_000
+
 
 def given_inputs(inputs: PathLike | Iterable[PathLike]) -> list[Location]:
     given: list[Any] = list(inputs) if _is_several(inputs) else [inputs]
@@ -80,3 +82,9 @@ def write_result(folder: Location, model: TableModel, parts: int, page: str | No
 def finished(summary: _Summary, files: Sequence[str], started: float) -> _Summary:
     """`started` is from `time.perf_counter`."""
     return replace(summary, seconds=round(time.perf_counter() - started, 3), files=tuple(files))
+
+
+def indent_for(model: TableModel) -> int | None:
+    """That of the summary. One with thousands of wide centres is for programs, not for people."""
+    is_vast = model.clusters.centers.size > _MOST_INDENTED and not model.preparation.is_sparse
+    return None if is_vast else 2

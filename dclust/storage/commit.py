@@ -34,7 +34,9 @@ class Stage:
     hidden: Location
     manifest: str
 
-    def publish(self, content: Mapping[str, Any], files: Sequence[str]) -> dict[str, Any]:
+    def publish(
+        self, content: Mapping[str, Any], files: Sequence[str], indent: int | None = 2
+    ) -> dict[str, Any]:
         """Swap `files` in for the last result's. Returns the manifest: `content` and the list."""
         old = _listed(self.folder / self.manifest)
         if not all(at_once(Location.exists, [self.hidden / name for name in files])):
@@ -43,7 +45,7 @@ class Stage:
             )
         _refuse_foreign(self.folder, set(files) - set(old))
         manifest = {**content, "dclust_version": __version__, "files": list(files)}
-        (self.hidden / self.manifest).write_json(manifest)
+        (self.hidden / self.manifest).write_json(manifest, indent)
         stale = sorted(set(old) - set(files))
         swap = {"stage": self.hidden.name, "manifest": self.manifest, "new": files, "stale": stale}
         (self.hidden / _JOURNAL).write_json(swap)
