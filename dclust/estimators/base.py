@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from dclust.bounds import Positive
 from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block
-from dclust.engine.conversion import as_floats, as_scipy, as_sparse_rows, is_sparse_matrix
+from dclust.engine.conversion import as_floats, as_sparse_rows, is_sparse_matrix
 from dclust.engine.inputs import is_frame, is_sparse_input, points_for, require_numeric
 from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
@@ -85,24 +85,6 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():  # scikit-learn's own check is slow
             check_is_fitted(self)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        try:
-            self._method().require_takes_sparse()
-        except InputError:
-            return tags
-        tags.input_tags.sparse = True
-        return tags
-
-    def __getattr__(self, name: str) -> Any:
-        """The centres of sparse rows are made dense only once they are asked for."""
-        fitted = vars(self).get("_fitted")
-        if name != "cluster_centers_" or fitted is None:
-            return object.__getattribute__(self, name)
-        self.__dict__[name] = stored_like(fitted.centers, are_sparse=False)
-        self._lock_arrays()
-        return vars(self)[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in vars(self).get("_read_only", ()):
@@ -267,12 +249,6 @@ class CentroidEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         self._require_fitted()
         points = points_for(self._validated(X), sample_weight)
         return -points.reduce(_Labeller(self._model(), self._inertia_of_distances).tally).sse
-
-    @property
-    def sparse_centers_(self) -> Any:
-        """`cluster_centers_` as a SciPy array, which needs no room for the zeros."""
-        self._require_fitted()
-        return as_scipy(self._model().centers)
 
     @property
     def _n_features_out(self) -> int:

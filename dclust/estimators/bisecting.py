@@ -3,13 +3,13 @@
 from dataclasses import KW_ONLY
 from typing import Any
 
-from dclust.estimators.base import CentroidEstimator
 from dclust.estimators.parameters import with_parameters
+from dclust.estimators.sparse import SparseEstimator
 from dclust.methods.hierarchical.bisecting import BisectingMethod
 
 
 @with_parameters
-class BisectingKMeans(CentroidEstimator):
+class BisectingKMeans(SparseEstimator):
     """Bisecting k-means: start with one cluster, and split one in two until there are enough.
 
     Each split is found on a sample of the cluster, and is then settled on all its rows. The splits
@@ -38,6 +38,8 @@ class BisectingKMeans(CentroidEstimator):
     cluster_centers_ : float64 array of shape (n_clusters, n_features)
         The centres, which are read-only without `refine`. There are fewer, with a warning, if the
         data has fewer distinct rows than `n_clusters`.
+    sparse_centers_ : SciPy array of shape (n_clusters, n_features)
+        The same, with no room taken by zeros. Read this after a fit of very wide sparse rows.
     children_ : int array of shape (2 * n_clusters - 1,)
         The tree, whose root is node 0. Node n has the children `children_[n]` and
         `children_[n] + 1`. A leaf has 0.

@@ -3,18 +3,21 @@
 from dataclasses import KW_ONLY
 from typing import Any
 
-from dclust.estimators.base import CentroidEstimator
 from dclust.estimators.parameters import with_parameters
+from dclust.estimators.sparse import SparseEstimator
 from dclust.methods.centroid.kmeans import KMeansMethod
 
 
 @with_parameters
-class KMeans(CentroidEstimator):
+class KMeans(SparseEstimator):
     """k-means: each row goes to the nearest centre, and each centre is the mean of its rows.
 
     By default it picks the first centres by k-means||, searches a sample for better ones, and then
     runs Lloyd's iteration on all rows. The same rows and `random_state` give the same centres, bit
     for bit, however the rows are partitioned and whichever Dask scheduler is active.
+
+    Many clusters of wide rows, and sparse rows, are seeded by a tree instead, and iterate among
+    nearby centres. Their labels are exact all the same.
 
     Parameters
     ----------
@@ -56,6 +59,8 @@ class KMeans(CentroidEstimator):
     cluster_centers_ : float64 array of shape (n_clusters, n_features)
         The centres. There are fewer if a cluster is dropped; or, with a warning, if the data has
         fewer distinct rows than `n_clusters`.
+    sparse_centers_ : SciPy array of shape (n_clusters, n_features)
+        The same, with no room taken by zeros. Read this after a fit of very wide sparse rows.
     labels_ : int array of shape (n_rows,)
         Each row's cluster, from 0, or -1 for an outlier. Lazy for Dask input.
     inertia_ : float

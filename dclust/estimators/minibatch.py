@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from dclust.engine.inputs import points_for
 from dclust.engine.points import Points
-from dclust.estimators.base import CentroidEstimator
 from dclust.estimators.parameters import with_parameters
+from dclust.estimators.sparse import SparseEstimator
 from dclust.kernels.sparse_rows import is_sparse
 from dclust.methods.centroid.backlog import Backlog
 from dclust.methods.centroid.centroids import Centroids
@@ -22,7 +22,7 @@ from dclust.metrics.tally import Tally
 
 
 @with_parameters
-class MiniBatchKMeans(CentroidEstimator):
+class MiniBatchKMeans(SparseEstimator):
     """Mini-batch k-means: k-means that learns from a small batch of rows at a time.
 
     It is quicker than `KMeans`, and its SSE is a little higher. `fit` draws every batch from across
@@ -53,6 +53,8 @@ class MiniBatchKMeans(CentroidEstimator):
     ----------
     cluster_centers_ : float64 array of shape (n_clusters, n_features)
         The centres. There are fewer while the model has seen too few distinct rows.
+    sparse_centers_ : SciPy array of shape (n_clusters, n_features)
+        The same, with no room taken by zeros. Read this after a fit of very wide sparse rows.
     cluster_ids_ : int array of shape (n_clusters,)
         A lasting id for each centre. One that `partial_fit` restarts gets a new id, so
         `cluster_ids_[labels]` can be compared from batch to batch. Read-only.

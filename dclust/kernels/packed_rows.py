@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 
 from dclust.kernels.buffers import Array, aligned, frozen
-from dclust.kernels.compiler import kernel
+from dclust.kernels.compiler import LANES, kernel
 from dclust.kernels.directions import divided
 from dclust.kernels.sparse_rows import SparseRows
+from dclust.kernels.vectors import F32, I32, Buffer, Code, generated
 
 NARROW_TYPES = ("float16", "int8", "uint8")
 """float32 holds each of their values exactly."""
@@ -57,12 +59,23 @@ def narrow_type_of(rows: Any) -> str | None:
     return name if name in NARROW_TYPES else None
 
 
+@generated()
+def _widen_run(code: Code, halves: Buffer, out: Buffer) -> None:
+    """By their bits. Numba has no float16, and not every CPU has an instruction for it."""
+    b = code.ir
+    for at, width in code.strips(halves.shape[0], (LANES, 1)):
+        words, floats = ir.VectorType(I32, width), ir.VectorType(F32, width)
+        half = b.zext(code.load(halves.at(at), width), words)
+        size = b.and_(half, words(0x7FFF))
+        is_finite = b.icmp_signed("<", size, words(0x7C00))
+        exponent_shift = b.select(is_finite, words(127 - 15 << 23), words(255 - 31 << 23))
+        normal = b.add(b.shl(size, words(13)), exponent_shift)
+        tiny = b.bitcast(b.fmul(b.sitofp(size, floats), floats(2.0**-24)), words)
+        bits = b.select(b.icmp_signed("<", size, words(0x400)), tiny, normal)
+        sign = b.shl(b.xor(half, size), words(16))
+        code.store(b.bitcast(b.or_(bits, sign), floats), out.at(at))
+
+
 @kernel
 def _widen(halves: Array, out: Array) -> None:
-    """From the bits of float16, which Numba lacks and NumPy converts one at a time."""
-    for at in range(len(halves)):
-        size = np.int32(halves[at] & 0x7FFF)
-        exponent_shift = 255 - 31 if size >= 0x7C00 else 127 - 15  # infinity and NaN stay so
-        normal = np.int32((size << 13) + (exponent_shift << 23)).view(np.float32)
-        value = normal if size >= 0x400 else np.float32(size) * np.float32(2.0**-24)
-        out[at] = -value if halves[at] >> 15 else value
+    _widen_run(halves, out)
