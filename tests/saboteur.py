@@ -24,7 +24,7 @@ def strike():
 
 
 def listen(update):
-    if update.stage == "Searching":  # hundreds of reports, with the cluster idle
+    if update.stage == "Searching" and stage is None:  # hundreds of reports, with the cluster idle
         return
     seen.update([None, update.stage])
     if seen[stage] == number and stage in (None, update.stage):

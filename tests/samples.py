@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from hypothesis import strategies as st
+from scipy.sparse import csr_matrix
+from sklearn.preprocessing import normalize
 
 from dclust.options.table import ColumnChoice, Reading, Recipe
 from dclust.tables.inference.assigning import assign_roles
@@ -22,6 +24,18 @@ def blobs(rows=600, columns=3, k=4, spread=1.0, seed=0):
     rng = np.random.default_rng(seed)
     source = rng.integers(k, size=rows)
     return rng.normal(0, 10, (k, columns))[source] + rng.normal(0, spread, (rows, columns)), source
+
+
+def documents(rows, columns, k, topical, length=12):
+    """Sparse rows of length 1, and their topics. A `topical` share of words is the topic's own."""
+    rng = np.random.default_rng(0)
+    topics = rng.integers(k, size=rows)
+    own = rng.integers(columns, size=(k, 10))[
+        topics[:, None], rng.integers(10, size=(rows, length))
+    ]
+    words = np.where(rng.random(own.shape) < topical, own, rng.integers(columns, size=own.shape))
+    cells = np.repeat(np.arange(rows, dtype=np.int32), length), words.ravel().astype(np.int32)
+    return normalize(csr_matrix((np.ones(words.size), cells), (rows, columns))), topics
 
 
 def column(*values, dtype=np.float64):

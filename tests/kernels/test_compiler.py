@@ -16,6 +16,17 @@ model = dclust.KMeans(70, effort=0.2).fit(rows, sample_weight=rng.random(6000))
 print(LANES, hashlib.sha256(model.cluster_centers_.tobytes()).hexdigest(), model.inertia_)
 """
 
+MANY_CENTERS = """
+import hashlib, numpy as np, dclust
+from scipy import sparse
+from dclust.kernels.compiler import LANES
+print(LANES)
+halves = (np.random.default_rng(0).integers(-999, 999, (2000, 130)) / 7).astype(np.float16)
+for rows in (halves, sparse.random_array((900, 700), density=0.01, rng=0)):
+    model = dclust.KMeans(300).fit(rows)
+    print(hashlib.sha256(model.cluster_centers_.tobytes()).hexdigest(), model.inertia_)
+"""
+
 DRAW = "from dclust.kernels.random_stream import RandomStream; print(RandomStream(0).uniform(1))"
 
 
@@ -23,12 +34,15 @@ DRAW = "from dclust.kernels.random_stream import RandomStream; print(RandomStrea
 @pytest.mark.parametrize(
     ("cpu", "features", "lanes"), [("generic", "", 4), ("haswell", "+avx,+avx2,+fma", 8)]
 )
-def test_other_vector_widths_give_the_same_centres(cpu, features, lanes):
-    native = python("-c", FIT).stdout.split()
+@pytest.mark.parametrize(
+    "fit", [FIT, pytest.param(MANY_CENTERS, marks=pytest.mark.slow)], ids=["few", "many"]
+)
+def test_other_vector_widths_give_the_same_centres(cpu, features, lanes, fit):
+    native = python("-c", fit).stdout.split()
     if int(native[0]) < lanes:
         pytest.skip("this CPU cannot run the target")
     target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
-    assert python("-c", FIT, env=os.environ | target).stdout.split() == [str(lanes), *native[1:]]
+    assert python("-c", fit, env=os.environ | target).stdout.split() == [str(lanes), *native[1:]]
 
 
 @pytest.mark.slow
