@@ -8,10 +8,12 @@ from numpy.typing import DTypeLike
 
 from dclust.kernels.buffers import Array, frozen
 from dclust.kernels.compiler import kernel
-from dclust.kernels.tiles import STRIDE
+from dclust.kernels.tiles import PANEL_WIDTH
 from dclust.kernels.vectors import float_bits, float_of_bits
 
 _FLOAT32_REACH = 1e38
+_MOST_GROUPS = 64
+"""A row's groups are the bits of one word."""
 
 
 class Grouping(NamedTuple):
@@ -29,13 +31,13 @@ class Grouping(NamedTuple):
     def by_nearness(cls, centers: Array) -> "Grouping":
         """Groups of nearby centres, each with a bound of its own (Yinyang; Ding et al. 2015).
 
-        A bound costs 4 bytes a row and a test every pass, so it must stand for a few
+        A bound costs 4 bytes a row and a test every pass, so it must stand for two
         thousand multiply-adds, and all of a row's bounds for a quarter of its size at most.
         The grouping changes speed and never a result, so it may use BLAS.
         """
         k, columns = centers.shape
-        groups = max(1, min(k // max(16, 4096 // columns), columns // 4))
-        span = STRIDE * math.ceil(k / groups / STRIDE)
+        groups = max(1, min(k // max(16, 2048 // columns), columns // 4, _MOST_GROUPS))
+        span = PANEL_WIDTH * math.ceil(k / groups / PANEL_WIDTH)
         return cls(_bisected(centers, np.arange(k, dtype=np.uint32), span), span)
 
 
@@ -93,6 +95,7 @@ class Panel(NamedTuple):
 
     centers: Array
     order: Array
+    places: Array
     span: int
     origin: Array
     scale: float
@@ -126,7 +129,7 @@ def _fill(
         for column in range(len(origin)):
             value = np.float32((centers[center, column] - origin[column]) * scale)
             centred[center, column] = value
-            factors[place // STRIDE, column, place % STRIDE] = -2 * value
+            factors[place // PANEL_WIDTH, column, place % PANEL_WIDTH] = -2 * value
             norm += np.float64(value) * value
         biases[place] = norm
 
@@ -138,10 +141,22 @@ def pack(centers: Array, dtype: DTypeLike, grouping: Grouping | None = None) -> 
     order, span = grouping or Grouping.in_order(k)
     origin, scale, slack = Frame.around(centers, dtype)
 
-    blocks = -(-k // STRIDE)
+    blocks = -(-k // PANEL_WIDTH)
     centred = np.empty((k, columns), np.float32)
-    factors = np.zeros((blocks, columns, STRIDE), np.float32)
-    biases = np.full(blocks * STRIDE, np.inf, np.float32)
+    factors = np.zeros((blocks, columns, PANEL_WIDTH), np.float32)
+    biases = np.full(blocks * PANEL_WIDTH, np.inf, np.float32)
     _fill(centers, order, origin, scale, centred, factors, biases)
-    origin = origin.astype(dtype)
-    return Panel(centers, order, span, origin, scale, np.float32(slack), centred, factors, biases)
+    places = np.empty(k, np.uint32)
+    places[order] = np.arange(k)
+    return Panel(
+        centers=centers,
+        order=order,
+        places=places,
+        span=span,
+        origin=origin.astype(dtype),
+        scale=scale,
+        slack=np.float32(slack),
+        centred=centred,
+        factors=factors,
+        biases=biases,
+    )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dclust.kernels.buffers import Array, aligned
-from dclust.kernels.compiler import ZERO, subroutine
+from dclust.kernels.compiler import subroutine
 from dclust.kernels.distances import squared_distance
 from dclust.kernels.panel import Panel
 from dclust.kernels.tiles import TILE_ROWS, gather_tile, score_tile
@@ -72,19 +72,16 @@ def pad(drawn: Array, count: int) -> None:
 
 
 @subroutine
-def score(
-    rows: Array, drawn: Array, first: int, count: int, panel: Panel, low: int, high: int,
-    out: Scores,
-) -> None:  # fmt: skip
-    """Score rows[picks[first:first + count]] against groups low..high."""
+def _score(rows: Array, drawn: Array, first: int, count: int, panel: Panel, out: Scores) -> None:
+    """Score rows[drawn[first:first + count]] against every group."""
     for slot in range(0, count, TILE_ROWS):
         at = first + slot
         gather_tile(rows, drawn, at, panel.origin, panel.scale, out.tile, out.norms, slot)
         for ahead in range(at + 2 * TILE_ROWS, at + 3 * TILE_ROWS, 8):
             prefetch_eight(rows, drawn, ahead)
-        for group in range(low, high):
+        for group in range(len(out.best)):
             start = group * panel.span
-            stop = min(start + panel.span, len(panel.biases))
+            stop = min(start + panel.span, len(panel.order))
             score_tile(
                 out.tile, panel.factors, panel.biases, start, stop,
                 out.best, out.second, out.winner, group * BATCH + slot,
@@ -95,9 +92,9 @@ def score(
 def label_batch(
     rows: Array, drawn: Array, first: int, count: int, panel: Panel, out: Scores
 ) -> None:
-    """Fill `out.places` and `out.gaps` for rows[picks[first:first + count]]."""
+    """Fill `out.places` and `out.gaps` for rows[drawn[first:first + count]]."""
     groups, slack = len(out.best), panel.slack
-    score(rows, drawn, first, count, panel, ZERO, groups, out)
+    _score(rows, drawn, first, count, panel, out)
 
     for i in range(count):
         out.own[i], out.places[i], out.doubt[i] = out.best[0, i], out.winner[0, i], _NIL

@@ -3,7 +3,6 @@
 import math
 
 from llvmlite import ir
-from numba import types
 
 from dclust.kernels.compiler import LANES, REGISTERS
 from dclust.kernels.vectors import F32, I32, I64, Buffer, Code, Value, generated
@@ -12,6 +11,8 @@ TILE_VECTORS = 2
 TILE_ROWS = TILE_VECTORS * LANES
 STRIDE = REGISTERS // 4
 """Centres scored at once. Their running sums fill half the registers."""
+PANEL_WIDTH = 16
+"""A panel holds the centres in blocks of this many, column after column."""
 
 _FLOATS = ir.VectorType(F32, LANES)
 
@@ -32,7 +33,7 @@ def _transposed(code: Code, starts: list[Value], column: Value, width: int) -> l
     return [interleave(*pair, p) for pair in pairs for p in ((0, 1, 4, 5), (2, 3, 6, 7))]
 
 
-def _centred(code: Code, values: Value, origin: Value, scale: Value) -> Value:
+def centred(code: Code, values: Value, origin: Value, scale: Value) -> Value:
     """(values - origin) * scale as float32. It subtracts first, in the input's precision."""
     element = values.type.element
     factor = code.convert(code.splat(scale, values.type.count), element)
@@ -51,7 +52,7 @@ def gather_tile(
     norms: Buffer,
     slot: Value,
 ) -> None:
-    """Centre rows[picks[first:first + TILE_ROWS]] into `tile`; squared norms go to norms[slot:]."""
+    """Centre rows[drawn[first:first + TILE_ROWS]] into `tile`; squared norms go to norms[slot:]."""
     b = code.ir
     with code.loop(0, TILE_ROWS, LANES) as lane:
         picked = drawn.at(b.add(first, lane))
@@ -61,7 +62,7 @@ def gather_tile(
             squares = None
             for step, values in enumerate(_transposed(code, starts, column, width)):
                 shift = code.broadcast(origin.at(column), LANES, step)
-                x = _centred(code, values, shift, scale)
+                x = centred(code, values, shift, scale)
                 code.store(x, b.gep(tile.data, [b.mul(column, I64(TILE_ROWS))]),
                            b.add(lane, I64(step * TILE_ROWS)))  # fmt: skip
                 squares = b.fmul(x, x) if squares is None else code.call("fmuladd", x, x, squares)
@@ -94,11 +95,11 @@ def score_tile(
             [code.variable(code.broadcast(biases.at(center), LANES, c)) for _ in vectors]
             for c in range(STRIDE)
         ]
-        block = factors.at(b.udiv(center, I64(STRIDE)))
+        block = factors.at(b.udiv(center, I64(PANEL_WIDTH)), 0, b.urem(center, I64(PANEL_WIDTH)))
         with code.loop(0, tile.shape[0]) as column:
             values = b.gep(tile.data, [b.mul(column, I64(TILE_ROWS))])
             xs = [code.load(values, LANES, v * LANES) for v in vectors]
-            row = b.gep(block, [b.mul(column, I64(STRIDE))])
+            row = b.gep(block, [b.mul(column, I64(PANEL_WIDTH))])
             for c in range(STRIDE):
                 factor = code.broadcast(row, LANES, c)
                 for x, total in zip(xs, sums[c], strict=True):
@@ -117,18 +118,3 @@ def score_tile(
     for v in vectors:
         for target, found in ((best, lowest), (second, runner_up), (winner, places)):
             code.store(b.load(found[v]), b.gep(target.data, [slot]), v * LANES)
-
-
-@generated(types.float32)
-def own_score(
-    code: Code, rows: Buffer, row: Value, origin: Buffer, scale: Value, centred: Buffer, to: Value
-) -> Value:
-    """The squared distance from one row to centred[to], as inexact as a tile's score."""
-    b = code.ir
-    sums = {width: code.variable(ir.VectorType(F32, width)(0.0)) for width in (LANES, 1)}
-    for column, width in code.strips(rows.shape[1], list(sums)):
-        values, shift = code.load(rows.at(row, column), width), code.load(origin.at(column), width)
-        x = _centred(code, values, shift, scale)
-        apart = b.fsub(x, code.load(centred.at(to, column), width))
-        b.store(code.call("fmuladd", apart, apart, b.load(sums[width])), sums[width])
-    return b.fadd(*(code.folded(b.load(total), b.fadd) for total in sums.values()))

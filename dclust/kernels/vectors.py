@@ -172,6 +172,17 @@ def float_of_bits(code: Code, bits: Value) -> Value:
     return code.ir.bitcast(bits, F64)
 
 
+@generated(types.int64)
+def lowest_bit(code: Code, bits: Value) -> Value:
+    """Its position. Some bit must be set."""
+    return code.ir.cttz(bits, ir.IntType(1)(1))
+
+
+@generated(types.int64)
+def count_bits(code: Code, bits: Value) -> Value:
+    return code.ir.ctpop(bits)
+
+
 def _prefetch_at(code: Code, address: Value) -> None:
     byte = code.ir.bitcast(address, ir.IntType(8).as_pointer())
     read_data_into_all_levels = [I32(0), I32(3), I32(1)]
@@ -202,6 +213,6 @@ def prefetch_row(code: Code, rows: Buffer, row: Value) -> None:
 
 @generated()
 def prefetch_eight(code: Code, rows: Buffer, drawn: Buffer, first: Value) -> None:
-    """Start loading rows[picks[first:first + 8]] into the cache."""
+    """Start loading rows[drawn[first:first + 8]] into the cache."""
     b = code.ir
     _prefetch(code, rows, [b.zext(b.load(drawn.at(b.add(first, I64(i)))), I64) for i in range(8)])

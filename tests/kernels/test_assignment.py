@@ -32,7 +32,12 @@ def test_labels_and_distances_equal_the_twins(rows, k, seed):
     np.testing.assert_array_equal(Targets(centers).squared_distances(rows), expected)
 
 
-@given(awkward_rows(), st.integers(1, 300), st.integers(0, 99), st.booleans())
+@given(
+    awkward_rows(most_columns=150),
+    st.one_of(st.integers(1, 40), st.integers(1, 300)),
+    st.integers(0, 99),
+    st.booleans(),
+)
 def test_pruned_updates_equal_full_scans_however_centres_move(rows, k, seed, weighted):
     rng = np.random.default_rng(seed)
     weights = rng.random(len(rows)) if weighted else None
@@ -49,15 +54,15 @@ def test_pruned_updates_equal_full_scans_however_centres_move(rows, k, seed, wei
         centers = centers + step * moving * (centers_among(rows, k, rng) - centers)
 
 
-@pytest.mark.parametrize(("columns", "k"), [(2, 8), (16, 40), (33, 200)])
+@pytest.mark.parametrize(("columns", "k"), [(2, 8), (8, 32), (16, 40), (33, 200), (260, 1100)])
 def test_bounds_skip_most_rows_once_lloyd_slows_and_change_no_label(columns, k):
-    rows = blobs(20_000, columns, k, spread=8)[0].astype(np.float32)
+    rows = blobs(min(20_000, 10**6 // columns), columns, k, spread=8)[0].astype(np.float32)
     centers, limbs = rows[:k].astype(np.float64), Survey.of(rows, None).limbs
     grouping, state = Grouping.by_nearness(centers), Assignment(len(rows), limbs, bounded=True)
     for iteration in range(30):
         state.update(rows, None, pack(centers, rows.dtype, grouping))
         if iteration % 7 == 1:
-            np.testing.assert_array_equal(state.labels, twins.labels(rows, centers))
+            np.testing.assert_array_equal(state.labels, labels_of(rows, pack(centers, rows.dtype)))
         centers = state.sums.means(limbs)[0]
     assert state.scanned < len(rows) / 3
 
