@@ -12,22 +12,25 @@ import numpy as np
 
 from dclust.kernels.buffers import Array, frozen, weight_column
 from dclust.kernels.compiler import ZERO, kernel, subroutine
+from dclust.kernels.extent import inspect
 from dclust.kernels.vectors import float_bits, fused_multiply_add
 
 _BINS = 67
+_ALL_BINS = range(_BINS)
 _LOW = 2**32 - 1
 _RUN = 1024
 
 
 @subroutine
-def _deposit(bins: Array, total: int, value: float) -> None:
+def _deposit(bins: Array, total: int, value: float, lowest: int) -> None:
+    """`bins` are those from the `lowest` on."""
     bits = float_bits(value)
     exponent = (bits >> 52) & 0x7FF
     mantissa = (bits & (2**52 - 1)) | (np.int64(exponent > 0) << 52)
     sign = bits >> 63
     mantissa = (mantissa ^ sign) - sign
     position = max(exponent - 1, 0)
-    first, shift = position >> 5, position & 31
+    first, shift = (position >> 5) - lowest, position & 31
     high = mantissa >> (32 - shift)
     bins[np.uint64(total), np.uint64(first)] += (mantissa << shift) & _LOW
     bins[np.uint64(total), np.uint64(first + 1)] += high & _LOW
@@ -45,7 +48,7 @@ def _deposit_all(values: Array, bins: Array) -> None:
             return
         if not 40 < top >> 52 < 2000:  # the rounder would underflow or overflow
             for i in range(len(values)):
-                _deposit(bins, ZERO, values[i])
+                _deposit(bins, ZERO, values[i], ZERO)
             return
         unit = math.ldexp(1.0, (top >> 52) - 1023 - 40)
         rounder, whole = 1.5 * 2.0**52 * unit, 0
@@ -53,7 +56,7 @@ def _deposit_all(values: Array, bins: Array) -> None:
             rounded = values[i] + rounder
             whole += float_bits(rounded) - float_bits(rounder)
             values[i] -= rounded - rounder
-        _deposit(bins, ZERO, whole * unit)
+        _deposit(bins, ZERO, whole * unit, ZERO)
 
 
 @kernel
@@ -131,16 +134,30 @@ def exact_moments(runs: Iterable[tuple[Array, Array | None]], which: Array, widt
 
 
 @kernel
-def _add_by_label(values: Array, labels: Array, bins: Array) -> None:
+def _add_by_label(values: Array, labels: Array, lowest: int, bins: Array) -> None:
     for row in range(len(values)):
-        _deposit(bins, labels[row], values[row])
+        if values[row] != 0:
+            _deposit(bins, labels[row], values[row], lowest)
 
 
-def bins_by_label(values: Array, labels: Array, k: int) -> Array:
-    """A total for each label. Add such arrays through `carried`."""
-    bins = np.zeros((k, _BINS), np.int64)
-    _add_by_label(frozen(values, np.float64), frozen(labels, np.uint32), bins)
+def bins_by_label(values: Array, labels: Array, k: int, span: range = _ALL_BINS) -> Array:
+    """A total for each label. Add such arrays through `carried`.
+
+    It has the bins in `span`, which must hold the `span_of` the values.
+    """
+    bins = np.zeros((k, len(span)), np.int64)
+    _add_by_label(frozen(values, np.float64), frozen(labels, np.uint32), span.start, bins)
     return bins
+
+
+def span_of(values: Array) -> range:
+    """The bins that these values reach, and one more for carries."""
+    extent, _ = inspect(frozen(values, np.float64))
+    if not extent.largest:
+        return range(0)
+    sizes = np.array([min(extent.smallest, extent.largest), extent.largest])
+    lowest, highest = ((sizes.view(np.int64) >> 52) - 1).clip(0) >> 5
+    return range(lowest, highest + 4)
 
 
 def carried(bins: Array) -> Array:
@@ -152,5 +169,7 @@ def carried(bins: Array) -> Array:
     return bins
 
 
-def bins_as_floats(bins: Array) -> Array:
-    return np.ldexp(carried(bins), 32 * np.arange(_BINS) - 1074).cumsum(axis=1)[:, -1]
+def bins_as_floats(bins: Array, span: range = _ALL_BINS) -> Array:
+    if not span:
+        return np.zeros(len(bins))
+    return np.ldexp(carried(bins), 32 * np.array(span) - 1074).cumsum(axis=1)[:, -1]

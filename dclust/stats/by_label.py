@@ -7,7 +7,7 @@ import numpy as np
 from dclust.kernels.buffers import Array
 from dclust.kernels.extent import Extent
 from dclust.kernels.sums import Limbs, Sums
-from dclust.kernels.totals import bins_as_floats, bins_by_label, carried
+from dclust.kernels.totals import bins_as_floats, bins_by_label, carried, span_of
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,27 @@ def limbs_up_to(largest: float, rows: int) -> Limbs:
 
 @dataclass(frozen=True)
 class ExactTotals:
-    """A total for each label, of values with no known bound. Slower than `LabelTotals`."""
+    """A total for each label, of values with no known bound. Slower than `LabelTotals`.
+
+    Of all the bins, it has those in `span`.
+    """
 
     bins: Array
+    span: range
 
     @classmethod
     def of(cls, values: Array, labels: Array, k: int) -> "ExactTotals":
-        return cls(bins_by_label(values, labels, k))
+        span = span_of(values)
+        return cls(bins_by_label(values, labels, k, span), span)
 
     def merge(self, other: "ExactTotals") -> "ExactTotals":
-        return ExactTotals(carried(self.bins + other.bins))
+        if not (self.span and other.span):
+            return self if self.span else other
+        span = range(min(self.span.start, other.span.start), max(self.span.stop, other.span.stop))
+        bins = np.zeros((len(self.bins), len(span)), np.int64)
+        for part in (self, other):
+            bins[:, part.span.start - span.start : part.span.stop - span.start] += part.bins
+        return ExactTotals(carried(bins), span)
 
     def values(self) -> Array:
-        return bins_as_floats(self.bins)
+        return bins_as_floats(self.bins, self.span)
