@@ -6,7 +6,6 @@ useful centre would clearly pay on it, that centre is restarted.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.sparse_rows import is_sparse, row_keys, stored_like
+from dclust.kernels.sparse_rows import SparseRows, is_sparse, row_keys, stored_like
 from dclust.kernels.ties import coarsened
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, ClusterCount
@@ -61,6 +60,11 @@ class Online:
         k = len(centers)
         sketch = Sketch(centers, counts, sse)
         return cls(centers=centers, counts=counts, ids=tuple(range(k)), next_id=k, sketch=sketch)
+
+    def made_sparse(self) -> "Online":
+        sparse: Any = SparseRows.of
+        sketch = replace(self.sketch, points=sparse(self.sketch.points))
+        return replace(self, centers=sparse(self.centers), sketch=sketch)
 
     def moved_to(self, centers: Array) -> "Online":
         """With centres set by hand. One that is only reordered keeps its id and its weight.
@@ -145,8 +149,10 @@ class OnlineMethod:
         if not isinstance(self.init, str):
             given = checks.given_centers(self.init, self.n_clusters, batch.survey)
         k = int(self.n_clusters or (DEFAULT_K if given is None else len(given)))
-        if state and is_sparse(state.centers) != batch.survey.is_sparse:
-            batch = batch.mapped(partial(stored_like, are_sparse=is_sparse(state.centers)))
+        if state and batch.survey.is_sparse:
+            state = state.made_sparse()
+        elif state and is_sparse(state.centers):
+            batch = batch.mapped(SparseRows.of)
         batch = nearby(batch, k)
         if state is None:
             require_wide_enough(batch)
