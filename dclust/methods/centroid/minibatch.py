@@ -4,6 +4,7 @@ One pass draws the rows of many batches, which then run on the driver. Each roun
 draws twice as many as the last, until a round no longer lowers the cost.
 """
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
@@ -14,11 +15,13 @@ import numpy as np
 from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
+from dclust.engine.survey import Survey
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row
 from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.sparse_sums import sums_by_label
 from dclust.kernels.totals import exact_total
+from dclust.limits import MOST_COLUMNS
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, ClusterCount, Count, StartsFromCenters, Tolerance
 from dclust.methods.centroid.assign import tally_at
@@ -68,7 +71,7 @@ class MiniBatchMethod(StartsFromCenters):
         counts = np.zeros(len(centers))
         for done in range(self.max_iter):
             progress.report("Mini-batches", done, note=f"round {done + 1}")
-            size = min(2 * size, max(size, rows_that_fit(points.survey.columns)))
+            size = min(2 * size, max(size, rows_that_fit(_values_per_row(points.survey))))
             sample = _sample(points, cells, size, k, random.of("round", done))
             before = Cover(centers).weighed(sample)
             just_seeded = done == 0 and isinstance(self.init, str)
@@ -136,6 +139,13 @@ class MiniBatchMethod(StartsFromCenters):
 
 def _seeding_rows(k: int) -> int:
     return max(_LEAST_SEEDING_ROWS, _SEEDING_ROWS_PER_CENTER * k)
+
+
+def _values_per_row(survey: Survey) -> int:
+    """By the values alone, so that sparse rows get the same samples as dense ones."""
+    if survey.columns > MOST_COLUMNS:
+        return math.ceil(survey.values.nonzeros / survey.rows) + 1
+    return survey.columns
 
 
 def _sample(points: Points, cells: Cells, size: int, k: int, random: RandomStream) -> LocalPoints:
