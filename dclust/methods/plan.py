@@ -84,7 +84,8 @@ class Plan:
         self.method.require_takes_sparse()
         if self.wanted:
             raise InputError(
-                f"The number of clusters is not chosen for sparse rows. Give {option('k')}."
+                f"The number of clusters is not chosen for sparse rows. Give {option('k')}; or, to "
+                f"cluster the other columns, name the vector in {option('exclude')}."
             )
 
     def run(self, points: AnyPoints, seed: int) -> Outcome[AnyPoints]:
