@@ -83,7 +83,7 @@ class Frame(NamedTuple):
 
         # The farthest centre lands between 2^24 and 2^40: no score overflows, and small ones keep
         # their digits. The steps are coarse because bounds do not outlive a change of scale.
-        reach = _reach(centers, origin)
+        reach = _reach(centers, origin) or float(np.abs(origin).max())
         scale = 2.0 ** min(96, 32 - 16 * round(math.frexp(reach)[1] / 16))
         usable = not narrow or reach < _FLOAT32_REACH
         slack = 5 * (columns + 16) * 2.0**-24

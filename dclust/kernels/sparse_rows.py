@@ -210,6 +210,11 @@ def is_sparse(*rows: Any) -> bool:
     return any(isinstance(each, SparseRows) for each in rows)
 
 
+def are_mostly_zeros(nonzeros: int, cells: int) -> bool:
+    """Whether rows with so many values other than 0 are quicker to work on as sparse ones."""
+    return 16 * nonzeros < cells
+
+
 def stored_like(rows: Array, are_sparse: bool) -> Any:
     """The rows, made sparse or dense if they are not."""
     if are_sparse:

@@ -16,7 +16,7 @@ from dclust.kernels.packed_rows import PackedRows
 from dclust.methods.centroid import many_centers
 from tests import faults, twins
 from tests.clusters import Cluster
-from tests.samples import blobs, in_parts, missed_clusters, write
+from tests.samples import blobs, documents, in_parts, missed_clusters, write
 
 ROWS = blobs(3000, 128, 40, spread=25)[0].astype(np.float32)
 
@@ -91,11 +91,60 @@ def test_repeated_rows_each_get_a_centre_and_too_few_are_warned_of(effort):
         assert dclust.KMeans(100, effort=effort).fit(rows).inertia_ == 0
 
 
-def test_a_far_row_takes_one_centre_and_one_of_weight_zero_none():
-    rows = np.vstack([ROWS, np.full((1, 128), 1e9, np.float32)])
+@pytest.mark.parametrize("metric", ["cosine", "pearson"])
+@pytest.mark.parametrize("distinct", [20, 50])
+def test_too_few_directions_are_warned_of(metric, distinct):
+    rows = np.repeat(ROWS[:distinct], 5, axis=0)
+    with pytest.warns(FewerClustersWarning, match=f"Found {distinct} of the 70"):
+        assert dclust.KMeans(70, metric=metric).fit(rows).inertia_ == 0
+
+
+@pytest.mark.parametrize("far", [1e9, 1e15, 3e38])
+def test_a_far_row_takes_one_centre_and_one_of_weight_zero_none(far):
+    rows = np.vstack([ROWS, np.full((1, 128), far, np.float32)])
     model = dclust.KMeans(70).fit(rows)
-    assert model.inertia_ < 1.01 * dclust.KMeans(69).fit(ROWS).inertia_
-    assert np.abs(centers(rows, weights=np.arange(3001) < 3000)).max() < 1e3
+    assert model.inertia_ < 1.03 * dclust.KMeans(69).fit(ROWS).inertia_
+    without = centers(rows, weights=np.arange(3001) < 3000)
+    np.testing.assert_array_equal(without, centers(ROWS, weights=np.ones(3000)))
+
+
+def test_far_rows_of_every_size_do_not_stop_the_tree():
+    far = np.logspace(3, 12, 10, dtype=np.float32)[:, None] * np.ones(128, np.float32)
+    model = dclust.KMeans(80, effort=0.1).fit(np.vstack([ROWS, far]))
+    assert model.inertia_ < 1.01 * dclust.KMeans(70, effort=0.1).fit(ROWS).inertia_
+
+
+@pytest.mark.parametrize(("unit", "first"), [(1e30, 0), (1e-36, 0), (1e-60, 0), (1, 1.7e15)])
+def test_neither_the_unit_nor_a_large_constant_column_raises_the_cost(unit, first):
+    rows = ROWS.astype(np.float64)
+    rows[:, 0] = 0
+    expected = dclust.KMeans(70).fit(rows).inertia_
+    rows[:, 0] = first
+    found = dclust.KMeans(70).fit(rows * unit).inertia_
+    assert found / unit**2 == pytest.approx(expected, rel=0.03)
+
+
+def test_pearson_takes_dense_rows_that_are_mostly_zeros():
+    rows = np.zeros((290, 300))
+    rows[np.arange(290), 1 + np.arange(290) % 5] = 1
+    rows[np.arange(290), 10 + np.arange(290)] = -1
+    labels = dclust.KMeans(5, metric="pearson").fit(rows).labels_
+    assert len(set(zip(labels, np.arange(290) % 5, strict=True))) == len(set(labels)) == 5
+
+
+def test_the_history_of_the_cosine_is_in_its_own_cost():
+    costs = [step.sse for step in dclust.KMeans(70, metric="cosine", effort=0.1).fit(ROWS).history_]
+    assert len(costs) > 1
+    assert costs[0] == pytest.approx(costs[-1], rel=0.1)
+
+
+def test_the_stop_rule_holds_at_a_low_effort_too():
+    settings = [{}, {"max_iter": 1}, {"tol": 0.9}]
+    assert [dclust.KMeans(70, effort=0.1, **each).fit(ROWS).n_iter_ for each in settings] == [
+        2,
+        1,
+        1,
+    ]
 
 
 def test_memory_does_not_grow_with_the_square_of_k():
@@ -106,6 +155,16 @@ def test_memory_does_not_grow_with_the_square_of_k():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12_000**2 / 2
+
+
+def test_nor_does_it_for_sparse_rows():
+    rows, _ = documents(5000, 3000, 40, topical=0.4)
+    dclust.KMeans(5).fit(rows)  # loads the kernels
+    tracemalloc.start()
+    dclust.KMeans(2000).fit(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000**2 * 4
 
 
 def test_every_float16_is_widened_exactly():

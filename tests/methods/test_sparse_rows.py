@@ -94,6 +94,13 @@ def test_rows_with_few_zeros_take_the_route_of_dense_ones():
     np.testing.assert_array_equal(ours.cluster_centers_, dense.cluster_centers_)
 
 
+def test_narrow_rows_that_are_mostly_zeros_stay_sparse(monkeypatch):
+    rows = sparse.random_array((3000, 200), density=0.02, rng=0)
+    dense = dclust.KMeans(64).fit(rows.toarray())
+    monkeypatch.delattr(SparseRows, "dense")
+    np.testing.assert_array_equal(dclust.KMeans(64).fit(rows).labels_, dense.labels_)
+
+
 @every
 def test_a_dask_array_gives_the_same_bits_in_any_chunks_and_from_scratch(make):
     expected = make(9).fit(TEXT)

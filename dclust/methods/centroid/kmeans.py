@@ -18,9 +18,8 @@ from dclust.engine.lockstep import together
 from dclust.engine.points import Points
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.packed_rows import PackedRows
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.sparse_rows import SparseRows, stored_like
+from dclust.kernels.sparse_rows import stored_like
 from dclust.kernels.ties import coarsened
 from dclust.limits import MOST_OUTLIERS
 from dclust.methods import checks
@@ -35,7 +34,8 @@ from dclust.methods.base import (
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.fit_state import FitState
 from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart, topped_up
-from dclust.methods.centroid.many_centers import ManyCenters, are_many, are_mostly_zeros
+from dclust.methods.centroid.many_centers import ManyCenters
+from dclust.methods.centroid.routes import in_best_form, suits_many_centers
 from dclust.methods.centroid.rules import Directions, Divergence
 from dclust.methods.centroid.search import sample_size, search, stand_in
 from dclust.methods.centroid.trimmed import Trimming, trimmed_start, without_outliers
@@ -43,7 +43,7 @@ from dclust.methods.choosing_k.by_kmeans import choose_k
 from dclust.methods.choosing_k.ranges import Choice, KRange
 from dclust.methods.distances import DISTANCES, EUCLIDEAN, Cosine, distance_named
 from dclust.methods.findings import Estimate
-from dclust.methods.result import FitResult, Iteration, last_cost
+from dclust.methods.result import FitResult, last_cost
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_parallel import oversample, oversample_briefly, recluster
 from dclust.methods.seeding.named import SEEDINGS, SPARSE_SEEDINGS, Init
@@ -128,7 +128,11 @@ class KMeansMethod(StartsFromCenters, HasMetric):
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         points = self._embedded(points)
-        fits = together(points, [partial(self._fit_once, random.of(n)) for n in range(self.n_init)])
+        fit_once = self._fit_classic
+        if self._has_many_centers(points):
+            fit_once = partial(self._fit_many, points)
+            points = in_best_form(points, distance_named(self.metric))
+        fits = together(points, [partial(fit_once, random.of(n)) for n in range(self.n_init)])
         return min(fits, key=lambda fit: coarsened(fit.history[-1].sse or 0))
 
     def start(self, points: Points, random: RandomStream) -> Seeds:
@@ -154,11 +158,12 @@ class KMeansMethod(StartsFromCenters, HasMetric):
             centers = search(sample, centers, effort, random.of("search"))
         return replace(seeds, centers=centers, k=k, sample=None)
 
-    def _fit_once(self, random: RandomStream, points: Points) -> FitResult[Centroids]:
-        # A fit of a sample is quick, and would only crowd the checkpoint.
-        key = None if isinstance(points, LocalPoints) else f"{self.n_clusters} {random.key}"
-        if self._has_many_centers(points):
-            return self._fit_many(points, random, key)
+    def _checkpoint_key(self, random: RandomStream, points: Points) -> str | None:
+        """A fit of a sample is quick, and would only crowd the checkpoint."""
+        return None if isinstance(points, LocalPoints) else f"{self.n_clusters} {random.key}"
+
+    def _fit_classic(self, random: RandomStream, points: Points) -> FitResult[Centroids]:
+        key = self._checkpoint_key(random, points)
         so_far = FitState.recall(key)
         if so_far is None:
             seeds = self.start(points, random)
@@ -171,33 +176,41 @@ class KMeansMethod(StartsFromCenters, HasMetric):
         is_open = self._is_seeded_by_default and self.effort != 0 and not self.outliers
         is_open &= (self.init_rounds, self.oversampling) == (None, _OVERSAMPLING)
         is_open &= self.empty == "restart" and self.metric != "kl"
-        return is_open and are_many(self.n_clusters or DEFAULT_K, points.survey)
+        k = self.n_clusters or DEFAULT_K
+        return is_open and suits_many_centers(k, points.survey, distance_named(self.metric))
 
     def _fit_many(
-        self, points: Points, random: RandomStream, key: str | None
+        self, given: Points, random: RandomStream, points: Points
     ) -> FitResult[Centroids]:
+        """`points` are the `given` ones in their best form. The model takes that of the given."""
         k = int(self.n_clusters or DEFAULT_K)
         checks.enough_rows(points.survey.rows, k)
-        came_sparse = points.survey.is_sparse
-        suited = points
-        if are_mostly_zeros(points.survey) != came_sparse:
-            suited = points.mapped(PackedRows if came_sparse else SparseRows.of)
-        many = ManyCenters(suited, k, distance_named(self.metric), self.effort or 1.0, random)
-        start = FitState.recall(key) or FitState(many.tree(), k)
+        distance = distance_named(self.metric)
+        many = ManyCenters(points, k, distance, self.effort or 1.0, random)
+        stop = StopRule(self.max_iter, self.tol)
+        plain_key = self._checkpoint_key(random, points)
+        key = plain_key and f"{plain_key} many"
+
+        start = FitState.recall(key) or many.tree(stop)
         start.keep(key)
+        # Few rows are distinct, or their distances span more than float32 can tell apart.
+        if 2 * len(start.centers) <= k:
+            return self._fit_classic(random, given)
         so_far = start
-        for so_far in many.rounds(start, StopRule(self.max_iter, self.tol)):
+        for so_far in many.rounds(start, stop):
             so_far.keep(key)
-        if not self.tol:  # shortlists cannot show that no row would move
-            plain_key = key and f"{key} plain"
-            start = FitState(topped_up(points, stored_like(so_far.centers, came_sparse), k), k)
-            return self._run_lloyd(points, FitState.recall(plain_key) or start, plain_key)
 
         def as_model(centers: Array) -> Centroids:
-            return Centroids(stored_like(centers, came_sparse), metric=self.metric)
+            return Centroids(stored_like(centers, given.survey.is_sparse), metric=self.metric)
+
+        if not self.tol:  # shortlists cannot show that no row would move
+            plain = FitState(topped_up(given, as_model(so_far.centers).centers, k), k)
+            return self._run_lloyd(given, FitState.recall(plain_key) or plain, plain_key)
 
         model, labels, cost = many.labelled(so_far.centers, as_model)
-        *earlier, last = so_far.history or [Iteration(1, sse=None, shift=None, restarted=0)]
+        *earlier, last = so_far.history
+        if isinstance(distance, Cosine):  # whose cost is half of the squared distance
+            earlier = [replace(step, sse=(step.sse or 0) / 2) for step in earlier]
         so_far = replace(so_far, history=(*earlier, replace(last, sse=cost)))
         return replace(self._result(model, so_far), labels=labels)
 

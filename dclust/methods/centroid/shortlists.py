@@ -28,13 +28,16 @@ from dclust.kernels.rough import RoughCenters
 from dclust.kernels.shortlists import Heirs, choose, narrowed
 from dclust.kernels.sparse_rows import SparseRows
 from dclust.kernels.sparse_sums import SparseSums
-from dclust.kernels.sums import Limbs, Sums
+from dclust.kernels.sums import Sums
 from dclust.kernels.totals import exact_total
-from dclust.stats.by_label import LabelTotals, limbs_up_to
+from dclust.limits import LARGEST_VALUE
+from dclust.stats.by_label import ExactTotals
 from dclust.stats.row_sample import priorities
 from dclust.stats.strata import Strata
 
 _MEMO = "shortlists"
+_FARTHEST = 1e6 * LARGEST_VALUE**2
+"""Stands for the distance to a runner-up that there is not. It is finite under any weight."""
 
 
 def _new_token() -> str:
@@ -155,8 +158,8 @@ class _Counted(Totals):
     """`forgetful` blocks no longer knew their earlier labels, and added nothing."""
 
     sums: Any
-    errors: LabelTotals
-    losses: LabelTotals
+    errors: ExactTotals
+    losses: ExactTotals
     cost: Fraction = Fraction(0)
     forgetful: int = 0
 
@@ -174,7 +177,7 @@ class _Count(Fold[_Counted]):
     def start(self) -> _Counted:
         k = self.choices.k
         kind = SparseSums if self.survey.is_sparse else Sums
-        none = LabelTotals.of(np.empty(0), np.empty(0, np.uint32), k, self._cost_limbs)
+        none = ExactTotals.of(np.empty(0), np.empty(0, np.uint32), k)
         return _Counted(kind.zeros(self.labels, self.survey.columns, self.survey.limbs), none, none)
 
     def add(self, total: _Counted, block: Block) -> None:
@@ -200,20 +203,9 @@ class _Count(Fold[_Counted]):
         total.errors = total.errors.merge(self._by_label(squared, weights, labels))
         total.losses = total.losses.merge(self._by_label(runner_up - squared, weights, labels))
 
-    def _by_label(self, costs: Array, weights: Array | None, labels: Array) -> LabelTotals:
-        costs = np.minimum(costs, self._farthest)
-        weighted = costs if weights is None else costs * weights
-        return LabelTotals.of(weighted, labels, self.choices.k, self._cost_limbs)
-
-    @property
-    def _farthest(self) -> float:
-        """No squared distance from a row to a mean of rows is larger."""
-        return 4 * self.survey.columns * self.survey.values.largest**2
-
-    @property
-    def _cost_limbs(self) -> Limbs:
-        heaviest = self.survey.weights.largest if self.survey.weights else 1.0
-        return limbs_up_to(self._farthest * heaviest or 1.0, self.survey.rows)
+    def _by_label(self, costs: Array, weights: Array | None, labels: Array) -> ExactTotals:
+        costs = np.minimum(costs, _FARTHEST)
+        return ExactTotals.of(costs if weights is None else costs * weights, labels, self.choices.k)
 
 
 @dataclass(frozen=True)
