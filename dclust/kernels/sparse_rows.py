@@ -222,6 +222,25 @@ def stored_like(rows: Array, are_sparse: bool) -> Any:
     return rows.dense() if isinstance(rows, SparseRows) else rows
 
 
+def heaviest(rows: Any, most: Array | int) -> Any:
+    """Each sparse row with only its `most` largest values: the nearest row that is so short.
+
+    Ties go to the lowest columns. Dense rows stay as they are.
+    """
+    if not isinstance(rows, SparseRows) or (rows.lengths <= most).all():
+        return rows
+    most = np.broadcast_to(most, len(rows))
+    values = rows.values.copy()
+    for row in np.flatnonzero(rows.lengths > most):
+        own = values[rows.starts[row] : rows.starts[row + 1]]
+        sizes = np.abs(own)
+        least = np.partition(sizes, -most[row])[-most[row]]
+        room = most[row] - np.count_nonzero(sizes > least)
+        own[sizes < least] = 0
+        own[np.flatnonzero(sizes == least)[room:]] = 0
+    return rows.with_values(values)
+
+
 def row_keys(rows: Array) -> list[bytes]:
     """One for each row, which only an equal row shares."""
     if not isinstance(rows, SparseRows):

@@ -12,7 +12,7 @@ from dclust.kernels.distances import Targets, row_by_row
 from dclust.kernels.integer_screen import IntegerScreen
 from dclust.kernels.nearest import nearest_labels
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.sparse_rows import SparseRows
+from dclust.kernels.sparse_rows import SparseRows, heaviest
 from dclust.methods.centroid.lloyd import StopRule
 from dclust.methods.centroid.moves import dispensable
 from dclust.methods.centroid.shortlists import Shortlists, Standing, draw_by_cluster
@@ -21,6 +21,7 @@ from dclust.methods.result import Iteration
 
 PASSES_PER_STAGE = 4
 _GOOD_SPLIT = 0.99
+_LEAST_VALUES = 4096
 _STEP = 0.02
 """A child starts this far from its parent towards a row, and so cuts the cluster in two. Among
 many columns, one that started at the row would attract no other."""
@@ -89,6 +90,8 @@ class ShortlistMoves:
         draw = partial(draw_by_cluster, now.choices, quotas, random.of("rows"))
         drawn = self.points.reduce(draw).in_order()
         centers = self.means(now)
+        if isinstance(centers, SparseRows):
+            centers = self.distance.centred(_shortened(centers, quotas))
         parents = centers[drawn.labels]
         children = self.distance.centred(parents + _STEP * (drawn.columns["rows"] - parents))
         children = np.where(np.isnan(children[:, 0])[:, None], parents, children)
@@ -106,6 +109,14 @@ class ShortlistMoves:
         return self.settled(
             *_without(inhaled.shortlists, centers, np.array(dropped, int)), 2, before=inhaled
         )
+
+
+def _shortened(centers: SparseRows, children: Array) -> Array:
+    """A child has every column of its parent, so a parent of many keeps only its heaviest."""
+    shortened: Array = heaviest(
+        centers, (2 * centers.lengths // (children + 1)).clip(_LEAST_VALUES)
+    )
+    return shortened
 
 
 def _stand_ins(centers: Array, chosen: Array) -> Array:

@@ -22,9 +22,11 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.descent import descend
 from dclust.kernels.distances import row_by_row, to_own_center
 from dclust.kernels.random_stream import RandomStream
+from dclust.kernels.sparse_rows import heaviest
 from dclust.kernels.sparse_sums import sums_by_label
 from dclust.kernels.sums import Limbs
 from dclust.kernels.ties import coarsened
+from dclust.limits import MOST_COLUMNS
 from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, ClusterCount, Count, Method, Tolerance
 from dclust.methods.centroid.assign import cell_means, tally_at
@@ -40,6 +42,8 @@ from dclust.stats.strata import Strata
 
 _STRATEGIES = ("biggest_inertia", "largest_cluster")
 _SEEDING_ROWS = 4000
+_MOST_ROUTER_VALUES = MOST_COLUMNS
+"""Or each level of a tree of text would hold the whole vocabulary. No dense row is longer."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +147,8 @@ class BisectingMethod(Method):
     def _grow(self, points: Points, k: int, random: RandomStream) -> tuple[list[_Node], int]:
         """A tree of up to k leaves, and the rounds of passes that it took."""
         means, (mass,), _ = cell_means(points, draw(points, 1, random).distinct_rows())
-        nodes = [_Node(router=means[0], mean=means[0], mass=mass, sse=tally_at(points, means).sse)]
+        router = heaviest(means, _MOST_ROUTER_VALUES)[0]
+        nodes = [_Node(router=router, mean=means[0], mass=mass, sse=tally_at(points, means).sse)]
         lineage = uuid.uuid4().hex
         rounds = 0
         while True:
@@ -154,6 +159,7 @@ class BisectingMethod(Method):
             first = nodes[due[0]]
             if first.halves:
                 first.child = len(nodes)
+                first.mean = first.router  # only a leaf's is needed, and a sparse one is long
                 nodes += first.halves
                 continue
             progress.report("Bisecting", leaves, k)
@@ -171,15 +177,17 @@ class BisectingMethod(Method):
         self, points: Points, level: "_Level", nodes: list[_Node], random: RandomStream
     ) -> None:
         """Two-means in each leaf of `level`: on a sample of it first, and then on all its rows."""
-        pairs = self._first_pairs(points, level, random)
+        moved = heaviest(self._first_pairs(points, level, random), _MOST_ROUTER_VALUES)
         limbs = points.survey.limbs
         for _ in range(self.max_iter):
-            routers = pairs
+            routers = moved
             found = points.reduce(partial(level.split, np.vstack([routers[:1], routers]), limbs))
             means, mass = found.sums.means(limbs)
             pairs = np.where(mass[:, None] > 0, means, routers)
             gains = mass * row_by_row(pairs, routers)
             costs = (found.costs.values() - gains).clip(0)
+            moved = heaviest(pairs, _MOST_ROUTER_VALUES)
+            gains -= mass * row_by_row(pairs, moved)
             if (gains[::2] + gains[1::2] <= self.tol * (costs[::2] + costs[1::2])).all():
                 break
         for index, leaf in enumerate(level.leaves):
