@@ -16,7 +16,7 @@ from dclust.kernels.packed_rows import PackedRows
 from dclust.methods.centroid import many_centers
 from tests import faults, twins
 from tests.clusters import Cluster
-from tests.samples import blobs, documents, in_parts, missed_clusters, write
+from tests.samples import blobs, documents, in_parts, missed_clusters, same_grouping, write
 
 ROWS = blobs(3000, 128, 40, spread=25)[0].astype(np.float32)
 
@@ -48,6 +48,13 @@ def test_it_costs_less_than_scikit_learn_and_less_again_with_more_effort():
 def test_every_one_of_many_clusters_gets_a_centre(spread):
     rows, truth = blobs(6000, 128, 200, spread)
     assert missed_clusters(centers(rows, 200), rows, truth) == 0
+
+
+def test_groups_of_near_duplicates_are_found_however_skewed_their_sizes():
+    rng = np.random.default_rng(5)
+    truth = np.concatenate([np.arange(500), rng.zipf(1.3, 6000) % 500])
+    rows = rng.normal(size=(500, 128))[truth] + rng.normal(0, 0.05, (len(truth), 128))
+    assert same_grouping(dclust.KMeans(500).fit(rows).labels_, truth)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

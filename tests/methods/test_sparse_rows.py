@@ -16,7 +16,7 @@ from dclust.engine.conversion import as_sparse_rows
 from dclust.engine.survey import Survey
 from dclust.errors import InputError
 from dclust.kernels import nearest
-from dclust.kernels.sparse_rows import SparseRows
+from dclust.kernels.sparse_rows import SparseRows, heaviest
 from dclust.kernels.sparse_sums import SparseSums
 from dclust.kernels.sums import Sums
 from dclust.methods.registry import METHODS
@@ -126,6 +126,30 @@ def test_a_billion_columns_take_no_room(make):
     np.testing.assert_array_equal(labels, model.labels_)
     if make is dclust.KMeans:
         assert same_grouping(labels, topics)
+
+
+def test_the_heaviest_values_are_kept_and_ties_go_to_the_first():
+    rows = SparseRows.of(np.array([[1.0, -3, 2, 2], [0, 1, 0, 0], [5, 4, 3, 2]]))
+    found = heaviest(rows, np.array([2, 2, 3])).dense()
+    assert found.tolist() == [[0, -3, 2, 0], [0, 1, 0, 0], [5, 4, 3, 0]]
+
+
+def test_memory_does_not_grow_with_k_times_the_vocabulary():
+    rows = sparse.random_array((1500, 2**20), density=1e-4, rng=0)
+    dclust.KMeans(2).fit(rows)  # loads the kernels
+    tracemalloc.start()
+    dclust.KMeans(100).fit(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 100 * rows.nnz
+
+
+def test_a_tree_of_long_rows_has_short_routers_and_whole_centres():
+    rows = sparse.random_array((600, 2**20), density=1e-4, rng=0).tocsr()
+    model = dclust.BisectingKMeans(5, refine=False).fit(rows)
+    assert model._fitted.routers.lengths.max() == 20_000
+    means = [rows[model.labels_ == label].mean(axis=0) for label in range(5)]
+    np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-12)
 
 
 def test_text_costs_less_than_with_scikit_learn():

@@ -22,6 +22,8 @@ from dclust.methods.result import Iteration
 PASSES_PER_STAGE = 4
 _GOOD_SPLIT = 0.99
 _LEAST_VALUES = 4096
+_NEEDED = 3
+"""A centre is needed if its loss is so many times that of the last which would have to go."""
 _STEP = 0.02
 """A child starts this far from its parent towards a row, and so cuts the cluster in two. Among
 many columns, one that started at the row would attract no other."""
@@ -101,14 +103,23 @@ class ShortlistMoves:
     def breathed(self, now: Standing, depth: int, k: int, random: RandomStream) -> Standing:
         """With up to `depth` more centres, and then without the least useful, down to `k`."""
         grown = self._split(now, depth, random)
-        inhaled = self.settled(*grown, PASSES_PER_STAGE, before=now)
-        centers = self.means(inhaled)
-        surplus = max(0, len(centers) - k)
-        least_useful = np.argsort(inhaled.losses, kind="stable")[: 3 * surplus]
-        dropped = dispensable(least_useful, _stand_ins(centers, least_useful), surplus)
-        return self.settled(
-            *_without(inhaled.shortlists, centers, np.array(dropped, int)), 2, before=inhaled
-        )
+        now = self.settled(*grown, PASSES_PER_STAGE, before=now)
+        while len(now.centers) > k:
+            now = self._thinned(now, len(now.centers) - k)
+        return now
+
+    def _thinned(self, now: Standing, surplus: int) -> Standing:
+        """Without at least one and up to `surplus` of the least useful centres.
+
+        Neighbours stand in for one another, so not all of them can go at once. The rest wait for
+        their losses to be measured anew, where going on would cost a centre that is needed.
+        """
+        centers = self.means(now)
+        ranked = np.argsort(now.losses, kind="stable")[: 3 * surplus]
+        losses = now.losses[ranked]
+        dropped = np.array(dispensable(ranked, _stand_ins(centers, ranked), surplus))
+        dropped = dropped[now.losses[dropped] <= _NEEDED * losses[surplus - 1]]
+        return self.settled(*_without(now.shortlists, centers, dropped), 2, before=now)
 
 
 def _shortened(centers: SparseRows, children: Array) -> Array:
