@@ -1,5 +1,6 @@
 """Options as a command line has them: read from it, written to it, and named in messages."""
 
+import ast
 import csv
 import json
 import re
@@ -23,6 +24,8 @@ def flag_spelling(*groups: type) -> Spelling:
             return flag
         if value == "False":
             return negated(flag)
+        if value.startswith("{"):
+            return " ".join(f"{flag} {key}={each}" for key, each in ast.literal_eval(value).items())
         word = _PLAIN_WORD.fullmatch(value)
         return f"{flag} {word[1] if word else value}"
 
