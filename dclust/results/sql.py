@@ -35,6 +35,7 @@ def export_sql(options: ExportOptions) -> str:
 def query_for(options: ExportOptions) -> str:
     model = load(options.model)
     sql = dialect_named(options.dialect)
+    read = [value for feature in model.preparation.features for value in feature.read_in_sql(sql)]
     rule = _rule_of(model)
     table = _table_name(options.table, sql)
     id_column = options.id or model.id_column
@@ -42,7 +43,6 @@ def query_for(options: ExportOptions) -> str:
 
     # Each step sees the columns that are carried along, and x0, x1, ... of the step before.
     carried = [*_names("c", len(returned)), "gap"]
-    read = [value for feature in model.preparation.features for value in feature.read_in_sql(sql)]
     steps = [*model.preparation.sql(partial(_names, "x")), rule.terms]
     _require_narrow_enough(len(carried) + max(map(len, steps)), sql, has_id=bool(id_column))
 
