@@ -27,7 +27,6 @@ from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
 from dclust.tables.repeats import SeenIds
 
-_TYPICAL_ROWS = 3
 _LONGEST_ID = 200
 _STAGE = "Writing labels"
 
@@ -183,7 +182,7 @@ class LabelWriter:
 
         return (
             Strata.of(keys, positions, strata, k + 1, self.sampling.quota, sample),
-            Strata.of(measured.costs, positions, strata, k + 1, _TYPICAL_ROWS, typical),
+            Strata.of(measured.costs, positions, strata, k + 1, self.sampling.typical, typical),
         )
 
 

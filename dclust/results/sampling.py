@@ -17,6 +17,7 @@ _LEAST_SAMPLED = 2000
 _MOST_VALUES = 2**21
 _MOST_SAMPLED = 50_000
 _ENOUGH = 500
+_TYPICAL_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Sampling:
     sizes: Array | None = None
     """Of the clusters and then of the noise, if they are known beforehand."""
     cap: float = 1.0
+    typical: int = _TYPICAL_ROWS
+    """How many of the rows nearest to each centre are kept as examples."""
 
     @classmethod
     def for_profile(cls, model: TableModel, rows: int, spread: Spread | None) -> "Sampling":
@@ -37,9 +40,10 @@ class Sampling:
         budget = min(_MOST_SAMPLED, max(if_wide, _SAMPLE_VALUES // width))
         least = max(1, min(25, 4 * budget // k))  # many clusters get a larger sample
         quota = rows if rows <= budget else max(least, budget // k)
+        typical = _TYPICAL_ROWS if _TYPICAL_ROWS * k <= budget else 1
         if spread is None:  # or every piece would have to give a full quota
-            return cls(quota, cap=min(1.0, 2 * budget / rows))
-        return cls(quota, sizes=np.roll(spread.counts, -1))
+            return cls(quota, cap=min(1.0, 2 * budget / rows), typical=typical)
+        return cls(quota, sizes=np.roll(spread.counts, -1), typical=typical)
 
     def bars(self, strata: Array, count: int) -> Array:
         """For each of a piece's `strata`, a key above which a row is all but sure to be left."""

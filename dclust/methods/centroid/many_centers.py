@@ -173,9 +173,9 @@ class ManyCenters:
         return coarser.tree(_BETWEEN_ROUNDS).centers
 
     def _searched(self, lists: Shortlists, deepest: float, random: RandomStream) -> Standing:
-        first = self._moves.settled(lists, lists.frozen, PASSES_PER_STAGE)
-        best = self._moves.filled(first, self.k, 2, random)
-        cheap_breaths = _CHEAP_VALUES / (first.sums.counts.sum() * self._work_per_row + 1)
+        best = self._moves.settled(lists, lists.frozen, PASSES_PER_STAGE)
+        best = self._moves.filled(best, self.k, 2, random)
+        cheap_breaths = _CHEAP_VALUES / (best.sums.counts.sum() * self._work_per_row + 1)
         failures = 0
         for breath in range(_MOST_BREATHS):
             depth = math.ceil(max(deepest / 2**breath, _SHALLOW * self.k) / 2**failures)

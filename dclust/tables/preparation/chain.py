@@ -118,6 +118,12 @@ class Preparation:
         """Prepared rows in input units, where counts and amounts of money come out exact."""
         if self.is_sparse:
             return rows
+        found = np.empty((len(rows), self.width))
+        for run in runs_in_cache(rows):  # each step makes a copy
+            found[run] = self._recovered_run(rows[run])
+        return found
+
+    def _recovered_run(self, rows: Array) -> Array:
         undone = self.in_input_units(rows).astype(np.float64)
         if self.mixes_columns:
             return undone
