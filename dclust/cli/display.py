@@ -103,7 +103,10 @@ def show_clusters(
     has_report: bool = False,
     profiles: Sequence[ColumnProfile] = (),
 ) -> None:
-    show_grids(segments_grid(clusters, names, profiles), centers_grid(clusters))
+    grids = [segments_grid(clusters, names, profiles)]
+    if not all(isinstance(value, list) for value in clusters.centers[0]):  # too long to show
+        grids.append(centers_grid(clusters))
+    show_grids(*grids)
     others = "model, summary and report.html" if has_report else "model and summary"
     print(f"\nSSE {clusters.sse:.6g}. Labels, {others} are in {printable(out)}")
 
@@ -114,6 +117,8 @@ def _show_flaws(labelling: Labelling, clusters: Clusters) -> None:
         values = dict(zip(clusters.features, clusters.centers[0], strict=True))
         if any(isinstance(values[name], str) for name in labelling.missing):
             outcome += " (in text, with no level)"
+        if any(isinstance(value, dict) for value in values.values()):  # sparse vectors
+            outcome = "taken as zeros"
         if labelling.dropped:
             outcome = f"{labelling.dropped:,} rows left unclustered"
         counts = [f"{name} ({count:,})" for name, count in labelling.missing.items()]

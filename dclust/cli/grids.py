@@ -89,7 +89,8 @@ def segments_grid(
             line.append(f" {printable(names[index])}")
         lines.append(line)
     headings = ["cluster", "rows", "share", *(printable(heading)[:30] for heading, _ in headlines)]
-    return grid([*headings, _NAME] if names else headings, lines)
+    caption = f"The {len(lines)} largest clusters." if len(lines) < clusters.k else ""
+    return grid([*headings, _NAME] if names else headings, lines, caption)
 
 
 def centers_grid(clusters: Clusters) -> Padding:

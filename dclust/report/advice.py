@@ -12,6 +12,7 @@ from dclust.stats.column_ranges import ColumnRanges
 from dclust.tables.categories import CategoryFeature
 from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import feature_at, indicator_columns, starts
+from dclust.tables.lists import ListFeature
 
 _MOST_ROWS = 0.8
 """As a share of all rows."""
@@ -47,6 +48,8 @@ def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges | None) -> l
     centers = model.preparation.unmixed(model.clusters.centers)
     column = int(np.abs(centers[smallest] - shares @ centers).argmax())
     feature = feature_at(model.preparation.features, column)
+    if isinstance(feature, ListFeature):  # among so many columns, one is always far out
+        return [f"{problem}. Try a smaller {option('k')}."]
     return [f"{problem}: {feature.name!r} {_remedy(model, smallest, column, ranges)}."]
 
 
