@@ -63,7 +63,8 @@ def run_fit(options: FitOptions) -> FitSummary:
 
     with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
         if roles.features[0].is_sparse:
-            pipeline, ranges = Pipeline.of_sparse(table, roles, recipe), None
+            pipeline = Pipeline.of_sparse(table, roles, recipe, plan.method.kind_of_distance)
+            ranges = None
         else:
             pipeline, ranges = Pipeline.learning(table, roles, recipe)
         outcome = pipeline.fit(plan, options.seed)

@@ -140,7 +140,7 @@ class Cosine(Distance):
     needs_own_values = True
     suits_categories = False
     takes_sparse = True
-    _refusal = "A row is all zeros, so it has no direction for the cosine distance."
+    _refusal = "A row is all zeros, so it has no direction for the cosine distance. Drop such rows."
 
     def embed(self, rows: Array) -> Array:
         return divided(rows, self._divisors(rows), rows.dtype)

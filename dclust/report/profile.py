@@ -13,7 +13,7 @@ from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
 from dclust.tables.features import Feature
 from dclust.tables.lists import ListFeature
-from dclust.tables.spark_vectors import heaviest
+from dclust.tables.spark_vectors import heaviest_columns
 
 _NOTABLE = 0.1
 
@@ -87,7 +87,7 @@ class Profile:
 
     def heaviest(self, cluster: int) -> tuple[Array, Array]:
         """Sparse rows have no traits. These columns of a centre, and their values, describe it."""
-        return heaviest(SparseRows.of(self.model.clusters.centers[cluster : cluster + 1]))
+        return heaviest_columns(SparseRows.of(self.model.clusters.centers[cluster : cluster + 1]))
 
     def column_label(self, column: int) -> str:
         """Of sparse rows."""

@@ -7,6 +7,7 @@ from typing import Self
 from dclust.engine.dask_points import DaskPoints
 from dclust.kernels.buffers import Array
 from dclust.methods.base import Method
+from dclust.methods.distances import Cosine, Distance
 from dclust.methods.models import CenteredModel, spread_of
 from dclust.methods.plan import Outcome, Plan
 from dclust.metrics.spread import Spread, radii
@@ -24,6 +25,7 @@ from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.preparation.learning import Learned, as_they_are, learn
 from dclust.tables.repeats import compared_share
+from dclust.tables.spark_vectors import SparseFeature
 from dclust.tables.table import Table
 
 
@@ -68,8 +70,15 @@ class Pipeline:
         return cls(table, learned.roles, learned.preparation, learned), learned.raw.ranges
 
     @classmethod
-    def of_sparse(cls, table: Table, roles: Roles, recipe: Recipe) -> Self:
+    def of_sparse(
+        cls, table: Table, roles: Roles, recipe: Recipe, distance: type[Distance]
+    ) -> Self:
         """Sparse rows have nothing to learn."""
+        (feature,) = roles.features
+        if issubclass(distance, Cosine) and isinstance(feature, SparseFeature):
+            # A text of only unknown words is common, and must not stop a job.
+            roles = replace(roles, features=(replace(feature, needs_direction=True),))
+            recipe = replace(recipe, missing="error" if recipe.missing == "error" else "drop")
         return cls(table, with_key_as_id(table, roles), as_they_are(roles, recipe))
 
     @classmethod

@@ -122,7 +122,7 @@ class FeaturePiece:
                 parts.append(part)
                 if self.missing == "error" and is_missing[here].any():
                     raise InputError(
-                        f"Column {feature.name!r} has no vector "
+                        f"Column {feature.name!r} has a null or empty vector "
                         f"{batch.locate(int(is_missing[here].argmax()))}. "
                         f"Mend such rows, or give {option('missing', 'drop')}."
                     )

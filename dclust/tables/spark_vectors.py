@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from dclust.engine.survey import describe
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
-from dclust.kernels.sparse_rows import SparseRows
+from dclust.kernels.sparse_rows import SparseRows, heaviest
 from dclust.limits import LARGEST_VALUE
 from dclust.tables.arrays import numbers
 from dclust.tables.features import Locate
@@ -118,6 +118,8 @@ class SparseFeature(VectorFeature):
     is_sparse = True
 
     usual: int
+    needs_direction: bool = False
+    """If so, as for the cosine distance, a vector of zeros is missing."""
 
     @property
     def held_width(self) -> int:
@@ -138,23 +140,21 @@ class SparseFeature(VectorFeature):
         if len(bad):
             raise InputError(
                 f"Column {self.name!r} has {describe(rows.values[bad[0]])} "
-                f"{locate(rows.owners[bad[0]])}. Mend or drop such rows."
+                f"{locate(rows.owners[bad[0]])}. Mend such rows, or make their vectors null."
             )
-        return rows, vectors.is_null
+        return rows, rows.lengths == 0 if self.needs_direction else vectors.is_null
 
     def decoded(self, values: Any) -> list[Any]:
         """The heaviest columns of each row."""
-        found = map(heaviest, values)
+        found = map(heaviest_columns, values)
         return [{"columns": columns.tolist(), "values": own.tolist()} for columns, own in found]
 
     def state(self) -> dict[str, Any]:
-        return {**super().state(), "usual": self.usual}
+        return {**super().state(), "usual": self.usual, "needs_direction": self.needs_direction}
 
 
-def heaviest(row: SparseRows) -> tuple[Array, Array]:
+def heaviest_columns(row: SparseRows) -> tuple[Array, Array]:
     """The columns of one row whose values are largest in size, from the largest; and those."""
-    sizes = np.abs(row.values)
-    bar = np.partition(sizes, -HEAVIEST)[-HEAVIEST] if len(sizes) > HEAVIEST else 0
-    top = np.flatnonzero(sizes >= bar)
-    top = top[np.argsort(-sizes[top], kind="stable")[:HEAVIEST]]
-    return row.columns[top], row.values[top]
+    top = heaviest(row, HEAVIEST)
+    order = np.argsort(-np.abs(top.values), kind="stable")
+    return top.columns[order], top.values[order]

@@ -75,12 +75,41 @@ def test_weights_count_and_a_null_vector_is_zeros_or_dropped_or_refused(here):
         assert [{"columns": [0], "values": [mean]}] in summary["centers"]
         assert summary["missing"] == {"features": 1}
     assert labels_in("drop").cluster[2] == -1
-    with pytest.raises(InputError, match=r"no vector .*row 3"):
+    with pytest.raises(InputError, match=r"null or empty vector .*row 3"):
         dclust.fit(data, "out", 2, missing="error")
 
 
-def test_of_several_vectors_one_must_be_named(here):
-    data = table(vectors(ROWS), counts=pa.array(vectors(ROWS * 2), SPARK))
+def test_under_the_cosine_a_vector_of_zeros_is_left_unclustered(here):
+    cells = [*vectors(ROWS), vector(300, [], []), None]
+    result = command("fit", table(cells), "-k", 4, "--set", "metric=cosine", "--out", "out")
+    assert "2 rows left unclustered" in result.stdout
+    assert "value in the unit centre" in (here / "out/report.html").read_text()
+    dclust.predict("out", "t.parquet", "again")
+    for labels in (labels_in("out").cluster, labels_in("again").cluster):
+        assert same_grouping(labels[:400], TOPICS)
+        assert labels[400:].tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("width", [9, 2**20])
+def test_sql_refuses_sparse_vectors(here, width):
+    dclust.fit(table([vector(width, [at % 3], [1.0]) for at in range(9)]), "out", 3)
+    with pytest.raises(InputError, match="SQL cannot read the Spark ML vectors"):
+        dclust.export_sql("out", "duckdb", "t")
+
+
+def test_an_uneven_result_gets_advice_that_the_command_takes(here):
+    cells = [vector(9, [0], [1.0 + at / 1000]) for at in range(300)] + [vector(9, [1], [99.0])]
+    result = command("fit", table(cells), "-k", 2, "--out", "out")
+    assert "try --set metric=cosine." in result.stderr
+
+
+def test_of_several_vectors_the_one_that_spark_would_cluster_is_taken(here):
+    data = table(vectors(ROWS), counts=pa.array(vectors(ROWS * 2), SPARK), label=TOPICS * 1.0)
+    assert dclust.fit(data, "out", 4)["features"] == ["features"]
+
+
+def test_of_several_other_vectors_one_must_be_named(here):
+    data = write("t.parquet", dict.fromkeys(["tfidf", "counts"], pa.array(vectors(ROWS), SPARK)))
     with pytest.raises(InputError, match="one of several vectors"):
         dclust.fit(data, "out", 4)
     assert dclust.fit(data, "out", 4, columns=["counts"])["features"] == ["counts"]

@@ -13,6 +13,9 @@ from dclust.tables.schema import Schema
 from dclust.tables.spark_vectors import SparseFeature, VectorFeature, is_vector
 from dclust.tables.table import Table
 
+_SPARKS_DEFAULT = "features"
+"""The column that Spark's own methods take."""
+
 
 def displaced(schema: Schema, candidates: Sequence[str], named: Container[str]) -> dict[str, str]:
     """Why some candidates are no features, where the user has named none.
@@ -22,6 +25,8 @@ def displaced(schema: Schema, candidates: Sequence[str], named: Container[str]) 
     vectors = [name for name in candidates if schema[name].has(is_vector)]
     if any(name in named for name in candidates):
         return {name: "a vector, not named" for name in vectors if name not in named}
+    if _SPARKS_DEFAULT in vectors:
+        vectors = [_SPARKS_DEFAULT]
     if len(vectors) > 1:
         return dict.fromkeys(vectors, f"one of several vectors; name one in {option('columns')}")
     return {name: "beside a vector" for name in candidates if vectors and name not in vectors}
