@@ -44,7 +44,7 @@ class Bounds(NamedTuple):
     def room_for(cls, rows: int, k: int, groups: int) -> "Bounds":
         is_tagged = groups == 1 and k <= _TAGS and _CAN_LOOK_UP
         gaps = aligned((rows + -rows % _RUN, groups), np.float32)
-        gaps[rows:] = np.inf
+        gaps[rows:] = np.nan  # never due, not even after infinite travel
         travel = np.zeros((max(k, _TAGS), groups), np.float32)
         return cls(gaps, travel, np.zeros((k, groups)), np.uint32(_TAGS - 1 if is_tagged else 0))
 

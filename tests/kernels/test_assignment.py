@@ -67,6 +67,15 @@ def test_bounds_skip_most_rows_once_lloyd_slows_and_change_no_label(columns, k):
     assert state.scanned < len(rows) / 3
 
 
+def test_a_move_past_the_range_of_float32_makes_every_row_due_and_no_more():
+    rows = np.column_stack([np.full(65, 1e30), np.arange(65) - 31.5])
+    state = Assignment(len(rows), bounded=True)
+    for first in (0, 1e30):
+        state.update(rows, None, pack(np.array([[first, -1.0], [first, 1]]), rows.dtype))
+    assert state.scanned == 65
+    assert state.labels.tolist() == [0] * 32 + [1] * 33
+
+
 def test_a_tie_goes_to_the_lowest_index():
     labels, _ = nearest(column(1, 3), pack(column(4, 2, 0, 2), np.float64))
     assert labels.tolist() == [1, 0]
