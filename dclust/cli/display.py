@@ -120,7 +120,7 @@ def _show_flaws(labelling: Labelling, clusters: Clusters) -> None:
         if any(isinstance(value, dict) for value in values.values()):  # sparse vectors
             outcome = "taken as zeros"
         if labelling.dropped:
-            outcome = f"{labelling.dropped:,} rows left unclustered"
+            outcome = f"{counted(labelling.dropped, 'row')} left unclustered"
         counts = [f"{name} ({count:,})" for name, count in labelling.missing.items()]
         print(f"Missing values, {outcome}: {_listed(counts)}")
     if labelling.repeated_ids:

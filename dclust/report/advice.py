@@ -3,6 +3,7 @@
 import numpy as np
 
 from dclust.kernels.buffers import Array
+from dclust.methods.distances import Cosine
 from dclust.methods.registry import method_named
 from dclust.options.table import AUTO
 from dclust.report.profile import Profile
@@ -18,6 +19,8 @@ _MOST_ROWS = 0.8
 """As a share of all rows."""
 _ALMOST_NONE = 0.05
 """As a share of an even split's."""
+_FAR_IN_A_LIST = 100
+"""Times as far out as the most central cluster. Among many columns, one is always a little so."""
 _NOTABLE = 0.01
 _FULL_POOL = 0.5
 """Shares of rows with an unseen level. At a fit, a pool has no more than the second."""
@@ -40,16 +43,21 @@ def imbalance(model: TableModel, sizes: Array, ranges: ColumnRanges | None) -> l
     else:
         return []
 
+    fewer = f"{problem}. Try a smaller {option('k')}."
     if ranges is None:
+        if isinstance(model.clusters.distance, Cosine):
+            return [fewer]
         cosine = option("settings", {"metric": "cosine"})
         return [
             f"{problem}. If the rows differ much in length, as counts of words do, try {cosine}."
         ]
     centers = model.preparation.unmixed(model.clusters.centers)
-    column = int(np.abs(centers[smallest] - shares @ centers).argmax())
+    offsets = np.abs(centers - shares @ centers)
+    column = int(offsets[smallest].argmax())
     feature = feature_at(model.preparation.features, column)
-    if isinstance(feature, ListFeature):  # among so many columns, one is always far out
-        return [f"{problem}. Try a smaller {option('k')}."]
+    is_far = offsets[smallest, column] > _FAR_IN_A_LIST * offsets.max(axis=1).min()
+    if isinstance(feature, ListFeature) and not is_far:
+        return [fewer]
     return [f"{problem}: {feature.name!r} {_remedy(model, smallest, column, ranges)}."]
 
 

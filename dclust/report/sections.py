@@ -91,7 +91,7 @@ def _lead(summary: TableSummary) -> str:
             f"{noise:,} rows ({share(noise / clusters.rows)}) are noise, in no segment."
         )
     if dropped := summary.labelling.dropped:
-        sentences.append(f"{dropped:,} more rows lack a value, and were left out.")
+        sentences.append(f"Left out for lack of a value: {counted(dropped, 'more row')}.")
     if filtered_out := summary.account.row_counts.filtered_out:
         sentences.append(f"The filters left out {filtered_out:,} rows.")
     if isinstance(summary, FittedSummary):

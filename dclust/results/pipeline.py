@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from dclust.engine.dask_points import DaskPoints
+from dclust.errors import NoRowsError
 from dclust.kernels.buffers import Array
 from dclust.methods.base import Method
 from dclust.methods.distances import Cosine, Distance
@@ -97,8 +98,18 @@ class Pipeline:
         if self._points is None:
             learned = self._learned
             self._learned = None  # with its sample, which is large for wide rows
-            self._points = learned.prepared_points() if learned else DaskPoints(self.pieces)
+            self._points = learned.prepared_points() if learned else self._read()
         return self._points
+
+    def _read(self) -> DaskPoints:
+        try:
+            return DaskPoints(self.pieces)
+        except NoRowsError:
+            if not self.table.rows or self.preparation.missing != "drop":
+                raise
+            raise NoRowsError(
+                "Every row lacks a value or has an empty vector, so none is left."
+            ) from None
 
     @property
     def passes(self) -> int:

@@ -88,6 +88,8 @@ def test_under_the_cosine_a_vector_of_zeros_is_left_unclustered(here):
     for labels in (labels_in("out").cluster, labels_in("again").cluster):
         assert same_grouping(labels[:400], TOPICS)
         assert labels[400:].tolist() == [-1, -1]
+    with pytest.raises(InputError, match="empty vector, so none is left"):
+        dclust.evaluate("out", table(cells[400:], "empty.parquet"))
 
 
 @pytest.mark.parametrize("width", [9, 2**20])
