@@ -1,6 +1,7 @@
 """Run functions as Dask tasks, on whichever scheduler is active."""
 
 import operator
+import sys
 import time
 import uuid
 import warnings
@@ -32,9 +33,15 @@ _TO_THE_DRIVER = 2
 _is_alone = ContextVar("is_alone", default=False)
 
 
+def _chosen_scheduler() -> Any:
+    """Or None. Dask would import `distributed` to look for a client, which takes 0.1 s."""
+    may_be_chosen = "distributed" in sys.modules or dask.config.get("scheduler", None)
+    return get_scheduler() if may_be_chosen else None
+
+
 def active_client() -> Any:
     """The `distributed.Client` that runs the work, or None."""
-    owner = getattr(get_scheduler(), "__self__", None)
+    owner = getattr(_chosen_scheduler(), "__self__", None)
     return owner if hasattr(owner, "who_has") else None
 
 
@@ -49,7 +56,7 @@ def in_this_thread() -> Iterator[None]:
 
 
 def _scheduler() -> Any:
-    return dask.local.get_sync if _is_alone.get() else get_scheduler() or dask.threaded.get
+    return dask.local.get_sync if _is_alone.get() else _chosen_scheduler() or dask.threaded.get
 
 
 def shares_memory() -> bool:
