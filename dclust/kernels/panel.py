@@ -12,6 +12,8 @@ from dclust.kernels.tiles import PANEL_WIDTH
 from dclust.kernels.vectors import float_bits, float_of_bits
 
 _FLOAT32_REACH = 1e38
+_LEAST_GROUPS = 3
+"""Two save less than it takes to renew them one by one."""
 _MOST_GROUPS = 64
 """A row's groups are the bits of one word."""
 
@@ -36,7 +38,9 @@ class Grouping(NamedTuple):
         The grouping changes speed and never a result, so it may use BLAS.
         """
         k, columns = centers.shape
-        groups = max(1, min(k // max(16, 2048 // columns), columns // 4, _MOST_GROUPS))
+        groups = min(k // max(16, 2048 // columns), columns // 4, _MOST_GROUPS)
+        if groups < _LEAST_GROUPS:
+            groups = 1
         span = PANEL_WIDTH * math.ceil(k / groups / PANEL_WIDTH)
         return cls(_bisected(centers, np.arange(k, dtype=np.uint32), span), span)
 
