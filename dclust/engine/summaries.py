@@ -29,6 +29,11 @@ def merged(*summaries: S) -> S:
     return reduce(lambda a, b: a.merge(b), summaries)
 
 
+def merged_once(*summaries: S) -> S:
+    """For summaries that nothing will look at again. A large one may have `merge_in_place`."""
+    return reduce(lambda a, b: getattr(a, "merge_in_place", a.merge)(b), summaries)
+
+
 def _sum(first: Any, second: Any) -> Any:
     if first is None:
         return None

@@ -22,7 +22,7 @@ from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
 from dclust.engine import preload, progress  # noqa: F401
-from dclust.engine.summaries import S, T, merged
+from dclust.engine.summaries import S, T, merged, merged_once
 from dclust.errors import ClusterError
 from dclust.storage.retry import with_retries
 from dclust.version import __version__
@@ -159,7 +159,8 @@ def run_and_merge(
         ]
     with _large_graphs_allowed():
         if spent is None or not (client := active_client()):
-            return merged(*_scheduler()(graph, keys))
+            finish = merged if active_client() else merged_once
+            return finish(*_scheduler()(graph, keys))
         spent[:] = client.get(graph, keys, sync=False)
     return merged(*client.gather(spent))
 

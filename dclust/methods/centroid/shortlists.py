@@ -163,6 +163,12 @@ class _Counted(Totals):
     cost: Fraction = Fraction(0)
     forgetful: int = 0
 
+    def merge_in_place(self, other: "_Counted") -> "_Counted":
+        """Fresh memory for the sums of thousands of centres takes longer than adding them."""
+        self.sums.absorb(other.sums)
+        rest = replace(self, sums=None).merge(other)
+        return replace(rest, sums=self.sums)
+
 
 @dataclass(frozen=True)
 class _Count(Fold[_Counted]):
