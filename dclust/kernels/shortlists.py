@@ -56,10 +56,10 @@ def choose(rows: Array, anchors: Array, heirs: Heirs, centers: RoughCenters) -> 
 
 @kernel
 def _narrow(
-    rows: Array, anchors: Array, heirs: Heirs, centers: RoughCenters, placed: Array, squared: Array,
-    out: Array,
+    rows: Array, order: Array, anchors: Array, heirs: Heirs, centers: RoughCenters, placed: Array,
+    squared: Array, out: Array,
 ) -> None:  # fmt: skip
-    for row in range(len(rows)):
+    for row in order:
         place(rows[row], centers.origin, centers.scale, placed[0])
         clear_ranks(out[row], squared)
         for anchor in anchors[row]:
@@ -72,5 +72,6 @@ def narrowed(rows: Array, anchors: Array, heirs: Heirs, centers: RoughCenters) -
     """Of each row's shortlist, as many of the nearest centres as it has anchors."""
     out = np.empty_like(anchors)
     squared = np.empty(anchors.shape[1], np.float32)
-    _narrow(frozen(rows), anchors, heirs, centers, centers.room_for(1), squared, out)
+    order = np.argsort(anchors[:, 0])  # so that one row's centres are in cache for the next
+    _narrow(frozen(rows), order, anchors, heirs, centers, centers.room_for(1), squared, out)
     return out
