@@ -25,6 +25,8 @@ halves = (np.random.default_rng(0).integers(-999, 999, (2000, 130)) / 7).astype(
 for rows in (halves, sparse.random_array((900, 700), density=0.01, rng=0)):
     model = dclust.KMeans(300).fit(rows)
     print(hashlib.sha256(model.cluster_centers_.tobytes()).hexdigest(), model.inertia_)
+for k in (27, 300):  # one tagged bound, and one for each group
+    print(dclust.KMeans(init=halves[:k], tol=0).fit(halves).inertia_)
 """
 
 DRAW = "from dclust.kernels.random_stream import RandomStream; print(RandomStream(0).uniform(1))"
