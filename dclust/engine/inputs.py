@@ -18,8 +18,7 @@ from dclust.engine.sizing import block_count
 from dclust.engine.summaries import S
 from dclust.errors import InputError
 from dclust.kernels.packed_rows import NARROW_TYPES
-from dclust.kernels.sparse_rows import SparseRows, are_mostly_zeros
-from dclust.limits import MOST_COLUMNS
+from dclust.kernels.sparse_rows import SparseRows, are_best_sparse
 
 _LABELS = "labels"
 _SMALL_VALUES = 2**17
@@ -103,9 +102,7 @@ def runs_of(X: Any) -> list[slice]:
     rows, columns = X.shape
     row_bytes = columns * np.dtype(float_type(X)).itemsize
     # Other sparse rows may be unpacked for a task, so their blocks are as small as dense ones.
-    if isinstance(X, SparseRows) and (
-        columns > MOST_COLUMNS or are_mostly_zeros(X.size, rows * columns)
-    ):
+    if isinstance(X, SparseRows) and are_best_sparse(X.size, rows, columns):
         row_bytes = X.nbytes // rows
     count = block_count(rows, row_bytes)
     return [slice(*ends) for ends in pairwise(rows * part // count for part in range(count + 1))]

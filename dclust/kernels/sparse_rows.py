@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 from dclust.kernels.buffers import Array, frozen
 from dclust.kernels.compiler import kernel
 from dclust.kernels.sparse_index import Entries, SparseIndex
+from dclust.limits import MOST_COLUMNS
 
 
 class SparseRows:
@@ -210,9 +211,9 @@ def is_sparse(*rows: Any) -> bool:
     return any(isinstance(each, SparseRows) for each in rows)
 
 
-def are_mostly_zeros(nonzeros: int, cells: int) -> bool:
-    """Whether rows with so many values other than 0 are quicker to work on as sparse ones."""
-    return 16 * nonzeros < cells
+def are_best_sparse(nonzeros: int, rows: int, columns: int) -> bool:
+    """Whether such rows are too wide to be dense, or quicker to work on as sparse ones."""
+    return columns > MOST_COLUMNS or 16 * nonzeros < rows * columns
 
 
 def stored_like(rows: Array, are_sparse: bool) -> Any:

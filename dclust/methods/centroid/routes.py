@@ -3,8 +3,7 @@
 from dclust.engine.points import Points
 from dclust.engine.survey import Survey
 from dclust.kernels.packed_rows import PackedRows
-from dclust.kernels.sparse_rows import SparseRows, are_mostly_zeros
-from dclust.limits import MOST_COLUMNS
+from dclust.kernels.sparse_rows import SparseRows, are_best_sparse
 from dclust.methods.distances import Distance
 
 _LEAST_SHAPES = ((64, 128), (512, 64), (2048, 1))
@@ -16,19 +15,17 @@ _LEAST_SPARSE_COLUMNS = 256
 def suits_many_centers(k: int, survey: Survey, distance: Distance) -> bool:
     if any(k >= least and survey.columns >= width for least, width in _LEAST_SHAPES):
         return True
-    return survey.columns >= _LEAST_SPARSE_COLUMNS and _are_best_sparse(survey, distance)
+    return survey.columns >= _LEAST_SPARSE_COLUMNS and _is_worked_sparse(survey, distance)
 
 
 def in_best_form(points: Points, distance: Distance) -> Points:
     """Sparse or dense by their values alone, so that the way they came changes no cluster."""
     survey = points.survey
-    if _are_best_sparse(survey, distance) == survey.is_sparse:
+    if _is_worked_sparse(survey, distance) == survey.is_sparse:
         return points
     return points.mapped(PackedRows if survey.is_sparse else SparseRows.of)
 
 
-def _are_best_sparse(survey: Survey, distance: Distance) -> bool:
-    if survey.columns > MOST_COLUMNS:
-        return True
-    cells = survey.rows * survey.columns
-    return distance.takes_sparse and are_mostly_zeros(survey.values.nonzeros, cells)
+def _is_worked_sparse(survey: Survey, distance: Distance) -> bool:
+    nonzeros = survey.values.nonzeros
+    return distance.takes_sparse and are_best_sparse(nonzeros, survey.rows, survey.columns)
