@@ -153,14 +153,16 @@ def run_and_merge(
         for kept in inputs:
             graph.update(kept.dask)
     keys = [add("pass", function, (kept.key for kept in inputs)) for function, inputs in calls]
-    while len(keys) > (_TO_THE_DRIVER if active_client() else _FAN_IN):
+    client = active_client()
+    while len(keys) > (_TO_THE_DRIVER if client else _FAN_IN):
         keys = [
             add("merge", merged, keys[at : at + _FAN_IN]) for at in range(0, len(keys), _FAN_IN)
         ]
     with _large_graphs_allowed():
-        if spent is None or not (client := active_client()):
-            finish = merged if active_client() else merged_once
-            return finish(*_scheduler()(graph, keys))
+        if not client:
+            return merged_once(*_scheduler()(graph, keys))
+        if spent is None:
+            return merged(*_scheduler()(graph, keys))
         spent[:] = client.get(graph, keys, sync=False)
     return merged(*client.gather(spent))
 
