@@ -204,8 +204,10 @@ class KMeansMethod(StartsFromCenters, HasMetric):
             return Centroids(stored_like(centers, given.survey.is_sparse), metric=self.metric)
 
         if not self.tol:  # shortlists cannot show that no row would move
-            plain = FitState(topped_up(given, as_model(so_far.centers).centers, k), k)
-            return self._run_lloyd(given, FitState.recall(plain_key) or plain, plain_key)
+            plain = FitState.recall(plain_key)
+            if plain is None:
+                plain = FitState(topped_up(given, as_model(so_far.centers).centers, k), k)
+            return self._run_lloyd(given, plain, plain_key)
 
         model, labels, cost = many.labelled(so_far.centers, as_model)
         *earlier, last = so_far.history
