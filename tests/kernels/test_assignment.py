@@ -63,6 +63,8 @@ def test_bounds_skip_most_rows_once_lloyd_slows_and_change_no_label(columns, k):
         state.update(rows, None, pack(centers, rows.dtype, grouping))
         if iteration % 7 == 1:
             np.testing.assert_array_equal(state.labels, labels_of(rows, pack(centers, rows.dtype)))
+            if k <= 200:  # the twin is too slow for more
+                np.testing.assert_array_equal(state.labels, twins.labels(rows, centers))
         centers = state.sums.means(limbs)[0]
     assert state.scanned < len(rows) / 3
 

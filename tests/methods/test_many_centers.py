@@ -106,12 +106,14 @@ def test_too_few_directions_are_warned_of(metric, distinct):
         assert dclust.KMeans(70, metric=metric).fit(rows).inertia_ == 0
 
 
-@pytest.mark.parametrize("far", [1e9, 1e15, 3e38])
-def test_a_far_row_takes_one_centre_and_one_of_weight_zero_none(far):
+# The last two stop the tree, and the usual route ends about 2% higher on these rows.
+@pytest.mark.parametrize(("far", "allowed"), [(1e9, 1.01), (1e15, 1.03), (3e38, 1.03)])
+def test_a_far_row_takes_one_centre_and_one_of_weight_zero_none(far, allowed):
     rows = np.vstack([ROWS, np.full((1, 128), far, np.float32)])
     model = dclust.KMeans(70).fit(rows)
-    assert model.inertia_ < 1.03 * dclust.KMeans(69).fit(ROWS).inertia_
+    assert model.inertia_ < allowed * dclust.KMeans(69).fit(ROWS).inertia_
     without = centers(rows, weights=np.arange(3001) < 3000)
+    assert np.abs(without).max() < 1e3
     np.testing.assert_array_equal(without, centers(ROWS, weights=np.ones(3000)))
 
 
