@@ -11,7 +11,7 @@ from dclust.methods.plan import Plan
 from dclust.options.commands import FitOptions
 from dclust.options.flags import flag_spelling
 from dclust.options.keywords import takes
-from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.options.table import ColumnChoice, Profiling, Reading, Recipe
 from dclust.report.advice import imbalance
 from dclust.report.command import repeating_command
 from dclust.report.names import generated_names
@@ -19,14 +19,14 @@ from dclust.report.profile import Profile
 from dclust.report.sections import Occasion, report_page
 from dclust.results import folder
 from dclust.results.pipeline import Pipeline, suited_to
-from dclust.results.profiles import MOST_PROFILED_CLUSTERS, Profiles
+from dclust.results.profiles import Profiles
 from dclust.results.records import plain
 from dclust.results.summaries import FitSummary, Fitting
 from dclust.spelling import spelled
 from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location
 from dclust.tables.inference.assigning import assign_roles
-from dclust.tables.inference.outcomes import outcomes_of
+from dclust.tables.inference.profiled import profiled_columns
 from dclust.tables.opening import open_table
 
 _AS_STORED = flag_spelling(FitOptions)
@@ -47,16 +47,19 @@ def run_fit(options: FitOptions) -> FitSummary:
     choice = ColumnChoice.of(options)
     recipe = Recipe.of(options)
     reading = Reading.of(options)
+    profiling = Profiling.of(options)
 
     snapshot = folder.snapshot_beside(inputs, out)
     table = open_table(snapshot, reading)
     checks.enough_rows(table.rows, plan.method.k or 1)
-    table_options = plain(choice) | plain(recipe) | plain(reading)
+    table_options = plain(choice) | plain(profiling) | plain(recipe) | plain(reading)
     choice, recipe = suited_to(plan.method, choice, recipe)
-    roles = assign_roles(table, choice, recipe, reading, takes_vectors=True)
+    roles = assign_roles(
+        table, choice, recipe, reading, takes_vectors=True, profiled=options.profile
+    )
     if roles.features[0].is_sparse:
         plan.require_takes_sparse()
-    outcomes = outcomes_of(table, roles, reading)
+    profiled = profiled_columns(table, roles, profiling, reading, choice.categorical)
     signature = signature_of(
         snapshot.versions, table_options, plan.name, plain(plan.method), plan.wanted, options.seed
     )
@@ -70,7 +73,7 @@ def run_fit(options: FitOptions) -> FitSummary:
         outcome = pipeline.fit(plan, options.seed)
         model = pipeline.model(plan.name, outcome.model)
         parts = len(pipeline.pieces)
-        profiled = outcomes if model.clusters.k <= MOST_PROFILED_CLUSTERS else []
+        profiled = profiled.for_clusters(model.clusters.k)
         label_files = folder.label_files(stage.hidden, parts)
         labelled = pipeline.label(model, label_files, profiled=profiled, counts_repeats=True)
         profile = Profile.of(model, labelled)
@@ -90,7 +93,7 @@ def run_fit(options: FitOptions) -> FitSummary:
             fitting=Fitting.of(outcome),
             columns=pipeline.roles.explained(_AS_STORED),
             treatments=tuple(model.preparation.treatments()),
-            profiles=Profiles.of(profiled, labelled.profiled, labelled.tally.sizes),
+            profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
             warnings=tuple(_AS_STORED.of(warning) for warning in advice),
             inputs=[str(each) for each in inputs],
             options=table_options,

@@ -7,7 +7,7 @@ from typing import Any
 from dclust.errors import InputError
 from dclust.options.commands import PredictOptions
 from dclust.options.keywords import takes
-from dclust.options.table import Reading
+from dclust.options.table import Profiling, Reading
 from dclust.report.advice import unseen_levels
 from dclust.report.names import segment_names
 from dclust.report.profile import Profile
@@ -15,9 +15,11 @@ from dclust.report.sections import Occasion, report_page
 from dclust.results import folder
 from dclust.results.model_file import load
 from dclust.results.pipeline import Pipeline
+from dclust.results.profiles import Profiles
 from dclust.results.summaries import PredictionSummary
 from dclust.spelling import option, spelled
 from dclust.storage.location import Location
+from dclust.tables.inference.profiled import profiled_columns
 from dclust.tables.opening import open_table
 
 
@@ -45,11 +47,13 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
             model.id_column,
             spelled(option("id")),
         )
+    profiled = profiled_columns(table, pipeline.roles, Profiling.of(options), reading)
+    profiled = profiled.for_clusters(model.clusters.k)
 
     with folder.result_in(out) as stage:
         parts = len(pipeline.pieces)
         labelled = pipeline.label(
-            model, folder.label_files(stage.hidden, parts), counts_repeats=True
+            model, folder.label_files(stage.hidden, parts), profiled=profiled, counts_repeats=True
         )
         profile = Profile.of(model, labelled)
         for warning in unseen_levels(profile):
@@ -58,7 +62,11 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
             model, labelled, segment_names(profile), labelled.ids.repeats()
         )
         summary = PredictionSummary(
-            clusters=clusters, account=account, labelling=labelling, passes=pipeline.passes
+            clusters=clusters,
+            account=account,
+            labelling=labelling,
+            profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
+            passes=pipeline.passes,
         )
         page = report_page(summary, profile, Occasion()) if options.report else None
         files = folder.write_result(stage.hidden, model, parts, page)

@@ -48,7 +48,7 @@ def show_table(summary: TableSummary, out: str, *, of_orders: bool = False) -> N
         summary.labelling.names,
         out,
         has_report=REPORT_FILE in summary.files,
-        profiles=fitted.profiles.items if fitted else (),
+        profiles=summary.profiles.leading,
     )
 
 

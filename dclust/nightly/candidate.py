@@ -20,12 +20,14 @@ from dclust.report.profile import Profile
 from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
 from dclust.results.pipeline import Pipeline
+from dclust.results.profiles import Profiles
 from dclust.results.stored import LABELS
 from dclust.results.summaries import Clusters, Fitting, Labelling, RowAccount
 from dclust.spelling import current_spelling
 from dclust.storage.location import Location
 from dclust.tables.inference.assigning import assign_roles
 from dclust.tables.inference.precedent import Precedent
+from dclust.tables.inference.profiled import Profiled, profiled_columns
 from dclust.tables.inference.roles import Role, Roles
 
 
@@ -48,6 +50,7 @@ class Candidate:
     clusters: Clusters
     account: RowAccount
     labelling: Labelling
+    profiles: Profiles
     fitting: Fitting
     columns: Mapping[str, Role]
     segmentation: Segmentation
@@ -84,7 +87,8 @@ class Segmenter:
         self._work.make_folder()
         (run_folder / LABELS).make_folder()
         model = self._with_ids(centers, next_id, sibling)
-        labelled = self._label(model)
+        profiled = self._profiled().for_clusters(model.clusters.k)
+        labelled = self._label(model, profiled)
         profile = Profile.of(model, labelled)
         model = self._named(model, centers.action, profile)
 
@@ -109,6 +113,7 @@ class Segmenter:
             clusters=replace(clusters, id=keys.name),
             account=account,
             labelling=labelling,
+            profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
             fitting=centers.fitting,
             columns=self._columns(),
             segmentation=self._segmentation(centers, model, joined, before),
@@ -128,7 +133,14 @@ class Segmenter:
                 n: why for n, why in precedent.left_out.items() if n in table.schema.columns
             }
             return Pipeline(table, replace(roles, left_out=left_out), preparation)
-        roles = assign_roles(table, choice, customers.recipe, customers.reading, precedent)
+        roles = assign_roles(
+            table,
+            choice,
+            customers.recipe,
+            customers.reading,
+            precedent,
+            profiled=customers.profiling.profile,
+        )
         if customers.orders:  # these features are dclust's own, so they have no placeholders
             roles = replace(roles, held=roles.named)
         pipeline, _ = Pipeline.learning(
@@ -209,8 +221,19 @@ class Segmenter:
             revenue=revenue,
         )
 
-    def _label(self, model: TableModel) -> Labelled:
-        return self._pipeline.label(model, self._files, carried=self._customers.carried)
+    def _profiled(self) -> Profiled:
+        customers = self._customers
+        return profiled_columns(
+            customers.table,
+            self._pipeline.roles,
+            customers.profiling,
+            customers.reading,
+            customers.choice.categorical,
+        )
+
+    def _label(self, model: TableModel, profiled: Profiled | None = None) -> Labelled:
+        carried = self._customers.carried
+        return self._pipeline.label(model, self._files, carried=carried, profiled=profiled)
 
     def _join(self, guide: Guide | None, publication: Publication | None = None) -> Joined:
         earlier = guide.labels if guide else ()

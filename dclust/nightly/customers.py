@@ -12,7 +12,7 @@ from dclust.nightly.job import Job
 from dclust.nightly.orders import OrderReader
 from dclust.nightly.summary import OrderCounts
 from dclust.nightly.sums import ID
-from dclust.options.table import ColumnChoice, Reading, Recipe
+from dclust.options.table import ColumnChoice, Profiling, Reading, Recipe
 from dclust.results.summaries import RowAccount
 from dclust.storage.location import Location
 from dclust.tables.keys import Keys
@@ -47,6 +47,7 @@ class Customers:
 
     table: Table
     choice: ColumnChoice
+    profiling: Profiling
     recipe: Recipe
     reading: Reading
     keys: Keys
@@ -63,6 +64,7 @@ class Customers:
             return cls(
                 table=table,
                 choice=choice,
+                profiling=Profiling.of(job.input),
                 recipe=recipe,
                 reading=reading,
                 keys=Keys.of(table, job.input.id, reading),
@@ -75,6 +77,7 @@ class Customers:
         return cls(
             table=open_table(snapshot_of([work]), Reading()),
             choice=ColumnChoice(id=ID, columns=rfm.FEATURES),
+            profiling=Profiling(value="monetary"),
             recipe=replace(recipe, log=("frequency", "monetary")),
             reading=Reading(),
             keys=replace(reader.ids, nulls=(), untyped=False),

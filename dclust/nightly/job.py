@@ -13,11 +13,11 @@ from dclust.errors import InputError
 from dclust.methods.choosing_k.ranges import parse_k
 from dclust.nightly.job_tables import JobTable, Texts, in_words, with_options
 from dclust.options.spec import Form, declared
-from dclust.options.table import DEFAULTS_OF_FORMAT_1, ColumnChoice, Reading, Recipe
+from dclust.options.table import DEFAULTS_OF_FORMAT_1, ColumnChoice, Profiling, Reading, Recipe
 from dclust.spelling import Spelling, option
 from dclust.storage.location import Location, PathLike
 
-_INPUT_OPTIONS = (*declared(ColumnChoice), *declared(Reading))
+_INPUT_OPTIONS = (*declared(ColumnChoice), *declared(Profiling), *declared(Reading))
 _ALWAYS_SIGNED = {
     *("id", "columns", "exclude", "weight", "filters", "delimiter", "quote", "decimal", "nulls"),
     *("header", "skip_lines", "encoding", "date_format", "scale", "missing", "log", "clip", "pca"),
@@ -46,7 +46,7 @@ Off = Annotated[Literal[False], BeforeValidator(_only_false)]
 Days = Annotated[int, BeforeValidator(_whole), Field(ge=0)]
 
 
-@with_options(ColumnChoice, Reading)
+@with_options(ColumnChoice, Profiling, Reading)
 class Input(JobTable):
     path: Annotated[Texts, Field(min_length=1)]
     id: str
@@ -87,6 +87,7 @@ class Gates(JobTable):
 class Output(JobTable):
     store: str
     keep: Annotated[int, Field(ge=1)] | None = None
+    examples: bool = True
 
 
 class Job(JobTable):
@@ -134,9 +135,9 @@ class Job(JobTable):
     @property
     def fixed_options(self) -> list[str]:
         """Those that it may not give: with `[rfm]`, any that name a column to cluster on."""
-        options = (*declared(ColumnChoice), *declared(Recipe))
+        options = (*declared(ColumnChoice), *declared(Profiling), *declared(Recipe))
         naming = [each.name for each in options if each.option.form is Form.COLUMNS]
-        return [*naming, "weight", "text"] if self.rfm else []
+        return [*naming, "weight", "text", "value"] if self.rfm else []
 
 
 class _JobOfFormat1(Job):

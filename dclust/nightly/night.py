@@ -226,6 +226,7 @@ class _NightlyRun:
             clusters=candidate.clusters,
             account=orders.account if orders else candidate.account,
             labelling=candidate.labelling,
+            profiles=candidate.profiles,
             passes=candidate.passes,
             fitting=candidate.fitting,
             columns=candidate.columns,

@@ -10,7 +10,7 @@ from dclust.bounds import Positive, Whole
 from dclust.limits import MOST_CLUSTERS, MOST_OUTLIERS
 from dclust.methods.registry import METHODS
 from dclust.options.spec import Form, Option, Options
-from dclust.options.table import ColumnChoice, IdColumn, Reading, Recipe
+from dclust.options.table import ColumnChoice, IdColumn, Profiling, Reading, Recipe
 
 *_OTHER_METHODS, _LAST_METHOD = METHODS
 _METHODS = f"{', '.join(_OTHER_METHODS)} or {_LAST_METHOD}."
@@ -27,6 +27,7 @@ _Out = Annotated[_Path, Option("DIR", "The result folder to write.")]
 @dataclass(frozen=True, kw_only=True)
 class Reporting(Options):
     report: Annotated[bool, Option("", "Whether to write report.html.")] = True
+    examples: Annotated[bool, Option("", "Whether the report shows example rows.")] = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class Seeded(Options):
 
 
 @dataclass(frozen=True)
-class FitOptions(ColumnChoice, Recipe, Reading, Reporting, Seeded):
+class FitOptions(ColumnChoice, Profiling, Recipe, Reading, Reporting, Seeded):
     inputs: _Inputs
     out: _Out
     k: Annotated[
@@ -56,7 +57,7 @@ class FitOptions(ColumnChoice, Recipe, Reading, Reporting, Seeded):
 
 
 @dataclass(frozen=True)
-class PredictOptions(Reading, Reporting):
+class PredictOptions(Profiling, Reading, Reporting):
     model: _Model
     inputs: _Inputs
     out: _Out

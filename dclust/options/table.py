@@ -124,6 +124,19 @@ class ColumnChoice(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Profiling(Options):
+    """What the segments are judged by."""
+
+    profile: Annotated[
+        Sequence[str],
+        Option("A,B", "Columns to show first, and not cluster.", Form.COLUMNS, chooses_data=True),
+    ] = ()
+    value: Annotated[
+        str | None, Option("COL", "Such as revenue. Its total and share lead the report.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recipe(Options):
     """How to prepare the features."""
 

@@ -54,7 +54,7 @@ class Profile:
     @classmethod
     def of(cls, model: TableModel, labelled: Labelled) -> "Profile":
         sample = labelled.sample.in_order()
-        sizes = np.append(labelled.tally.sizes, labelled.noise)  # noise counts as a last cluster
+        sizes = labelled.sizes  # noise counts as a last cluster
         drawn = np.bincount(sample.labels, minlength=len(sizes))
         stands_for = (sizes / drawn.clip(1))[sample.labels]
         columns: Iterable[tuple[tuple[Feature, int], Array]] = ()

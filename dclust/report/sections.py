@@ -54,7 +54,7 @@ def report_page(summary: TableSummary, profile: Profile, occasion: Occasion) -> 
     profiles: Sequence[ColumnProfile] = ()
     if isinstance(summary, FittedSummary):
         warnings = _warnings(summary)
-        profiles = summary.profiles.items
+        profiles = summary.profiles.leading
         if summary.fitting.k_choice:
             fit_sections.append(_choice(summary.fitting.k_choice))
         fit_sections += method_sections(summary.fitting.findings)

@@ -21,13 +21,14 @@ from dclust.results.sampling import Sampling
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
-from dclust.tables.features import Feature
+from dclust.tables.inference.profiled import Profiled
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
 from dclust.tables.repeats import SeenIds
 
 _LONGEST_ID = 200
+_LONGEST_CAPTION = 500
 _STAGE = "Writing labels"
 
 
@@ -36,7 +37,7 @@ class Labelled(Totals):
     """`missing` counts, for each feature, the rows that lacked it, or had `placeholders`.
 
     `sample` has random rows of each cluster, and `typical` those nearest its centre. Both take
-    noise as cluster k.
+    noise as cluster k, and have any `captions`.
     """
 
     tally: Tally
@@ -47,6 +48,11 @@ class Labelled(Totals):
     typical: Strata
     profiled: ColumnSums | None
     ids: SeenIds
+
+    @property
+    def sizes(self) -> Array:
+        """Those of the clusters, and then of the noise."""
+        return np.append(self.tally.sizes, self.noise)
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class LabelWriter:
     file: Location
     sampling: Sampling
     carried: Sequence[str]
-    profiled: Sequence[Feature]
+    profiled: Profiled
     compared: float
 
     def from_block(self, block: Block) -> Labelled:
@@ -82,9 +88,11 @@ class LabelWriter:
         columns = self._columns(rows, measured, missing_by_row)
         seen, names = self._write(columns, named=typical.positions - span.start)
         profiled = None
-        if self.profiled:
-            labels = _for_all(measured.labels, rows.kept, NOISE)
-            profiled = ColumnSums.of(self.profiled, span, labels, k)
+        if self.profiled.features:
+            slots = _for_all(_with_noise_last(measured, k), rows.kept, k + 1)
+            profiled = ColumnSums.of(self.profiled.features, span, slots, k)
+        if self.profiled.caption:
+            sample, typical = self._captioned(self.profiled.caption, sample, typical)
         return Labelled(
             tally=measured.tally(measured.squared, rows.weights, k),
             noise=0 if measured.noise is None else int(measured.noise.sum()),
@@ -114,6 +122,22 @@ class LabelWriter:
 
         write_labels(self.file, parts())
         return merged(*seen), np.array(names, object)
+
+    def _captioned(self, name: str, *samples: Strata) -> list[Strata]:
+        """The samples, with each row's text in the column `name`."""
+        span = self.piece.span
+        wanted = np.unique(np.concatenate([each.positions for each in samples])) - span.start
+        found: list[str] = []
+        for batch in span.batches([name]):
+            first, last = np.searchsorted(wanted, [batch.offset, batch.offset + len(batch.columns)])
+            cells = batch.columns[0].take(arrow(wanted[first:last] - batch.offset))
+            found += [(cell or "")[:_LONGEST_CAPTION] for cell in as_text(cells).to_pylist()]
+        texts = np.array(found, object)
+        captioned = []
+        for each in samples:
+            own = texts[np.searchsorted(wanted, each.positions - span.start)]
+            captioned.append(replace(each, columns={**each.columns, "captions": own}))
+        return captioned
 
     def _columns(self, rows: Rows, measured: Measured, missing: Array) -> pa.Table:
         """All but the id, with an entry for every row of the span."""
@@ -164,10 +188,7 @@ class LabelWriter:
         if rows.kept is not None:
             positions = positions[rows.kept]
             keys = keys[rows.kept]
-        strata = measured.nearest
-        if measured.noise is not None:
-            strata = np.where(measured.noise, k, strata)
-        strata = strata.astype(np.int32, copy=False)
+        strata = _with_noise_last(measured, k)
         keys[keys > self.sampling.bars(strata, k + 1).take(strata)] = np.inf
 
         def typical(chosen: Array) -> dict[str, Array]:
@@ -196,6 +217,14 @@ def label_held(writers: Sequence[LabelWriter], held: DaskPoints) -> Labelled:
     filled = set(held.filled)
     emptied = [writer for index, writer in enumerate(writers) if index not in filled]
     return labelled.merge(label_from_files(emptied)) if emptied else labelled
+
+
+def _with_noise_last(measured: Measured, k: int) -> Array:
+    """The labels as int32, with k for noise."""
+    labels = measured.nearest
+    if measured.noise is not None:
+        labels = np.where(measured.noise, k, labels)
+    return labels.astype(np.int32, copy=False)
 
 
 def _for_all(values: Array, kept: Array | None, otherwise: float | None) -> Any:

@@ -19,8 +19,8 @@ from dclust.results.sampling import Sampling
 from dclust.results.summaries import Clusters, Labelling, RowAccount
 from dclust.stats.column_ranges import ColumnRanges
 from dclust.storage.location import Location
-from dclust.tables.features import Feature
 from dclust.tables.inference.assigning import with_key_as_id
+from dclust.tables.inference.profiled import Profiled
 from dclust.tables.inference.roles import Roles
 from dclust.tables.pieces import feature_pieces
 from dclust.tables.preparation.chain import Preparation
@@ -146,7 +146,7 @@ class Pipeline:
         files: Sequence[Location],
         *,
         carried: Sequence[str] = (),
-        profiled: Sequence[Feature] = (),
+        profiled: Profiled | None = None,
         sampled: bool = True,
         counts_repeats: bool = False,
     ) -> Labelled:
@@ -159,6 +159,7 @@ class Pipeline:
             spread = self._measured[1]
         sampling = Sampling.for_profile(model, self.table.rows, spread) if sampled else Sampling()
         ids = self.roles.ids
+        profiled = (profiled or Profiled()).under(self.roles.features)
         compared = compared_share(ids, self.table.rows) if counts_repeats else 0
         writers = [
             LabelWriter(model, piece, ids, file, sampling, carried, profiled, compared)

@@ -1,111 +1,222 @@
-"""Exact profiles of columns that were not clustered: means and totals, or shares of levels."""
+"""Exact profiles of columns by cluster: means and totals, or shares of levels."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from dclust.engine.summaries import Totals
 from dclust.kernels.buffers import Array
-from dclust.kernels.totals import bins_as_floats, bins_by_label, carried
+from dclust.kernels.by_label import count_labels
 from dclust.results.records import Record
+from dclust.stats.by_label import ExactTotals
 from dclust.tables.batches import Batch
 from dclust.tables.categories import CategoryFeature
-from dclust.tables.features import Feature, starts
+from dclust.tables.features import Feature
+from dclust.tables.inference.profiled import Profiled
 from dclust.tables.pieces import encoded
 from dclust.tables.table import Span
-from dclust.wording import figure
-
-MOST_PROFILED_CLUSTERS = 1000
+from dclust.wording import figure, percent
 
 
 @dataclass(frozen=True)
-class ColumnSums(Totals):
-    """For each of some features' numbers and each cluster: an exact total, and its rows."""
+class _NumberSums(Totals):
+    """By slot: the `totals`, and the `rows` with a value. Those not 0 or 1 are `other_values`."""
 
-    bins: Array
+    totals: ExactTotals
+    rows: Array
+    other_values: int
+
+    @classmethod
+    def of(cls, feature: Feature, batch: Batch, slots: Array, count: int) -> "_NumberSums":
+        values = encoded([feature], batch, "float64")[0]
+        is_known = np.isfinite(values)
+        if not is_known.all():
+            values = values[is_known]
+            slots = slots[is_known]
+        return cls(
+            totals=ExactTotals.of(values, slots, count),
+            rows=count_labels(slots, count),
+            other_values=int(np.count_nonzero((values != 0) & (values != 1))),
+        )
+
+
+@dataclass(frozen=True)
+class _LevelCounts(Totals):
+    """Levels by slots."""
+
     rows: Array
 
     @classmethod
-    def of(cls, features: Sequence[Feature], span: Span, labels: Array, k: int) -> "ColumnSums":
-        """`labels` has one for each row of the span. Noise and missing values do not count."""
-        parts = []
-        for feature in features:
-            batches = span.batches([feature.name])
-            parts.append(reduce(cls.merge, (cls._of_batch(feature, b, labels, k) for b in batches)))
-        bins = np.vstack([part.bins for part in parts])
-        return cls(bins, np.vstack([part.rows for part in parts]))
+    def of(cls, feature: CategoryFeature, batch: Batch, slots: Array, count: int) -> "_LevelCounts":
+        codes, levels = feature.coded_levels(batch.columns.column(feature.name))
+        levels = np.nan_to_num(levels, nan=feature.width).astype(np.int32)
+        cells = levels.take(codes) * np.int32(count) + slots
+        counts = count_labels(cells, (feature.width + 1) * count)
+        return cls(counts.reshape(-1, count)[: feature.width])
+
+
+@dataclass(frozen=True)
+class ColumnSums:
+    """By the name of each column. Slots are the k clusters, the noise, and the dropped rows."""
+
+    columns: dict[str, Any]
 
     @classmethod
-    def _of_batch(cls, feature: Feature, batch: Batch, labels: Array, k: int) -> "ColumnSums":
-        own = labels[batch.offset : batch.offset + len(batch.columns)]
-        bins = []
-        rows = []
-        for values in encoded([feature], batch, "float64"):
-            counts = np.isfinite(values) & (own >= 0)
-            bins.append(carried(bins_by_label(values[counts], own[counts], k)))
-            rows.append(np.bincount(own[counts], minlength=k))
-        return cls(np.array(bins), np.array(rows))
+    def of(cls, features: Sequence[Feature], span: Span, slots: Array, k: int) -> "ColumnSums":
+        """`slots` has an int32 for each row of the span."""
+        by_name = {feature.name: feature for feature in features}
+        columns: dict[str, Any] = {}
+        for batch in span.batches(list(by_name)):
+            own = slots[batch.offset : batch.offset + len(batch.columns)]
+            for name in batch.names:
+                kind: Any = _LevelCounts if by_name[name].is_one_hot else _NumberSums
+                sums = kind.of(by_name[name], batch, own, k + 2)
+                columns[name] = columns[name].merge(sums) if name in columns else sums
+        return cls(columns)
+
+    def merge(self, other: "ColumnSums") -> "ColumnSums":
+        pairs = self.columns.items()
+        return ColumnSums({name: sums.merge(other.columns[name]) for name, sums in pairs})
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One column of numbers, or one level of a category, whose mean is its share.
+
+    `totals` and `means` have an entry for each cluster, and a last one for everyone.
+    """
+
+    feature: Feature
+    heading: str
+    totals: Array
+    means: Array
+    is_share: bool
+
+    @property
+    def shares_of_total(self) -> Array:
+        """NaN unless the total is above 0."""
+        total = self.totals[-1]
+        return self.totals / (total if 0 < total < math.inf else math.nan)
+
+    @property
+    def indices(self) -> Array:
+        """Means as percentages of everyone's. NaN unless that is above 0, and no date."""
+        overall = self.means[-1]
+        has_a_ratio = 0 < overall < math.inf and (self.is_share or self.feature.is_amount)
+        return 100 * self.means / (overall if has_a_ratio else math.nan)
+
+    def mean_in_words(self, cluster: int) -> str:
+        mean = float(self.means[cluster])
+        if not math.isfinite(mean):
+            return "–"
+        if self.is_share:
+            return percent(mean)
+        return self.feature.formatted(mean) or figure(mean)
 
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """`means` and `totals` are the feature's numbers by clusters. A level's mean is its share."""
+    """A column of numbers has one measure, and a category one for each level."""
 
     feature: Feature
-    means: Array
-    totals: Array
+    measures: Sequence[Measure]
+
+    @classmethod
+    def of(cls, feature: Feature, sums: Any, sizes: Array) -> "ColumnProfile":
+        """`sizes` are those of the clusters, and then of the noise."""
+        if isinstance(sums, _LevelCounts):
+            totals = sums.rows[:, :-1].astype(np.float64)
+            rows = totals.sum(axis=0)
+            is_share = True
+        else:
+            totals = sums.totals.values()[None, :-1]
+            rows = sums.rows[:-1]
+            is_share = feature.is_amount and not sums.other_values
+        is_a_box = is_share and len(totals) == 1 and rows.any() and (totals == rows).all()
+        if is_a_box:  # it is ticked or left blank
+            rows = sizes
+        rows = _with_everyone(rows)
+        measures = []
+        for index, own in enumerate(map(_with_everyone, totals)):
+            means = np.divide(own, rows, np.full(len(own), np.nan), where=rows > 0)
+            measures.append(Measure(feature, feature.label(index), own, means, is_share))
+        return cls(feature, measures)
 
     def to_json(self) -> dict[str, Any]:
-        if not isinstance(self.feature, CategoryFeature):
-            return {"mean": _known(self.means[0]), "total": _known(self.totals[0])}
-        levels = map(self.feature.level, range(self.feature.width))
-        return {"shares": dict(zip(levels, map(_known, self.means), strict=True))}
+        feature = self.feature
+        if isinstance(feature, CategoryFeature):
+            shares = [_known(measure.means[:-1]) for measure in self.measures]
+            levels = map(feature.level, range(feature.width))
+            return {"shares": dict(zip(levels, shares, strict=True))}
+        (measure,) = self.measures
+        means = _known(measure.means[:-1])
+        if not feature.is_amount:  # dates have no total
+            return {"mean": [mean if mean is None else feature.formatted(mean) for mean in means]}
+        return {"mean": means, "total": _known(measure.totals[:-1])}
+
+    @property
+    def event(self) -> Measure | None:
+        """The one figure that stands for the column, if one can: of two levels, such as churn."""
+        if len(self.measures) > 2:
+            return None
+        if isinstance(self.feature, CategoryFeature) and self.feature.affirmative is not None:
+            return self.measures[self.feature.affirmative]
+        return min(self.measures, key=lambda measure: measure.totals[-1])
 
     def headline(self) -> tuple[str, list[str]]:
-        """A heading, and one figure for each cluster."""
-        feature = self.feature
-        if not isinstance(feature, CategoryFeature):
-            return f"mean {feature.name}", [figure(mean) for mean in self.means[0]]
-        if feature.width <= 2:  # the rarer is the event, such as churn
-            rarer = int(self.totals.sum(axis=1).argmin())
-            return feature.label(rarer), [_percent(share) for share in self.means[rarer]]
-        commonest = self.totals.argmax(axis=0).tolist()
-        return feature.name, [
-            f"{feature.level(level)[:20]} {_percent(self.means[level, cluster])}"
-            for cluster, level in enumerate(commonest)
+        """A heading, and one cell for each cluster and then for everyone."""
+        lines = range(len(self.measures[0].means))
+        if event := self.event:
+            heading = event.heading if event.is_share else f"Mean {event.heading}"
+            return heading, [event.mean_in_words(line) for line in lines]
+        assert isinstance(self.feature, CategoryFeature)
+        commonest = np.argmax([measure.totals for measure in self.measures], axis=0).tolist()
+        return self.feature.name, [
+            f"{self.feature.level(level)[:20]} {self.measures[level].mean_in_words(line)}"
+            for line, level in enumerate(commonest)
         ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Profiles(Record):
-    """The summary's key `profiles`."""
+    """The summary's keys `profiles` and `value`. The `leading` ones are among the `items`."""
 
     items: Sequence[ColumnProfile] = ()
+    leading: Sequence[ColumnProfile] = ()
+    value: Measure | None = None
 
     @classmethod
-    def of(cls, features: Sequence[Feature], sums: ColumnSums | None, sizes: Array) -> "Profiles":
+    def of(cls, profiled: Profiled, sums: ColumnSums | None, sizes: Array) -> "Profiles":
+        """`sizes` are those of the clusters, and then of the noise."""
         if sums is None:
             return cls()
-        totals = np.array([bins_as_floats(bins) for bins in sums.bins])
-        # A column whose every value is 1 is a box that is ticked or left blank.
-        is_a_box = (totals == sums.rows).all(axis=1) & sums.rows.any(axis=1)
-        rows = np.where(is_a_box[:, None], sizes, sums.rows)
-        means = np.divide(totals, rows, np.full(totals.shape, np.nan), where=rows > 0)
-        edges = starts(features)[1:]
-        parts = zip(features, np.vsplit(means, edges), np.vsplit(totals, edges), strict=True)
-        return cls(items=[ColumnProfile(*part) for part in parts])
+        by_name = {
+            feature.name: ColumnProfile.of(feature, sums.columns[feature.name], sizes)
+            for feature in profiled.features
+        }
+        return cls(
+            items=list(by_name.values()),
+            leading=[by_name[name] for name in profiled.leading],
+            value=by_name[profiled.value].measures[0] if profiled.value else None,
+        )
+
+    @classmethod
+    def possible_keys(cls) -> set[str]:
+        return {"profiles", "value"}
 
     def _items(self) -> Iterator[tuple[str, Any]]:
         yield "profiles", {each.feature.name: each.to_json() for each in self.items}
+        yield "value", self.value.feature.name if self.value else None
+
+
+def _with_everyone(values: Array) -> Array:
+    """The last value, which is that of the noise, gives way to the sum of all."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.append(values[:-1], values.sum())
 
 
 def _known(values: Iterable[float]) -> list[float | None]:
     return [float(value) if math.isfinite(value) else None for value in values]
-
-
-def _percent(share: float) -> str:
-    return "–" if math.isnan(share) else f"{share:.0%}"

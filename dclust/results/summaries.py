@@ -1,7 +1,7 @@
 """What a command tells of its work. `docs/reference.md` explains the keys of `summary.json`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 from dclust.methods.choosing_k.ranges import Choice
@@ -144,6 +144,7 @@ class TableSummary(Record):
     clusters: Clusters
     account: RowAccount
     labelling: Labelling
+    profiles: Profiles
     passes: int
     seconds: float = 0.0
     dclust_version: str = __version__
@@ -162,7 +163,6 @@ class FittedSummary(TableSummary):
     fitting: Fitting
     columns: Mapping[str, Role]
     treatments: tuple[Treatment, ...]
-    profiles: Profiles = field(default_factory=Profiles)
     warnings: tuple[str, ...] = ()
 
 

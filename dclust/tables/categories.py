@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 BETWEEN_LEVELS = math.sqrt(2)
 """The distance between two levels of a category."""
+YES = ("yes", "y", "true")
+NO = ("no", "n", "false")
 _OTHER = "(other)"
 _PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
 _LONGEST_LEVEL = 32
@@ -69,13 +71,17 @@ class CategoryFeature(Feature):
         return True
 
     def _encode(self, column: pa.Array, out: Array, locate: Locate) -> None:
+        one_hot(*self.coded_levels(column), out)
+
+    def coded_levels(self, column: pa.Array) -> tuple[Array, Array]:
+        """A code for each cell, and each code's level: NaN if missing, past the last if unknown."""
         codes, distinct = coded(column)
         cells = self.cells(distinct, self.nulls)
         known = pa.array(self.levels)
         if self.any_case:
             cells, known = pc.utf8_lower(cells), pc.utf8_lower(known)
         levels = numbers(pc.index_in(cells, known).fill_null(len(self.levels)))
-        one_hot(codes, np.where(numbers(cells.is_null()), np.nan, levels), out)
+        return codes, np.where(numbers(cells.is_null()), np.nan, levels)
 
     def decoded(self, values: Array) -> list[Any]:
         return [self.level(index) for index in values.argmax(axis=1)]
@@ -112,6 +118,11 @@ class CategoryFeature(Feature):
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
         level = self.level(index)[:_LONGEST_LEVEL]
         return f"{name} {level}" if is_high else f"{name} not {level}"
+
+    @property
+    def affirmative(self) -> int | None:
+        """The level that says yes, if one does."""
+        return next((at for at, level in enumerate(self.levels) if level.lower() in YES), None)
 
     def level(self, index: int) -> str:
         return self.levels[index] if index < len(self.levels) else _OTHER

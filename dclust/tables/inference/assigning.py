@@ -10,6 +10,7 @@ from dclust.tables.arrays import is_number, is_number_list, is_text
 from dclust.tables.categories import CategoryFeature
 from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import Feature
+from dclust.tables.inference import reasons
 from dclust.tables.inference.evidence import Evidence, gather
 from dclust.tables.inference.judging import Judge
 from dclust.tables.inference.levels import are_few, are_true_or_false, of_codes
@@ -20,7 +21,6 @@ from dclust.tables.inference.naming import (
     is_private_name,
 )
 from dclust.tables.inference.precedent import Precedent
-from dclust.tables.inference.reasons import NAMED_KEY, OUTCOME, PADDED_CODES
 from dclust.tables.inference.roles import Roles, given_by
 from dclust.tables.inference.suspects import Suspicion, suspicions
 from dclust.tables.inference.vectors import displaced, vector_feature
@@ -31,7 +31,7 @@ from dclust.tables.schema import Schema
 from dclust.tables.spark_vectors import is_vector
 from dclust.tables.table import Table
 
-_KEY_REASONS = (NAMED_KEY, PADDED_CODES)
+_KEY_REASONS = (reasons.NAMED_KEY, reasons.PADDED_CODES)
 _LIKE_AN_ID = "named like an id"
 _MOST_KEYS_TRIED = 3
 
@@ -44,10 +44,17 @@ def assign_roles(
     precedent: Precedent | None = None,
     *,
     takes_vectors: bool = False,
+    profiled: Sequence[str] = (),
 ) -> Roles:
-    """Spark ML vectors can be features only if the caller `takes_vectors`."""
+    """Spark ML vectors can be features only if the caller `takes_vectors`.
+
+    The columns that are to be `profiled` are kept out.
+    """
     precedent = precedent or Precedent()
-    return _Assigner(table, choice, recipe, options, precedent, takes_vectors).roles()
+    kept_out = [table.schema[name].name for name in profiled]
+    choice = _resolved(table.schema, _without(table.schema, choice, kept_out))
+    roles = _Assigner(table, choice, recipe, options, precedent, takes_vectors).roles()
+    return replace(roles, left_out={**roles.left_out, **dict.fromkeys(kept_out, reasons.PROFILED)})
 
 
 def with_key_as_id(table: Table, roles: Roles) -> Roles:
@@ -86,7 +93,7 @@ class _Assigner:
         schema = table.schema
         self._vectors = {n for n in schema.columns if takes_vectors and schema[n].has(is_vector)}
         self._table = table
-        self._choice = choice = _resolved(schema, choice)
+        self._choice = choice
         self._options = options
         self._is_auto = recipe.scale == AUTO
         self._precedent = precedent
@@ -167,19 +174,19 @@ class _Assigner:
         """Why a column is no feature, whatever it holds."""
         schema = self._table.schema
         if name in self._choice.exclude:
-            return "excluded"
+            return reasons.EXCLUDED
         if self._is_settled(name):
             return None
         if self._choice.columns:
-            return f"not in {option('columns')}"
+            return reasons.NOT_CHOSEN
         if name in schema.indexes or is_index_name(name):
             return "a row index"
         if is_id_name(name):
             return _LIKE_AN_ID
         if schema[name].in_folders:
-            return "a partition folder"
+            return reasons.PARTITION
         if is_outcome_name(name):
-            return OUTCOME
+            return reasons.OUTCOME
         return self._precedent.left_out.get(name)
 
     def _evidence(self, candidates: Sequence[str]) -> dict[str, Evidence]:
@@ -209,7 +216,7 @@ class _Assigner:
         verdict = self._fresh_verdict(name, judge, found)
         is_category = isinstance(verdict, Feature) and verdict.is_one_hot
         if is_category and self._precedent.features and not self._is_settled(name):
-            return "no feature at the last refit"
+            return reasons.NEW_SINCE_REFIT
         return verdict
 
     def _held(self, name: str) -> Feature | None:
@@ -233,6 +240,20 @@ class _Assigner:
         if name not in self._named and not are_few(found.levels):
             return "codes with many levels"
         return of_codes(name, found.levels, nulls, pools=name not in self._choice.as_is)
+
+
+def _without(schema: Schema, choice: ColumnChoice, profiled: Sequence[str]) -> ColumnChoice:
+    """The choice, with those columns excluded. They may be categorical, but have no other role."""
+    others = {"id": [choice.id], "weight": [choice.weight]}
+    for role, names in {**others, "columns": choice.columns, "as_is": choice.as_is}.items():
+        for name in filter(None, names):
+            if schema[name].name in profiled:
+                raise InputError(
+                    f"Column {name!r} is named twice: {option(role)} and {option('profile')}."
+                )
+    excluded = [schema[name].name for name in choice.exclude]
+    categorical = [name for name in choice.categorical if schema[name].name not in profiled]
+    return replace(choice, exclude=[*excluded, *profiled], categorical=categorical)
 
 
 def _resolved(schema: Schema, choice: ColumnChoice) -> ColumnChoice:

@@ -15,7 +15,7 @@ from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence, Example
 from dclust.tables.inference.levels import are_ranges, every_level, has_many_numbers, of_text
 from dclust.tables.inference.naming import is_measure_name
-from dclust.tables.inference.reasons import EMPTY, PADDED_CODES
+from dclust.tables.inference.reasons import EMPTY, PADDED_CODES, TEXT
 from dclust.tables.lists import ListFeature
 from dclust.tables.schema import Column
 from dclust.tables.table import Table
@@ -85,7 +85,7 @@ class Judge:
     def _text(self, column: Column, found: Evidence) -> Feature | str:
         if not column.has(is_text):
             return f"not numbers ({plain(next(iter(column.types)))})"
-        verdict: Feature | str = "text"
+        verdict: Feature | str = TEXT
         if self.takes_text and all(map(is_text, column.types)):
             verdict = of_text(column.name, found.levels, tuple(self.options.nulls))
         share = max(found.fits[mark] for mark in MARKS) / max(1, found.filled)

@@ -60,8 +60,7 @@ def suspicions(table: Table, names: Iterable[str], options: Reading) -> dict[str
         suspects = [name for name in suspects if folded(name) != "y"]
     if not suspects:
         return {}
-    read = partial(_cells, suspects, options.nulls)
-    (cells,) = tasks.map_in_shares("suspects", read, [table.head(_ROWS)])
+    cells = first_cells(table, suspects, options)
 
     # The first rows of a sorted table may show too little.
     unclear = [name for name in suspects if len(cells[name].unique()) <= 2 and table.rows > _ROWS]
@@ -75,12 +74,20 @@ def suspicions(table: Table, names: Iterable[str], options: Reading) -> dict[str
     return {name: suspicion for name, suspicion in borne_out.items() if suspicion}
 
 
+def first_cells(table: Table, names: Sequence[str], options: Reading) -> dict[str, pa.Array]:
+    """Those of each column that are filled in the table's first rows, as text."""
+    if not names:
+        return {}
+    read = partial(_cells, names, options.nulls)
+    (cells,) = tasks.map_in_shares("first", read, [table.head(_ROWS)])
+    return cells
+
+
 def _is_plain(column: Column) -> bool:
     return all(is_number(kind) or is_text(kind) for kind in column.types)
 
 
 def _cells(names: Sequence[str], nulls: Sequence[str], head: Span) -> dict[str, pa.Array]:
-    """Those that are filled, as text."""
     parts: dict[str, list[pa.Array]] = {name: [] for name in names}
     for batch in head.batches(names):
         for name, column in zip(batch.names, batch.columns.columns, strict=True):

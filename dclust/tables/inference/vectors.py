@@ -8,7 +8,7 @@ from dclust.limits import MOST_COLUMNS, MOST_SPARSE_COLUMNS
 from dclust.spelling import option
 from dclust.tables.features import Feature
 from dclust.tables.inference.evidence import Evidence
-from dclust.tables.inference.reasons import EMPTY
+from dclust.tables.inference.reasons import BESIDE_A_VECTOR, EMPTY
 from dclust.tables.schema import Schema
 from dclust.tables.spark_vectors import SparseFeature, VectorFeature, is_vector
 from dclust.tables.table import Table
@@ -29,7 +29,7 @@ def displaced(schema: Schema, candidates: Sequence[str], named: Container[str]) 
         vectors = [_SPARKS_DEFAULT]
     if len(vectors) > 1:
         return dict.fromkeys(vectors, f"one of several vectors; name one in {option('columns')}")
-    return {name: "beside a vector" for name in candidates if vectors and name not in vectors}
+    return {name: BESIDE_A_VECTOR for name in candidates if vectors and name not in vectors}
 
 
 def vector_feature(table: Table, name: str, found: Evidence) -> Feature | str:
