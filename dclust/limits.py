@@ -3,6 +3,8 @@
 MOST_COLUMNS = 20_000
 MOST_SPARSE_COLUMNS = 2**31 - 1
 MOST_CLUSTERS = 100_000
+MOST_EXPLAINED_CLUSTERS = 50
+"""With more, a fit has no rules and no stability."""
 MOST_OUTLIERS = 0.5
 """As a share of the weight."""
 

@@ -16,7 +16,9 @@ from dclust.report.advice import imbalance
 from dclust.report.command import repeating_command
 from dclust.report.names import generated_names
 from dclust.report.profile import Profile
+from dclust.report.rules import rule_book, stated_rules
 from dclust.report.sections import Occasion, report_page
+from dclust.report.stability import stability_of
 from dclust.results import folder
 from dclust.results.pipeline import Pipeline, suited_to
 from dclust.results.profiles import Profiles
@@ -77,7 +79,7 @@ def run_fit(options: FitOptions) -> FitSummary:
         label_files = folder.label_files(stage.hidden, parts)
         labelled = pipeline.label(model, label_files, profiled=profiled, counts_repeats=True)
         profile = Profile.of(model, labelled)
-        model = replace(model, descriptions=generated_names(profile))
+        model = replace(model, descriptions=generated_names(profile), rules=rule_book(profile))
 
         advice = imbalance(model, labelled.tally.sizes, ranges)
         for warning in advice:
@@ -94,6 +96,8 @@ def run_fit(options: FitOptions) -> FitSummary:
             columns=pipeline.roles.explained(_AS_STORED),
             treatments=tuple(model.preparation.treatments()),
             profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
+            rules=stated_rules(profile, model.rules),
+            stability=stability_of(profile, outcome.method, options.seed),
             warnings=tuple(_AS_STORED.of(warning) for warning in advice),
             inputs=[str(each) for each in inputs],
             options=table_options,

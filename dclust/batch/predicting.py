@@ -11,6 +11,7 @@ from dclust.options.table import Profiling, Reading
 from dclust.report.advice import unseen_levels
 from dclust.report.names import segment_names
 from dclust.report.profile import Profile
+from dclust.report.rules import stated_rules
 from dclust.report.sections import Occasion, report_page
 from dclust.results import folder
 from dclust.results.model_file import load
@@ -66,6 +67,7 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
             account=account,
             labelling=labelling,
             profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
+            rules=stated_rules(profile, model.rules),
             passes=pipeline.passes,
         )
         page = report_page(summary, profile, Occasion()) if options.report else None

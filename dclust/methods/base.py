@@ -4,18 +4,27 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
+
 from dclust.bounds import Positive, Whole, check_bounds
+from dclust.engine.local_points import LocalPoints
 from dclust.engine.points import Points
 from dclust.errors import InputError
+from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.limits import LARGEST_VALUE, MOST_CLUSTERS
 from dclust.methods.choosing_k.by_kmeans import choose_k
 from dclust.methods.choosing_k.ranges import Choice, KRange
 from dclust.methods.distances import DISTANCES, Distance, Euclidean
 from dclust.methods.models import Model
+from dclust.methods.resampling import Resampling
 from dclust.methods.result import FitResult
+from dclust.stats.row_sample import few_rows
 
 DEFAULT_K = 8
+_RESAMPLES = 5
+_RESAMPLED_ROWS = 1000
+_WHOLE_ROWS = 10_000
 
 # Settings that many methods have.
 ClusterCount = Annotated[int | None, Whole(1, MOST_CLUSTERS)]
@@ -62,6 +71,23 @@ class Method(ABC):
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         """For a method with a `k_setting`, when k is not given. `random` is that of the fit."""
         return as_borrowed(choose_k(points, wanted, random.of("k")))
+
+    def resampling(self, k: int, rows: int, columns: int) -> Resampling | None:
+        """How a fit of so many rows is put to the test of stability, if a sample will do."""
+        size = max(few_rows(_RESAMPLED_ROWS, columns), 20 * k)
+        if self.goes_by_density:  # a sample is thinner than the table
+            size = few_rows(_WHOLE_ROWS, columns)
+            if rows > size:
+                return None
+        return Resampling(_RESAMPLES, size)
+
+    def refitted(self, k: int, rows: int, resample: LocalPoints, random: RandomStream) -> Array:
+        """The labels of a resample, for a fit that found k clusters in so many `rows`."""
+        result = self.fit(resample, random)
+        if result.labels is None:
+            return result.model.assign(resample.rows).values
+        labelled = resample.labelled(result.labels)
+        return np.concatenate(labelled.collect(lambda block: block.known_labels.values))
 
     @property
     def k(self) -> int | None:

@@ -17,6 +17,7 @@ from dclust.nightly.matching import changes_in, lineage_of, matches
 from dclust.nightly.summary import Action, Segmentation
 from dclust.report.names import generated_names
 from dclust.report.profile import Profile
+from dclust.report.rules import rule_book
 from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
 from dclust.results.pipeline import Pipeline
@@ -91,6 +92,7 @@ class Segmenter:
         labelled = self._label(model, profiled)
         profile = Profile.of(model, labelled)
         model = self._named(model, centers.action, profile)
+        model = replace(model, rules=rule_book(profile))
 
         keys = self._customers.keys
         before = self._guide if self._guide and self._guide.is_night_before else None

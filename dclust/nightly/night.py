@@ -15,12 +15,14 @@ import pandas as pd
 from dclust.engine import checkpoints
 from dclust.engine.cluster import require_shared
 from dclust.errors import GateError, InputChangedError, InputError, StorageError
+from dclust.methods.registry import method_named
 from dclust.nightly import gates
 from dclust.nightly.baselines import Baselines
 from dclust.nightly.candidate import Candidate, Guide, Segmenter
 from dclust.nightly.customers import Customers
 from dclust.nightly.drift import drift_of
 from dclust.nightly.job import Job, job_spelling, read_job
+from dclust.nightly.policy import METHOD
 from dclust.nightly.report import nightly_occasion, notices
 from dclust.nightly.run_folder import StoredRun, write_tables
 from dclust.nightly.store import Run, Store, writing_to
@@ -29,7 +31,9 @@ from dclust.options.commands import RunOptions
 from dclust.options.keywords import takes
 from dclust.options.table import Reading
 from dclust.report.advice import unseen_levels
+from dclust.report.rules import stated_rules
 from dclust.report.sections import report_page
+from dclust.report.stability import stability_of
 from dclust.results.folder import finished, write_result
 from dclust.results.stored import SUMMARY_FILE
 from dclust.spelling import current_spelling, option, spelled, spelling
@@ -222,15 +226,18 @@ class _NightlyRun:
 
     def _summary(self, candidate: Candidate, customers: Customers) -> NightSummary:
         orders = customers.orders
+        profile = candidate.profile
         return NightSummary(
             clusters=candidate.clusters,
             account=orders.account if orders else candidate.account,
             labelling=candidate.labelling,
             profiles=candidate.profiles,
+            rules=stated_rules(profile, profile.model.rules),
+            stability=stability_of(profile, method_named(METHOD)(), self._job.model.seed),
             passes=candidate.passes,
             fitting=candidate.fitting,
             columns=candidate.columns,
-            treatments=tuple(candidate.profile.model.preparation.treatments()),
+            treatments=tuple(profile.model.preparation.treatments()),
             run=self._name,
             as_of=str(self._as_of),
             previous=self._base.before.run if self._base.before else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,8 @@ class Profile:
     stands_for: Array
     """How many rows each sampled one represents."""
     typical: Strata
+    has_gaps: Array
+    """For each trait, whether any row lacks its feature."""
 
     @classmethod
     def of(cls, model: TableModel, labelled: Labelled) -> "Profile":
@@ -57,9 +60,10 @@ class Profile:
         sizes = labelled.sizes  # noise counts as a last cluster
         drawn = np.bincount(sample.labels, minlength=len(sizes))
         stands_for = (sizes / drawn.clip(1))[sample.labels]
+        features = model.preparation.features
         columns: Iterable[tuple[tuple[Feature, int], Array]] = ()
         if not model.preparation.is_sparse:
-            places = [(f, index) for f in model.preparation.features for index in range(f.width)]
+            places = [(f, index) for f in features for index in range(f.width)]
             columns = zip(places, sample.columns["raw"].T.copy(), strict=True)
         traits = []
         middles = []
@@ -70,6 +74,7 @@ class Profile:
             traits.append(Trait(feature, index, flag=found.is_flag and may_be_flag))
             middles.append(np.append(found.middles[:-1], found.overall))
             standings.append(found.standings[:-1])
+        incomplete = set(compress(model.features, labelled.missing))
         return cls(
             model=model,
             sizes=sizes[:-1],
@@ -79,6 +84,7 @@ class Profile:
             sample=sample,
             stands_for=stands_for,
             typical=labelled.typical.in_order(),
+            has_gaps=np.array([trait.feature.name in incomplete for trait in traits]),
         )
 
     @property

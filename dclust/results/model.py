@@ -16,6 +16,7 @@ from dclust.kernels.buffers import Array
 from dclust.methods.means import own_model
 from dclust.methods.models import NOISE, CenteredModel, HasOverlaps
 from dclust.options.table import Reading
+from dclust.results.rules import RuleBook
 from dclust.tables.names import Names
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import FeaturePiece, float_type
@@ -36,9 +37,10 @@ class TableModel:
     radii: Array
     """Each cluster's root mean squared distance: the unit of its rows' outlier scores."""
     names: tuple[str, ...] = ()
-    """The names that a nightly job publishes, which go into the labels too."""
+    """The names that a user gave or a nightly job publishes, which go into the labels too."""
     descriptions: tuple[str, ...] = ()
     """The names that were made from the rows of the fit."""
+    rules: RuleBook | None = None
 
     @property
     def features(self) -> list[str]:

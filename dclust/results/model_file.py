@@ -11,6 +11,7 @@ from dclust.kernels.sparse_rows import SparseRows, is_sparse
 from dclust.results.array_store import ArrayStore
 from dclust.results.model import TableModel
 from dclust.results.model_state import decode_model, encode_model
+from dclust.results.rules import RuleBook
 from dclust.results.stored import MODEL_FILE, require_format
 from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
@@ -42,6 +43,7 @@ def to_document(model: TableModel, arrays: ArrayStore) -> dict[str, Any]:
         "cluster_ids": model.cluster_ids,
         "names": model.names,
         "descriptions": model.descriptions,
+        "rules": model.rules.state() if model.rules else None,
         "radii": arrays.encode("radii", model.radii),
         **encode_model(model.clusters, arrays),
     }
@@ -84,6 +86,7 @@ def from_document(document: Any, folder: Location) -> TableModel:
         radii=arrays.decode(document["radii"]),
         names=tuple(map(str, document["names"])),
         descriptions=tuple(map(str, document["descriptions"])),
+        rules=RuleBook.from_state(document["rules"]) if document.get("rules") else None,
     )
     _require_sound(model)
     return model
@@ -103,3 +106,5 @@ def _require_sound(model: TableModel) -> None:
     has_all_words = all(len(words) in (0, k) for words in (model.names, model.descriptions))
     if not model.clusters.is_sound(width) or model.radii.shape != (k,) or not has_all_words:
         raise ValueError("the parts of the model do not match")
+    if model.rules and not model.rules.is_sound(k, model.preparation.width):
+        raise ValueError("the rules do not match the features and cluster ids")

@@ -11,6 +11,7 @@ from dclust.methods.result import Iteration
 from dclust.results.model import TableModel
 from dclust.results.profiles import Profiles
 from dclust.results.records import Omitted, Record, plain
+from dclust.results.rules import StatedRule
 from dclust.tables.features import Treatment
 from dclust.tables.inference.roles import Role
 from dclust.tables.row_counts import RowCounts
@@ -145,6 +146,7 @@ class TableSummary(Record):
     account: RowAccount
     labelling: Labelling
     profiles: Profiles
+    rules: Omitted[tuple[StatedRule, ...]] = None
     passes: int
     seconds: float = 0.0
     dclust_version: str = __version__
@@ -163,6 +165,7 @@ class FittedSummary(TableSummary):
     fitting: Fitting
     columns: Mapping[str, Role]
     treatments: tuple[Treatment, ...]
+    stability: Omitted[tuple[float | None, ...]] = None
     warnings: tuple[str, ...] = ()
 
 

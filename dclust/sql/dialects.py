@@ -1,9 +1,7 @@
-"""What sets the SQL engines apart. sqlglot quotes the names and texts."""
+"""What sets the SQL engines apart."""
 
 import math
 from dataclasses import dataclass
-
-from sqlglot import exp
 
 from dclust.errors import InputError
 
@@ -32,10 +30,19 @@ class SqlDialect:
         if self.name == "bigquery":  # where a backslash escapes, and a doubled quote does not
             escaped = name.replace("\\", "\\\\").replace("`", "\\`").replace("\n", "\\n")
             return f"`{escaped}`"
-        return exp.to_identifier(name, quoted=True).sql(self.name)
+        mark = "`" if self.name == "spark" else '"'
+        return mark + name.replace(mark, 2 * mark) + mark
 
     def literal(self, text: str) -> str:
+        if self.name in ("duckdb", "postgres"):  # every fit writes these, and sqlglot loads slowly
+            return "'{}'".format(text.replace("'", "''"))
+        from sqlglot import exp
+
         return exp.Literal.string(text).sql(self.name)
+
+    def trimmed(self, value: str, padding: str) -> str:
+        """As text, without any of these characters at its ends."""
+        return f"{self.trim}(CAST({value} AS {self.text}), {self.literal(padding)})"
 
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double})"
@@ -44,6 +51,24 @@ class SqlDialect:
         """A double, and null for NaN."""
         return self.unless_nan.format(self.as_double(value), self.double)
 
+
+@dataclass(frozen=True, kw_only=True)
+class _Plain(SqlDialect):
+    """For a condition that people will read. It takes no heed of NaN, or of unusual spaces."""
+
+    def trimmed(self, value: str, padding: str) -> str:
+        return f"TRIM({value})"
+
+    def as_double(self, value: str) -> str:
+        return value
+
+    def as_number(self, value: str) -> str:
+        return value
+
+
+PLAIN = _Plain(name="duckdb")
+STANDARD = SqlDialect(name="duckdb", double="DOUBLE PRECISION")
+"""These two are understood by DuckDB, PostgreSQL and most others."""
 
 _DIALECTS = (
     SqlDialect(name="duckdb"),

@@ -13,6 +13,15 @@ def number(value: float) -> str:
     return f"({text})" if text.startswith("-") else text
 
 
+def short_number(value: float) -> str:
+    """As people write it."""
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else repr(value)
+
+
+def comparison(operand: str, literal: str, is_above: bool) -> str:
+    return f"{operand} {'>' if is_above else '<='} {literal}"
+
+
 def total(terms: Sequence[str]) -> str:
     """Nested, since parsers limit the depth that a long chain of + has."""
     if len(terms) <= _LONGEST_CHAIN:

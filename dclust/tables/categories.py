@@ -95,14 +95,34 @@ class CategoryFeature(Feature):
 
     def _sql_parts(self, dialect: "SqlDialect") -> tuple[str, list[str], str]:
         """The cell, the levels, and the condition that the cell is not missing."""
-        as_text = f"CAST({dialect.quoted(self.name)} AS {dialect.text})"
-        cell = f"{dialect.trim}({as_text}, {dialect.literal(_PADDING)})"
+        cell = dialect.trimmed(dialect.quoted(self.name), _PADDING)
         nulls = ", ".join(dialect.literal(null.strip().lower()) for null in ("", *self.nulls))
         is_filled = f"LOWER({cell}) NOT IN ({nulls})"
         levels = list(map(dialect.literal, self.levels))
         if self.any_case:
             return f"LOWER({cell})", [f"LOWER({level})" for level in levels], is_filled
         return cell, levels, is_filled
+
+    def can_test(self, index: int) -> bool:
+        return index < len(self.levels)
+
+    def test_in_words(self, index: int, threshold: float, is_above: bool) -> str:
+        return f"{self.name} is {'' if is_above else 'not '}{self.level(index)}"
+
+    def operand(self, dialect: "SqlDialect", index: int) -> str:
+        cell, _, _ = self._sql_parts(dialect)
+        return f"COALESCE({cell}, {self._sql_blank})" if self.blank_is_no else cell
+
+    def test_in_sql(
+        self, dialect: "SqlDialect", operand: str, index: int, threshold: float, is_above: bool
+    ) -> str:
+        _, levels, _ = self._sql_parts(dialect)
+        return f"{operand} {'=' if is_above else '<>'} {levels[index]}"
+
+    @property
+    def _sql_blank(self) -> str:
+        """A value that is no level."""
+        return "''"
 
     def state(self) -> dict[str, Any]:
         return {
@@ -143,9 +163,13 @@ class CodeFeature(CategoryFeature):
     def explanation(self) -> str:
         return f"codes, one-hot in {self.width} levels"
 
+    @property
+    def _sql_blank(self) -> str:
+        return terms.short_number(min(map(float, self.levels)) - 1)
+
     def _sql_parts(self, dialect: "SqlDialect") -> tuple[str, list[str], str]:
         cell = dialect.as_number(dialect.quoted(self.name))
         is_filled = f"{cell} IS NOT NULL"
         if null_values := text.null_values(self.nulls):
             is_filled = f"NOT {terms.is_among(cell, null_values)}"
-        return cell, [terms.number(float(level)) for level in self.levels], is_filled
+        return cell, [terms.short_number(float(level)) for level in self.levels], is_filled

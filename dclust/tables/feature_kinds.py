@@ -1,5 +1,6 @@
 """The kinds of feature: numbers and dates, and with the others, all of them by name."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -78,6 +79,11 @@ class NumberFeature(ParsedFeature):
     def decoded(self, values: Array) -> list[Any]:
         return values[:, 0].tolist()
 
+    def test_in_words(self, index: int, threshold: float, is_above: bool) -> str:
+        if self.flag:
+            return f"{self.name} is {'true' if is_above else 'false'}"
+        return super().test_in_words(index, threshold, is_above)
+
     def sql(self, dialect: "SqlDialect") -> list[str]:
         column = dialect.quoted(self.name)
         value = dialect.as_number(f"CAST({column} AS INTEGER)" if self.flag else column)
@@ -147,6 +153,11 @@ class PlaceholderFeature(NumberFeature):
     def state(self) -> dict[str, Any]:
         return {**super().state(), "placeholders": self.placeholders}
 
+    def test_in_words(self, index: int, threshold: float, is_above: bool) -> str:
+        if not index:
+            return super().test_in_words(index, threshold, is_above)
+        return f"{self.name} is {'' if is_above else 'not '}{self._spelled}"
+
     def label(self, index: int) -> str:
         return f"{self.name} is {self._spelled}" if index else self.name
 
@@ -181,6 +192,19 @@ class DateFeature(ParsedFeature):
 
     def sql(self, dialect: "SqlDialect") -> list[str]:
         return [dialect.as_double(dialect.days.format(dialect.quoted(self.name)))]
+
+    def test_in_words(self, index: int, threshold: float, is_above: bool) -> str:
+        day = self.formatted(math.floor(threshold))
+        return f"{self.name} is {'after' if is_above else 'up to'} {day}"
+
+    def operand(self, dialect: "SqlDialect", index: int) -> str:
+        return f"CAST({dialect.quoted(self.name)} AS DATE)"
+
+    def test_in_sql(
+        self, dialect: "SqlDialect", operand: str, index: int, threshold: float, is_above: bool
+    ) -> str:
+        day = self.formatted(math.floor(threshold))
+        return terms.comparison(operand, f"DATE '{day}'", is_above)
 
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
         return f"{degree}{'recent' if is_high else 'early'} {name}"

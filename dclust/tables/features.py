@@ -13,6 +13,7 @@ from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.extent import inspect
 from dclust.limits import LARGEST_VALUE
+from dclust.sql import terms
 
 if TYPE_CHECKING:
     from dclust.sql.dialects import SqlDialect
@@ -130,6 +131,26 @@ class Feature(ABC):
         values = self.sql(dialect)
         return [f"COALESCE({value}, 0)" for value in values] if self.blank_is_no else values
 
+    def can_test(self, index: int) -> bool:
+        """Whether a rule may have a condition on one of its numbers."""
+        return True
+
+    def test_in_words(self, index: int, threshold: float, is_above: bool) -> str:
+        """That one of its numbers is above a threshold, or is not."""
+        if self.blank_is_no:
+            return f"{self.name} is {'filled' if is_above else 'blank'}"
+        number = f"{threshold:,.15g}" if abs(threshold) >= 10_000 else f"{threshold:.15g}"
+        return f"{self.label(index)} {'>' if is_above else '≤'} {number}"
+
+    def operand(self, dialect: "SqlDialect", index: int) -> str:
+        """What such a test looks at. It is null where the value is missing."""
+        return self.read_in_sql(dialect)[index]
+
+    def test_in_sql(
+        self, dialect: "SqlDialect", operand: str, index: int, threshold: float, is_above: bool
+    ) -> str:
+        return terms.comparison(operand, terms.short_number(threshold), is_above)
+
     def state(self) -> dict[str, Any]:
         """What the model file has of it, besides its name, kind and width."""
         return {"nulls": self.nulls, "blank_is_no": self.blank_is_no}
@@ -187,7 +208,14 @@ def column_names(features: Sequence[Feature]) -> list[str]:
 
 
 def feature_at(features: Sequence[Feature], column: int) -> Feature:
-    return features[int(np.searchsorted(starts(features), column, "right")) - 1]
+    return locate_column(features, column)[0]
+
+
+def locate_column(features: Sequence[Feature], column: int) -> tuple[Feature, int]:
+    """The feature that a column belongs to, and which of its numbers that is."""
+    firsts = starts(features)
+    at = int(np.searchsorted(firsts, column, "right")) - 1
+    return features[at], column - int(firsts[at])
 
 
 def check_values(

@@ -37,19 +37,23 @@ from dclust.methods.centroid.lloyd import Means, Rule, StopRule, lloyd, restart,
 from dclust.methods.centroid.many_centers import ManyCenters
 from dclust.methods.centroid.routes import in_best_form, suits_many_centers
 from dclust.methods.centroid.rules import Directions, Divergence
+from dclust.methods.centroid.scouting import best_of_restarts
 from dclust.methods.centroid.search import sample_size, search, stand_in
 from dclust.methods.centroid.trimmed import Trimming, trimmed_start, without_outliers
 from dclust.methods.choosing_k.by_kmeans import choose_k
 from dclust.methods.choosing_k.ranges import Choice, KRange
 from dclust.methods.distances import DISTANCES, EUCLIDEAN, Cosine, distance_named
 from dclust.methods.findings import Estimate
+from dclust.methods.resampling import Resampling
 from dclust.methods.result import FitResult, last_cost
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_parallel import oversample, oversample_briefly, recluster
 from dclust.methods.seeding.named import SEEDINGS, SPARSE_SEEDINGS, Init
-from dclust.stats.row_sample import draw
+from dclust.stats.row_sample import draw, few_rows
 
 _OVERSAMPLING = 2.0
+_RESAMPLES = 8
+_RESAMPLED_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,20 @@ class KMeansMethod(StartsFromCenters, HasMetric):
             points = in_best_form(points, distance_named(self.metric))
         fits = together(points, [partial(fit_once, random.of(n)) for n in range(self.n_init)])
         return min(fits, key=lambda fit: coarsened(fit.history[-1].sse or 0))
+
+    def resampling(self, k: int, rows: int, columns: int) -> Resampling | None:
+        if self.outliers or self.metric == "kl":
+            return super().resampling(k, rows, columns)
+        return Resampling(_RESAMPLES, max(few_rows(_RESAMPLED_ROWS, columns), 20 * k))
+
+    def refitted(self, k: int, rows: int, resample: LocalPoints, random: RandomStream) -> Array:
+        """A few restarts stand in for the search, which takes far longer."""
+        if self.outliers or self.metric == "kl":
+            return super().refitted(k, rows, resample, random)
+        if self.metric != EUCLIDEAN:
+            resample = resample.mapped(distance_named(self.metric).embed)
+        centers = best_of_restarts(resample, k, random).centers
+        return Centroids(centers).labels(resample.rows)
 
     def start(self, points: Points, random: RandomStream) -> Seeds:
         """The seeds, and then the search. `k` is what was asked for, or what `init` gave."""

@@ -18,6 +18,8 @@ from dclust.stats.row_sample import few_rows
 
 _ROWS = 2000
 _STOP = StopRule(20, 3e-3)
+_POLISHING = StopRule(30, 2e-4)
+_TRIES = 3
 _SPARE_CENTERS = 4
 _SAME_COST = 1e-3
 _ENOUGH_AGREEING = 2
@@ -44,6 +46,12 @@ def scouted(points: Points, known: Array, restarts: int, random: RandomStream) -
                 Solution(solution.centers, coarsened(tally_at(points, solution.centers).sse))
             )
     return min(found, key=lambda solution: solution.sse, default=None)
+
+
+def best_of_restarts(few: LocalPoints, k: int, random: RandomStream) -> Solution:
+    """Nearly as good as a search. One restart alone ends in a poor optimum too often."""
+    tries = (restarted(few, k, random.of(turn), overshoot=turn != 1) for turn in range(_TRIES))
+    return settled(few, min(tries, key=lambda solution: solution.sse).centers, _POLISHING)
 
 
 def restarted(few: LocalPoints, k: int, random: RandomStream, *, overshoot: bool) -> Solution:

@@ -12,7 +12,7 @@ from dclust.engine.local_points import LocalPoints
 from dclust.kernels.buffers import Array
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.choosing_k.ranges import HANDY
-from dclust.methods.choosing_k.stability import best_overlaps
+from dclust.methods.resampling import best_overlaps
 
 _FEW_VALUES = 3
 _NOTABLE = 0.05

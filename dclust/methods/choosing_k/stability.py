@@ -1,4 +1,4 @@
-"""How well clusters come back when the rows are drawn anew (Hennig 2007)."""
+"""The stability of the k-means fits that a choice of k compares."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.scouting import restarted
+from dclust.methods.resampling import best_overlaps
 from dclust.stats.row_sample import few_rows
 
 _RESAMPLES = 8
@@ -32,10 +33,3 @@ class Resamples:
             other = Centroids(again).nearest(resample.rows)[0]
             overlaps.append(best_overlaps(own, other, k))
         return np.mean(overlaps, axis=0)
-
-
-def best_overlaps(own: Array, other: Array, k: int) -> Array:
-    """For each of the k labels of `own`, its best Jaccard overlap with one of `other`."""
-    shared = np.bincount(own * k + other, minlength=k * k).reshape(k, k)
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return (shared / either.clip(1)).max(axis=1)
