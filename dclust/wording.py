@@ -1,6 +1,7 @@
 """Figures and counts as people read them."""
 
 import math
+from collections.abc import Sequence
 
 
 def figure(value: float | None, blur: float = 0) -> str:
@@ -23,6 +24,11 @@ def percent(share: float) -> str:
         return "<0.1%"
     is_near_an_end = 0 < abs(share) < 0.095 or 0.995 <= share < 0.9995
     return f"{share:z.1%}" if is_near_an_end else f"{share:z.0%}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def counted(count: int, noun: str) -> str:

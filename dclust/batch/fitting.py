@@ -105,7 +105,11 @@ def run_fit(options: FitOptions) -> FitSummary:
 
         page = None
         if options.report:
-            page = report_page(summary, profile, Occasion(repeat=repeating_command(summary)))
+            page = report_page(
+                summary,
+                profile,
+                Occasion.of_table(summary, inputs, options.examples, repeating_command(summary)),
+            )
         files = folder.write_result(stage.hidden, model, parts, page)
         summary = folder.finished(summary, files, started)
         stage.publish(summary.to_json(), files, folder.indent_for(model))

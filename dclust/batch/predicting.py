@@ -40,7 +40,8 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
             f"{option('out')} would replace the model and labels in {out}. Choose another."
         )
     reading = Reading.of(options)
-    table = open_table(folder.snapshot_beside(folder.given_inputs(options.inputs), out), reading)
+    inputs = folder.given_inputs(options.inputs)
+    table = open_table(folder.snapshot_beside(inputs, out), reading)
     pipeline = Pipeline.applying(model, table, reading, options.id)
     if model.id_column and not pipeline.roles.ids.column:
         logging.getLogger("dclust").warning(
@@ -70,7 +71,8 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
             rules=stated_rules(profile, model.rules),
             passes=pipeline.passes,
         )
-        page = report_page(summary, profile, Occasion()) if options.report else None
+        occasion = Occasion.of_table(summary, inputs, options.examples)
+        page = report_page(summary, profile, occasion) if options.report else None
         files = folder.write_result(stage.hidden, model, parts, page)
         summary = folder.finished(summary, files, started)
         stage.publish(summary.to_json(), files, folder.indent_for(model))

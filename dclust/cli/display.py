@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
-from dclust.cli.grids import centers_grid, segments_grid, show_grids, trials_grid
+from rich.padding import Padding
+
+from dclust.cli.grids import centers_grid, rules_grid, segments_grid, show_grids, trials_grid
 from dclust.cli.messages import printable
 from dclust.methods.choosing_k.ranges import Choice
 from dclust.methods.findings import Estimate, Note
-from dclust.results.profiles import ColumnProfile
 from dclust.results.stored import REPORT_FILE
 from dclust.results.summaries import (
     Clusters,
@@ -43,13 +44,10 @@ def show_table(summary: TableSummary, out: str, *, of_orders: bool = False) -> N
         print(f"Noise: {noise:,} rows ({share:.1%}) are in no cluster, and labelled -1.")
     if fitted and fitted.fitting.k_choice:
         _show_choice(fitted.fitting.k_choice)
-    show_clusters(
-        clusters,
-        summary.labelling.names,
-        out,
-        has_report=REPORT_FILE in summary.files,
-        profiles=summary.profiles.leading,
-    )
+    grids = [segments_grid(clusters, summary.labelling.names, summary.profiles)]
+    if summary.rules and not _are_vectors(clusters):
+        grids.append(rules_grid(clusters, summary.rules, fitted.stability if fitted else None))
+    show_clusters(clusters, grids, out, has_report=REPORT_FILE in summary.files)
 
 
 def show_headline(clusters: Clusters, seconds: float, unit: str) -> None:
@@ -96,19 +94,18 @@ def show_columns(
 
 
 def show_clusters(
-    clusters: Clusters,
-    names: Sequence[str],
-    out: str,
-    *,
-    has_report: bool = False,
-    profiles: Sequence[ColumnProfile] = (),
+    clusters: Clusters, grids: Sequence[Padding], out: str, *, has_report: bool = False
 ) -> None:
-    grids = [segments_grid(clusters, names, profiles)]
-    if not all(isinstance(value, list) for value in clusters.centers[0]):  # too long to show
-        grids.append(centers_grid(clusters))
+    """The `grids` of the segments, their centres, and where the result is."""
+    if not _are_vectors(clusters):  # too long to show
+        grids = [*grids, centers_grid(clusters)]
     show_grids(*grids)
     others = "model, summary and report.html" if has_report else "model and summary"
     print(f"\nSSE {clusters.sse:.6g}. Labels, {others} are in {printable(out)}")
+
+
+def _are_vectors(clusters: Clusters) -> bool:
+    return all(isinstance(value, list) for value in clusters.centers[0])
 
 
 def _show_flaws(labelling: Labelling, clusters: Clusters) -> None:

@@ -13,8 +13,11 @@ from rich.text import Text
 
 from dclust.cli.messages import printable
 from dclust.methods.choosing_k.ranges import Choice
-from dclust.results.profiles import ColumnProfile
+from dclust.report.stability import stability_word
+from dclust.results.profiles import Profiles
+from dclust.results.rules import StatedRule
 from dclust.results.summaries import Clusters
+from dclust.wording import percent
 
 _MOST_CLUSTERS = 40
 _MOST_TRIALS = 7
@@ -26,6 +29,7 @@ _NAME = " name"
 
 
 def grid(headings: Sequence[str], lines: Iterable[Sequence[str]], caption: str = "") -> Padding:
+    """A column whose heading starts with a space holds text."""
     table = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -34,11 +38,16 @@ def grid(headings: Sequence[str], lines: Iterable[Sequence[str]], caption: str =
         caption_justify="left",
     )
     for heading in headings:
-        justify: Literal["left", "right"] = "left" if heading == _NAME else "right"
+        justify: Literal["left", "right"] = "left" if heading.startswith(" ") else "right"
         table.add_column(Text(heading), justify=justify, overflow="fold")
     for cells in lines:
-        table.add_row(*map(Text, cells))
+        table.add_row(*map(_cell, cells))
     return Padding(table, (1, 0, 0, 1), expand=False)
+
+
+def _cell(text: str) -> Padding | Text:
+    """One that starts with a space keeps it on every line."""
+    return Padding(Text(text[1:]), (0, 0, 0, 1)) if text.startswith(" ") else Text(text)
 
 
 def show_grids(*grids: Padding) -> None:
@@ -72,10 +81,10 @@ def _score(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) < 1e6 else f"{value:.2e}"
 
 
-def segments_grid(
-    clusters: Clusters, names: Sequence[str], profiles: Sequence[ColumnProfile]
-) -> Padding:
-    headlines = [profile.headline() for profile in profiles[:_MOST_PROFILES]]
+def segments_grid(clusters: Clusters, names: Sequence[str], profiles: Profiles) -> Padding:
+    headlines = [profile.headline() for profile in profiles.leading[:_MOST_PROFILES]]
+    if value := profiles.value:
+        headlines.insert(0, (f"of all {value.heading}", list(map(percent, value.shares_of_total))))
     lines = []
     for index in largest_clusters(clusters.sizes):
         size = clusters.sizes[index]
@@ -88,9 +97,31 @@ def segments_grid(
         if names:
             line.append(f" {printable(names[index])}")
         lines.append(line)
-    headings = ["cluster", "rows", "share", *(printable(heading)[:30] for heading, _ in headlines)]
+    headings = [
+        "cluster",
+        "rows",
+        "share",
+        *(_folded(printable(heading)[:30]) for heading, _ in headlines),
+    ]
     caption = f"The {len(lines)} largest clusters." if len(lines) < clusters.k else ""
     return grid([*headings, _NAME] if names else headings, lines, caption)
+
+
+def rules_grid(
+    clusters: Clusters, rules: Sequence[StatedRule], stability: Sequence[float | None] | None
+) -> Padding:
+    lines = [
+        [
+            str(clusters.cluster_ids[index]),
+            *([stability_word(stability[index])] if stability else []),
+            percent(rules[index].precision),
+            percent(rules[index].coverage),
+            f" {printable(rules[index].text)}",
+        ]
+        for index in largest_clusters(clusters.sizes)
+    ]
+    headings = ["cluster", *(["stability"] if stability else []), "precision", "coverage", " rule"]
+    return grid(headings, lines)
 
 
 def centers_grid(clusters: Clusters) -> Padding:

@@ -3,6 +3,8 @@
 import json
 
 from dclust.cli.display import show_account, show_clusters, show_columns, show_headline
+from dclust.cli.grids import segments_grid
+from dclust.results.profiles import Profiles
 from dclust.stream.summary import NoClusters, StreamSummary
 
 
@@ -15,7 +17,7 @@ def show_stream(summary: StreamSummary, state: str) -> None:
     show_account(summary.account)
     show_columns(clusters)
     print(f"Files: {_files(summary)}")
-    show_clusters(clusters, (), state)
+    show_clusters(clusters, [segments_grid(clusters, (), Profiles())], state)
 
 
 def show_look(summary: StreamSummary, as_json: bool) -> None:

@@ -3,19 +3,32 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from dclust.nightly.joining import Flow
 from dclust.nightly.matching import Changes, Lineage
 from dclust.nightly.store import Run
-from dclust.nightly.summary import NightSummary
+from dclust.nightly.summary import NightSummary, OrderCounts
 from dclust.report.charts import Chart
-from dclust.report.page import Cell, Grid, Section, Text, clipped, colour, share
+from dclust.report.page import (
+    Cell,
+    Grid,
+    Legend,
+    Section,
+    Text,
+    clipped,
+    colour,
+    in_printable_parts,
+    marked_name,
+    share,
+)
 from dclust.report.sections import Occasion
 from dclust.spelling import option, spelled
 from dclust.wording import figure
@@ -66,20 +79,27 @@ def nightly_occasion(
     titles = {}
     for index in largest:
         cluster = clusters.cluster_ids[index]
-        text = f"{cluster} · {clipped(summary.labelling.names[index])}"
+        text = Markup("{} · {}").format(
+            cluster, marked_name(cluster, summary.labelling.names[index])
+        )
         titles[cluster] = Cell(text, swatch=colour(cluster))
 
-    sections = list(_revenue(summary, largest, titles))
+    sections = []
+    technical = []
     if changes := summary.segmentation.changes:
         sections += [
             _flows(changes, flows, past[0], titles),
-            _sizes(summary, past[:_MOST_NIGHTS], list(titles)[:_MOST_LINES]),
-            _drift(drift),
+            _sizes(summary, past[:_MOST_NIGHTS], dict(islice(titles.items(), _MOST_LINES))),
         ]
+        technical.append(_drift(drift))
     return Occasion(
         unit="customers",
-        title_end=f", as of {summary.as_of}",
+        subtitle=f"As of {summary.as_of}",
+        value_name="revenue" if summary.orders else None,
+        note=_orders_note(summary.orders) if summary.orders else "",
+        has_examples=summary.job["output"]["examples"],
         sections=sections,
+        technical=technical,
         repeat=[Text("The job's settings:"), Text(_job_text(summary.job), "code")],
         settings={"run": summary.run},
     )
@@ -94,31 +114,12 @@ def _job_text(job: Mapping[str, Any]) -> str:
     return clipped("\n".join(lines), 20_000)
 
 
-def _revenue(
-    summary: NightSummary, shown: list[int], titles: Mapping[int, Cell]
-) -> Iterator[Section]:
-    revenue = summary.segmentation.revenue or []
-    total = sum(revenue)
-    orders = summary.orders
-    if total <= 0 or not orders:
-        return
-    clusters = summary.clusters
-    lines: list[list[str | Cell]] = [
-        [
-            titles[clusters.cluster_ids[index]],
-            f"{revenue[index]:,.0f}",
-            Cell(share(revenue[index] / total), bar=min(1, max(0, revenue[index] / total))),
-            share(clusters.sizes[index] / clusters.rows),
-        ]
-        for index in sorted(shown, key=lambda index: -revenue[index])
-    ]
-    note = (
-        f"Net of returns, from {orders.rows:,} rows. Left out: {orders.without_id:,} rows "
-        f"with no id, {orders.without_date + orders.without_amount:,} with no date or "
-        f"amount, and {orders.ids_without_orders:,} ids with no order above zero."
+def _orders_note(orders: OrderCounts) -> str:
+    return (
+        f"Revenue is net of returns, from {orders.rows:,} rows of orders. Left out: "
+        f"{orders.without_id:,} rows with no id, {orders.without_date + orders.without_amount:,} "
+        f"with no date or amount, and {orders.ids_without_orders:,} ids with no order above zero."
     )
-    headings = ["Segment", "Revenue", "Share of revenue", "Share of customers"]
-    yield Section("Revenue", [Grid(headings, lines), Text(note, "note")])
 
 
 def _flows(
@@ -148,11 +149,11 @@ def _flows(
         f"Since {before.as_of}, {changes.moved:,} customers ({share(changes.moved_share)}) "
         f"changed segment. New: {changes.new:,}. Gone: {changes.gone:,}."
     )
-    headings = ["From", *(f"To {cluster}" for cluster in now), "Gone"]
-    return Section("Flows", [Text(text), Grid(headings, lines)])
+    headings: list[str | Cell] = ["From, and to", *(titles[cluster] for cluster in now), "Gone"]
+    return Section("Flows", [Text(text), *in_printable_parts(Grid(headings, lines, style="heat"))])
 
 
-def _sizes(summary: NightSummary, past: Sequence[Run], shown: Sequence[int]) -> Section:
+def _sizes(summary: NightSummary, past: Sequence[Run], shown: Mapping[int, Cell]) -> Section:
     nights = [(run.as_of, run.sizes) for run in reversed(past)]
     nights.append((summary.as_of, summary.sizes_by_id))
     days = [date.fromisoformat(day).toordinal() for day, _ in nights]
@@ -166,7 +167,7 @@ def _sizes(summary: NightSummary, past: Sequence[Run], shown: Sequence[int]) -> 
         xs, ys = zip(*[(day, sizes[key]) for day, (_, sizes) in pairs if key in sizes], strict=True)
         chart.line(xs, ys, colour(cluster))
         chart.tag(xs[-1], ys[-1], key)
-    return Section("Sizes over time", [chart])
+    return Section("Sizes over time", [chart, Legend([shown[each] for each in sorted(shown)])])
 
 
 def _drift(drift: pd.DataFrame) -> Section:

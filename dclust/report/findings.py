@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from dclust.methods.findings import Curve, Dendrogram, Finding
 from dclust.report.charts import Chart, curve
-from dclust.report.page import GREY, Section, Text, colour
+from dclust.report.page import GREY, Legend, Section, Text, colour
 
 
-def method_sections(findings: Iterable[Finding]) -> Iterator[Section]:
+def method_sections(findings: Iterable[Finding], legend: Legend) -> Iterator[Section]:
     for finding in findings:
         if isinstance(finding, Curve):
             yield Section(finding.heading, [Text(finding.explanation), _curve(finding)])
         elif isinstance(finding, Dendrogram) and finding.merges:
             note = "The top of the tree. Under each branch is its segment, if it lies in just one."
-            yield Section("Dendrogram", [Text(note, "note"), _dendrogram(finding)])
+            yield Section("Dendrogram", [Text(note, "note"), _dendrogram(finding), legend])
 
 
 def _curve(found: Curve) -> Chart:

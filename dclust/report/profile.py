@@ -1,7 +1,8 @@
 """What the segments are like: their medians, and what sets each apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
 from dclust.tables.features import Feature
-from dclust.tables.lists import ListFeature
 from dclust.tables.spark_vectors import heaviest_columns
 
 _NOTABLE = 0.1
@@ -91,6 +91,14 @@ class Profile:
     def covers_all_rows(self) -> bool:
         return bool((self.stands_for == 1).all())
 
+    def typical_of(self, cluster: int) -> Mapping[str, Array]:
+        """The columns of the rows nearest to a cluster's centre."""
+        return self.typical.at(np.flatnonzero(self.typical.labels == cluster)).columns
+
+    def shade(self, cluster: int, trait: int) -> int:
+        """Its standing, from -5 to 5."""
+        return int(np.clip(round(11 * self.standings[cluster, trait]), -5, 5))
+
     def heaviest(self, cluster: int) -> tuple[Array, Array]:
         """Sparse rows have no traits. These columns of a centre, and their values, describe it."""
         return heaviest_columns(SparseRows.of(self.model.clusters.centers[cluster : cluster + 1]))
@@ -99,18 +107,34 @@ class Profile:
         """Of sparse rows."""
         return self.model.preparation.features[0].label(column)
 
+    @cached_property
+    def readable(self) -> Array:
+        """The traits that mean something to a reader, as one number of an embedding does not."""
+        return np.flatnonzero([not trait.feature.is_vector for trait in self.traits])
+
+    @cached_property
+    def most_telling(self) -> list[int]:
+        """The readable traits, those in which the clusters differ most first."""
+        strengths = (self.standings[:, self.readable] ** 2).sum(axis=0).round(9)
+        return self.readable[np.argsort(-strengths, kind="stable")].tolist()
+
     def telling(self, cluster: int, most: int) -> list[int]:
-        """The traits that most set a cluster apart, one at most from any feature but a list."""
+        """The readable traits that most set a cluster apart, one at most from any feature.
+
+        Of a category, a level that most of the cluster has says more than one that it lacks.
+        """
         standings = self.standings[cluster]
-        # Rounded, so that of two levels that mirror each other the present one is named.
-        strengths = np.abs(standings).round(6)
-        strongest_first = np.lexsort((standings < 0, -strengths))
-        found: dict[str | int, int] = {}
-        for trait in strongest_first.tolist():
-            if len(found) == most or abs(standings[trait]) < _NOTABLE:
-                break
-            feature = self.traits[trait].feature
-            found.setdefault(trait if isinstance(feature, ListFeature) else feature.name, trait)
+        notable = self.readable[np.abs(standings[self.readable]) >= _NOTABLE]
+        # Rounded, so that of two levels that mirror each other the present one comes first.
+        strengths = np.abs(standings[notable]).round(6)
+        found: dict[str, int] = {}
+        for index in notable[np.lexsort((standings[notable] < 0, -strengths))].tolist():
+            feature = self.traits[index].feature
+            is_mostly_had = standings[index] > 0 and self.middles[cluster, index] > 0.5
+            if feature.name in found and feature.is_one_hot and is_mostly_had:
+                found[feature.name] = index
+            elif len(found) < most:
+                found.setdefault(feature.name, index)
         return list(found.values())
 
 

@@ -10,7 +10,7 @@ from dclust.report.charts import curve
 from dclust.report.page import Cell, Grid, Section, Text, Tiles
 from dclust.report.profile import Profile
 from dclust.report.segments import Segments
-from dclust.results.summaries import FittedSummary, Fitting, TableSummary
+from dclust.results.summaries import FittedSummary, Fitting
 from dclust.stats.strata import quota_for, ranks_within
 from dclust.wording import counted, figure
 
@@ -45,9 +45,9 @@ def sampled_silhouette(profile: Profile) -> Silhouette | None:
     )
 
 
-def quality_section(
-    summary: TableSummary, profile: Profile, segments: Segments, silhouette: Silhouette | None
-) -> Section:
+def quality_section(segments: Segments, silhouette: Silhouette | None) -> Section:
+    summary = segments.summary
+    profile = segments.profile
     blocks: list[Any] = []
     if silhouette:
         blocks.append(Text(_in_words(silhouette)))

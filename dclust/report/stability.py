@@ -9,7 +9,7 @@ from dclust.methods.base import Method
 from dclust.methods.resampling import LabelledSample
 from dclust.report.profile import Profile
 
-WORDS = {"very stable": 0.85, "stable": 0.75, "loose": 0.6, "unstable": 0.0}
+_WORDS = {"very stable": 0.85, "stable": 0.75, "loose": 0.6, "unstable": 0.0}
 """Each with the least overlap that earns it, after Hennig's rule of thumb."""
 
 
@@ -35,7 +35,11 @@ def stability_of(profile: Profile, method: Method, seed: int) -> tuple[float | N
     return tuple(None if math.isnan(each) else round(each, 4) for each in overlaps.tolist())
 
 
+def is_stable(overlap: float) -> bool:
+    return round(overlap, 2) >= _WORDS["stable"]
+
+
 def stability_word(overlap: float | None) -> str:
     if overlap is None:
         return "–"
-    return next(word for word, least in WORDS.items() if round(overlap, 2) >= least)
+    return next(word for word, least in _WORDS.items() if round(overlap, 2) >= least)

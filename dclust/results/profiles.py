@@ -16,6 +16,7 @@ from dclust.tables.batches import Batch
 from dclust.tables.categories import CategoryFeature
 from dclust.tables.features import Feature
 from dclust.tables.inference.profiled import Profiled
+from dclust.tables.phrases import YES
 from dclust.tables.pieces import encoded
 from dclust.tables.table import Span
 from dclust.wording import figure, percent
@@ -96,6 +97,14 @@ class Measure:
     is_share: bool
 
     @property
+    def title(self) -> str:
+        """That of its means: "Churn" for the share of the level "Yes", or "Mean income"."""
+        if not self.is_share:
+            return f"Mean {self.heading}"
+        is_yes = self.heading.removeprefix(f"{self.feature.name}: ").lower() in YES
+        return self.feature.name if is_yes and self.feature.width <= 2 else self.heading
+
+    @property
     def shares_of_total(self) -> Array:
         """NaN unless the total is above 0."""
         total = self.totals[-1]
@@ -170,8 +179,7 @@ class ColumnProfile:
         """A heading, and one cell for each cluster and then for everyone."""
         lines = range(len(self.measures[0].means))
         if event := self.event:
-            heading = event.heading if event.is_share else f"Mean {event.heading}"
-            return heading, [event.mean_in_words(line) for line in lines]
+            return event.title, [event.mean_in_words(line) for line in lines]
         assert isinstance(self.feature, CategoryFeature)
         commonest = np.argmax([measure.totals for measure in self.measures], axis=0).tolist()
         return self.feature.name, [

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dclust.kernels.buffers import Array
 from dclust.kernels.layout import one_hot
 from dclust.sql import terms
-from dclust.tables import text
+from dclust.tables import phrases, text
 from dclust.tables.arrays import coded, numbers
 from dclust.tables.features import Feature, Locate, Treatment
 
@@ -21,12 +21,8 @@ if TYPE_CHECKING:
 
 BETWEEN_LEVELS = math.sqrt(2)
 """The distance between two levels of a category."""
-YES = ("yes", "y", "true")
-NO = ("no", "n", "false")
 _OTHER = "(other)"
 _PADDING = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
-_LONGEST_LEVEL = 32
-"""In a segment's name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,13 +132,15 @@ class CategoryFeature(Feature):
         return f"{self.name}: {self.level(index)}"
 
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
-        level = self.level(index)[:_LONGEST_LEVEL]
-        return f"{name} {level}" if is_high else f"{name} not {level}"
+        if index == len(self.levels):
+            return f"{'less' if is_high else 'more'} common {name}"
+        return phrases.of_level(name, self.levels[index], is_high, is_one_of_two=self.width <= 2)
 
     @property
     def affirmative(self) -> int | None:
         """The level that says yes, if one does."""
-        return next((at for at, level in enumerate(self.levels) if level.lower() in YES), None)
+        found = [at for at, level in enumerate(self.levels) if level.lower() in phrases.YES]
+        return found[0] if found else None
 
     def level(self, index: int) -> str:
         return self.levels[index] if index < len(self.levels) else _OTHER

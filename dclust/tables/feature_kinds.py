@@ -164,7 +164,7 @@ class PlaceholderFeature(NumberFeature):
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str | None:
         if not index:
             return None
-        return f"{name} is {self._spelled}" if is_high else f"{name} is not {self._spelled}"
+        return f"{name} not recorded" if is_high else f"{name} recorded"
 
 
 @dataclass(frozen=True, kw_only=True)

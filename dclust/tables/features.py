@@ -48,6 +48,8 @@ class Feature(ABC):
     is_one_hot: ClassVar[bool] = False
     """Whether its numbers only say which level a row has."""
     is_sparse: ClassVar[bool] = False
+    is_vector: ClassVar[bool] = False
+    """Whether its numbers mean something only together, so that a reader is shown none of them."""
 
     name: str
     _: KW_ONLY
@@ -162,10 +164,6 @@ class Feature(ABC):
     def label(self, index: int) -> str:
         """The heading of one of its numbers."""
         return self.name
-
-    def spoken(self, name: str, index: int) -> str:
-        """One of its numbers in a segment's name, given the feature's `name` in plain words."""
-        return name
 
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str | None:
         """Its own words for a segment that is high or low in it, if "high spend" will not do."""

@@ -23,6 +23,7 @@ class ListFeature(Feature):
 
     kind = noun = "list"
     is_amount = True
+    is_vector = True
 
     length: int
 
@@ -59,9 +60,6 @@ class ListFeature(Feature):
 
     def label(self, index: int) -> str:
         return f"{self.name}[{index}]"
-
-    def spoken(self, name: str, index: int) -> str:
-        return f"{name} {index}"
 
     @classmethod
     def from_state(cls, name: str, width: int, state: Mapping[str, Any]) -> Self:

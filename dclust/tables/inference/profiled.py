@@ -22,7 +22,6 @@ from dclust.tables.inference.levels import of_codes, of_text
 from dclust.tables.inference.naming import is_id_name, is_index_name, is_outcome_name
 from dclust.tables.inference.roles import Roles
 from dclust.tables.inference.suspects import Suspicion, first_cells, suspicions
-from dclust.tables.lists import ListFeature
 from dclust.tables.table import Table
 
 _MOST_UNASKED = 100
@@ -177,7 +176,7 @@ def _required(name: str, verdict: Feature | str, *, is_value: bool) -> Feature:
 
 def _caption(table: Table, roles: Roles, reading: Reading) -> str | None:
     """Where only vectors are clustered, the column with the longest texts."""
-    if not all(isinstance(feature, ListFeature) for feature in roles.features):
+    if not all(feature.is_vector for feature in roles.features):
         return None
     names = [
         name

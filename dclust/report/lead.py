@@ -1,0 +1,120 @@
+"""The sentences that open the report."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from markupsafe import Markup
+
+from dclust.methods.findings import Note
+from dclust.report.page import Text, clipped
+from dclust.report.segments import Segments
+from dclust.report.stability import is_stable
+from dclust.results.profiles import Measure
+from dclust.results.summaries import FittedSummary, TableSummary
+from dclust.wording import counted, listed, percent
+
+_FEATURES_NAMED = 5
+_OUTCOMES_TOLD = 2
+_SEGMENTS_NAMED = 2
+_SLIGHT = 0.1
+"""A difference in an outcome, as a share of everyone's figure."""
+_TINY = 0.05
+"""As a share of an even split's rows. The outcome of a smaller segment is mostly chance."""
+
+
+def lead(segments: Segments, value_name: str | None) -> list[Text]:
+    """Any warnings; what the segments show; and how far they go."""
+    summary = segments.summary
+    warnings = summary.warnings if isinstance(summary, FittedSummary) else ()
+    return [
+        *(Text(clipped(warning, 600), "warning") for warning in warnings),
+        *(Text(sentence, "lead") for sentence in _findings(segments, value_name)),
+        Text(Markup(" ").join(_caveats(segments))),
+    ]
+
+
+def _findings(segments: Segments, value_name: str | None) -> Iterator[str]:
+    profiles = segments.summary.profiles
+    sizes = segments.profile.sizes
+    first = segments.shown[0]
+    size = f"{percent(sizes[first] / segments.rows)} of the {segments.unit}"
+    value = profiles.value
+    if value and not np.isnan(value.shares_of_total[first]):
+        worth = percent(value.shares_of_total[first])
+        yield Markup("The segment {} has {}, and {} of all {}.").format(
+            _name(segments, first), size, worth, value_name or clipped(value.heading)
+        )
+    else:
+        largest = int(sizes.argmax())
+        yield Markup("The largest segment, {}, has {} of the {}.").format(
+            _name(segments, largest), percent(sizes[largest] / segments.rows), segments.unit
+        )
+    events = [profile.event for profile in profiles.leading if profile.event]
+    for event in events[:_OUTCOMES_TOLD]:
+        yield from _range_of(segments, event)
+
+
+def _range_of(segments: Segments, event: Measure) -> Iterator[str]:
+    sizes = segments.profile.sizes
+    counts = (sizes >= _TINY * sizes.mean()) & np.isfinite(event.means[:-1])
+    if np.count_nonzero(counts) < 2:
+        return
+    means = np.where(counts, event.means[:-1], np.nan)
+    low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
+    is_level = means[high] - means[low] <= _SLIGHT * abs(event.means[-1])
+    if is_level and (event.is_share or event.feature.is_amount):
+        yield f"{clipped(event.title)} is much the same in every segment: {event.mean_in_words(-1)}."
+    else:
+        yield Markup(
+            "{} is highest in {}, at {}, and lowest in {}, at {}; overall it is {}."
+        ).format(
+            clipped(event.title),
+            _name(segments, high),
+            event.mean_in_words(high),
+            _name(segments, low),
+            event.mean_in_words(low),
+            event.mean_in_words(-1),
+        )
+
+
+def _caveats(segments: Segments) -> Iterator[str]:
+    summary = segments.summary
+    features = [clipped(name, 40) for name in summary.clusters.features]
+    if (more := len(features) - _FEATURES_NAMED) > 1:
+        features = [*features[:_FEATURES_NAMED], f"{more:,} more columns"]
+    yield f"The {segments.unit} were grouped by {listed(features)}."
+    if isinstance(summary, FittedSummary):
+        choice = summary.fitting.k_choice
+        if choice and not choice.clustered:
+            yield "No number of segments stands out, so another may serve as well."
+        yield from _trust(segments, summary.stability or ())
+        yield from (each.text for each in summary.fitting.findings if isinstance(each, Note))
+    yield from _rows_left_out(summary)
+
+
+def _trust(segments: Segments, stability: Sequence[float | None]) -> Iterator[str]:
+    measured = [at for at, overlap in enumerate(stability) if overlap is not None]
+    doubtful = [at for at in measured if not is_stable(stability[at] or 0)]
+    if len(measured) < 2:
+        return
+    if not doubtful:
+        yield "Every segment comes back when the rows are drawn anew."
+        return
+    which: str = f"{len(doubtful)} of the segments"
+    if len(doubtful) <= _SEGMENTS_NAMED:
+        which = Markup(" and of ").join(_name(segments, cluster) for cluster in doubtful)
+    yield Markup("The borders of {} shift when the rows are drawn anew.").format(which)
+
+
+def _rows_left_out(summary: TableSummary) -> Iterator[str]:
+    if noise := summary.labelling.noise:
+        share = percent(noise / summary.clusters.rows)
+        yield f"{noise:,} rows ({share}) are noise, in no segment."
+    if dropped := summary.labelling.dropped:
+        yield f"Left out for lack of a value: {counted(dropped, 'more row')}."
+    if filtered_out := summary.account.row_counts.filtered_out:
+        yield f"The filters left out {filtered_out:,} rows."
+
+
+def _name(segments: Segments, cluster: int) -> Markup:
+    return Markup("<strong>{}</strong>").format(segments.name(cluster))
