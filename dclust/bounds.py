@@ -46,6 +46,13 @@ class Positive(Bound):
             raise InputError(f"{name} is {size:g}, past the limit of {self.most:g}.")
 
 
+class RowsOrShare(Bound):
+    def check(self, name: str, value: Any) -> None:
+        Positive(most=1e15, or_zero=True).check(name, value)
+        if value > 1 and value % 1:
+            raise InputError(f"{name} must be a number of rows, or a share below 1; got {value!r}.")
+
+
 @dataclass(frozen=True)
 class OneOf(Bound):
     known: Collection[object]

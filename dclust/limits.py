@@ -5,6 +5,7 @@ MOST_SPARSE_COLUMNS = 2**31 - 1
 MOST_CLUSTERS = 100_000
 MOST_EXPLAINED_CLUSTERS = 50
 """With more, a fit has no rules and no stability."""
+MOST_SIZED_CLUSTERS = 500
 MOST_OUTLIERS = 0.5
 """As a share of the weight."""
 

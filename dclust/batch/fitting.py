@@ -45,7 +45,14 @@ def run_fit(options: FitOptions) -> FitSummary:
     started = time.perf_counter()
     out = Location.of(options.out)
     inputs = folder.given_inputs(options.inputs)
-    plan = Plan.of(options.method, options.k, options.settings or {}, options.outliers)
+    plan = Plan.of(
+        options.method,
+        options.k,
+        options.settings or {},
+        outliers=options.outliers,
+        min_size=options.min_size,
+        max_size=options.max_size,
+    )
     choice = ColumnChoice.of(options)
     recipe = Recipe.of(options)
     reading = Reading.of(options)

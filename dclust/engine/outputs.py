@@ -78,7 +78,7 @@ def recall_rows(
     plan to the next.
     """
     if not is_frame(X) and has_fixed_order(X):
-        return _by_position(X, points, known)
+        return by_position(X, points, known, name)
     wrong = points.per_block(partial(_wrongly_guessed, known, guess))
     found = tasks.task("exceptions", partial(Exceptions.of, drift), *wrong.parts)
     nearby = [
@@ -96,12 +96,7 @@ def map_to_pairs(X: Any, function: Callable[[Any], tuple[Array, Array]], name: s
 
     pairs = partial(_pairs, function, name)
     if is_lazy(X):
-        if not has_fixed_order(X):
-            raise InputError(
-                "X comes from a shuffle, which a merge, a sort, a groupby or drop_duplicates may "
-                "make, so its rows have no fixed positions. Call persist() on the whole frame, and "
-                "only then select X from it."
-            )
+        _require_fixed_order(X)
         # Counted now, since a lazy count would hold every partition in memory.
         parts, lengths = _counted_parts(X)
         starts = zip(accumulate(lengths, initial=0), parts, strict=False)
@@ -116,10 +111,38 @@ def on_floats(function: Callable[[Array], Any], dtype: str, part: Any) -> Any:
     return function(as_floats(part, dtype))
 
 
-def _by_position(X: Any, points: DaskPoints, known: Callable[[Block], Array]) -> Any:
+def by_position(X: Any, points: DaskPoints, known: Callable[[Block], Array], name: str) -> Any:
+    """The int32 that only the `points` of a Dask collection have `known`, even of equal rows."""
+    _require_fixed_order(X)
     sizes = np.diff(points.starts, append=points.survey.rows).tolist()
-    _, lengths = _counted_parts(X)
-    return recut(points.per_block(known).parts, sizes, np.int32, lengths)
+    parts, lengths = _counted_parts(X)
+    values = recut(points.per_block(known).parts, sizes, np.int32, lengths)
+    if not is_frame(X):
+        return values
+    pairs = zip(parts, partitions(values), strict=True)
+    series = [tasks.task(name, partial(_on_index, name), *pair) for pair in pairs]
+    return partitioned_like(X, series, _on_index(name, X._meta, np.empty(0, np.int32)))
+
+
+def partitioned_like(frame: Any, parts: Sequence[Delayed], meta: Any) -> Any:
+    """A Dask frame or series of these `parts`, each on the index of its partition of `frame`."""
+    import dask.dataframe as dd
+
+    divisions = frame.divisions if frame.known_divisions else None
+    return dd.from_delayed(list(parts), meta=meta, divisions=divisions, verify_meta=False)
+
+
+def _on_index(name: str, part: Any, values: Array) -> Any:
+    return pd.Series(values, part.index, name=name)
+
+
+def _require_fixed_order(X: Any) -> None:
+    if not has_fixed_order(X):
+        raise InputError(
+            "X comes from a shuffle, which a merge, a sort, a groupby or drop_duplicates may "
+            "make, so its rows have no fixed positions. Call persist() on the whole frame, and "
+            "only then select X from it."
+        )
 
 
 def _counted_parts(X: Any) -> tuple[list[Delayed], Sequence[int]]:

@@ -178,7 +178,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
     def _label(self, X: Any, points: Points) -> Tally:
         labeller = _Labeller(self._model(), self._inertia_of_distances)
         if is_lazy(X):
-            self.labels_ = self._predict(X)
+            self.labels_ = self._lazy_labels(X, points)
             tally = points.reduce(labeller.tally)
         else:
             labels, tallies = zip(*points.collect(labeller.labels_and_tally), strict=True)
@@ -186,6 +186,9 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
             tally = merged(*tallies)
         self.inertia_ = tally.sse
         return tally
+
+    def _lazy_labels(self, X: Any, points: Points) -> Any:
+        return self._predict(X)
 
     def _by_cluster(self, X: Any, function: Callable[[Array], Array], prefix: str) -> Any:
         """A column for each cluster."""

@@ -3,9 +3,13 @@
 from dataclasses import KW_ONLY
 from typing import Any
 
+from dclust.engine.dask_points import DaskPoints
+from dclust.engine.outputs import by_position
+from dclust.engine.points import Points
 from dclust.estimators.parameters import with_parameters
 from dclust.estimators.sparse import SparseEstimator
 from dclust.methods.centroid.kmeans import KMeansMethod
+from dclust.methods.means import known_labels
 
 
 @with_parameters
@@ -51,6 +55,9 @@ class KMeans(SparseEstimator):
     empty : {"restart", "drop"}, default "restart"
         What becomes of a cluster that loses all its rows: it starts again at the row with the
         largest weighted error, or it is dropped.
+    min_size, max_size : int or float, optional
+        The fewest and the most rows that a cluster may have, whatever their weight; or below 1,
+        that share of the rows. `labels_` meets them exactly. Only with the "euclidean" metric.
     random_state : int, RandomState or None, default 0
         The seed of every random choice. With None, each fit draws a new one.
 
@@ -68,6 +75,14 @@ class KMeans(SparseEstimator):
         out. Under a metric other than "euclidean", the distances are not squared.
     cost_ : float
         What the fit minimised: `inertia_`, but for rounding. Only if `metric` is not "euclidean".
+    prices_ : array of shape (n_clusters,)
+        `predict` gives a row to the cluster with the least squared distance plus price. Only with
+        `min_size` or `max_size`.
+    unlike_predict_ : int
+        How many rows `predict` labels otherwise than `labels_`: equal rows may have to be parted,
+        which the fit does by their position. Only with `min_size` or `max_size`.
+    note_ : str
+        The same in words, if there are any such rows.
     t1_, t2_ : float
         The loose and the tight distance of the canopies. Only if `init` is a `Canopy`.
     canopies_ : int
@@ -107,4 +122,12 @@ class KMeans(SparseEstimator):
     outliers: float = 0.0
     metric: str = "euclidean"
     empty: str = "restart"
+    min_size: float | None = None
+    max_size: float | None = None
     random_state: Any = 0
+
+    def _lazy_labels(self, X: Any, points: Points) -> Any:
+        if not getattr(self, "unlike_predict_", 0):
+            return super()._lazy_labels(X, points)
+        assert isinstance(points, DaskPoints)
+        return by_position(X, points, known_labels, "cluster")

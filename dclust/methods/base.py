@@ -45,6 +45,8 @@ class Method(ABC):
     """The field that `k` goes to. None if the method always finds the number of clusters."""
     takes_outliers: ClassVar[bool] = False
     """Whether it has the field `outliers`."""
+    takes_sizes: ClassVar[bool] = False
+    """Whether it has the fields `min_size` and `max_size`."""
     has_uneven_clusters: ClassVar[bool] = False
     """Whether tiny clusters are in its nature, and so not worth a warning."""
     goes_by_density: ClassVar[bool] = False

@@ -1,7 +1,8 @@
 """A method as the user asked for it: by name, with settings, and with a k that may be open."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Any, Generic
 
 from dclust.bounds import bounds_of, native
@@ -16,6 +17,12 @@ from dclust.methods.registry import METHODS, method_named
 from dclust.methods.result import FitResult
 from dclust.spelling import option
 from dclust.stats.column_ranges import require_wide_enough
+
+_TRAITS = {
+    "outliers": attrgetter("takes_outliers"),
+    "min_size": attrgetter("takes_sizes"),
+    "max_size": attrgetter("takes_sizes"),
+}
 
 
 @dataclass(frozen=True)
@@ -46,13 +53,14 @@ class Plan:
         name: str,
         k: int | str | range | None,
         settings: Mapping[str, Any],
-        outliers: float | None = None,
+        **options: float | None,
     ) -> "Plan":
+        """`options` are the settings that have an option of their own, such as `outliers`."""
         kind = method_named(name)
         settings = {setting: native(value) for setting, value in settings.items()}
-        if outliers is not None:
-            settings["outliers"] = outliers
-        _require_known(name, kind, settings)
+        given = {setting: value for setting, value in options.items() if value is not None}
+        _require_known(name, kind, settings, given)
+        settings |= given
 
         asked = parse_k(k)
         if asked is None:
@@ -110,11 +118,16 @@ class Plan:
         return InputError(f"{self.name} found only noise{settings}. {self.method.against_noise}")
 
 
-def _require_known(name: str, kind: type[Method], settings: Mapping[str, Any]) -> None:
-    if "outliers" in settings and not kind.takes_outliers:
-        able = [option("method", each) for each in METHODS if method_named(each).takes_outliers]
-        raise InputError(f"{option('outliers')} is for {' or '.join(able)}, not {name}.")
+def _require_known(
+    name: str, kind: type[Method], settings: Collection[str], options: Collection[str]
+) -> None:
     known = [each.name for each in fields(kind)]
+    for setting, takes in _TRAITS.items():
+        # ISODATA has a `min_size` of its own, which means something else.
+        is_meant = setting in options or (setting in settings and setting not in known)
+        if is_meant and not takes(kind):
+            able = [option("method", each) for each in METHODS if takes(method_named(each))]
+            raise InputError(f"{option(setting)} is for {' or '.join(able)}, not {name}.")
     for setting in settings:
         if setting not in known:
             raise InputError(f"{name} has no setting {setting!r}. It has {', '.join(known)}.")

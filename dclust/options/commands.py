@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import date
 from typing import Annotated, Any
 
-from dclust.bounds import Positive, Whole
+from dclust.bounds import Positive, RowsOrShare, Whole
 from dclust.limits import MOST_CLUSTERS, MOST_OUTLIERS
 from dclust.methods.registry import METHODS
 from dclust.options.spec import Form, Option, Options
@@ -53,6 +53,12 @@ class FitOptions(ColumnChoice, Profiling, Recipe, Reading, Reporting, Seeded):
         float | None,
         Option("FRACTION", "Label this share, the farthest rows, -1."),
         Positive(most=MOST_OUTLIERS, or_zero=True),
+    ] = None
+    min_size: Annotated[
+        float | None, Option("N|SHARE", "The fewest rows that a cluster may have."), RowsOrShare()
+    ] = None
+    max_size: Annotated[
+        float | None, Option("N|SHARE", "The most rows that a cluster may have."), RowsOrShare()
     ] = None
 
 

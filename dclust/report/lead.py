@@ -63,7 +63,8 @@ def _range_of(segments: Segments, event: Measure) -> Iterator[str]:
     low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
     is_level = means[high] - means[low] <= _SLIGHT * abs(event.means[-1])
     if is_level and (event.is_share or event.feature.is_amount):
-        yield f"{clipped(event.title)} is much the same in every segment: {event.mean_in_words(-1)}."
+        overall = event.mean_in_words(-1)
+        yield f"{clipped(event.title)} is much the same in every segment: {overall}."
     else:
         yield Markup(
             "{} is highest in {}, at {}, and lowest in {}, at {}; overall it is {}."

@@ -11,7 +11,7 @@ from typing import Annotated, Protocol, runtime_checkable
 
 import numpy as np
 
-from dclust.bounds import OneOf, Positive, Whole
+from dclust.bounds import OneOf, Positive, RowsOrShare, Whole
 from dclust.engine import progress
 from dclust.engine.local_points import LocalPoints
 from dclust.engine.lockstep import together
@@ -49,6 +49,8 @@ from dclust.methods.result import FitResult, last_cost
 from dclust.methods.seeding.cover import Cells, Cover
 from dclust.methods.seeding.kmeans_parallel import oversample, oversample_briefly, recluster
 from dclust.methods.seeding.named import SEEDINGS, SPARSE_SEEDINGS, Init
+from dclust.methods.sized.bounds import SizeBounds
+from dclust.methods.sized.fitting import labels_within_sizes, within_sizes
 from dclust.stats.row_sample import draw, few_rows
 
 _OVERSAMPLING = 2.0
@@ -79,6 +81,7 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     """The fields are the parameters of `dclust.KMeans`. `init` may also be a `Seeder`."""
 
     takes_outliers = True
+    takes_sizes = True
 
     n_clusters: ClusterCount = None
     init: Init = checks.PARALLEL
@@ -91,6 +94,8 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     outliers: Annotated[float, Positive(most=MOST_OUTLIERS, or_zero=True)] = 0.0
     metric: Annotated[str, OneOf(DISTANCES)] = EUCLIDEAN
     empty: Annotated[str, OneOf(("restart", "drop"))] = "restart"
+    min_size: Annotated[float | None, RowsOrShare()] = None
+    max_size: Annotated[float | None, RowsOrShare()] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -102,6 +107,22 @@ class KMeansMethod(StartsFromCenters, HasMetric):
             )
         if self.outliers and self.metric != EUCLIDEAN:
             raise InputError("outliers are trimmed only under the euclidean metric.")
+        is_plain = self.metric == EUCLIDEAN and not self.outliers and self.empty == "restart"
+        if self._has_sizes and not is_plain:
+            raise InputError(
+                "Sizes are bounded only under the euclidean metric, with no outliers trimmed and "
+                "no empty cluster dropped."
+            )
+
+    @property
+    def _has_sizes(self) -> bool:
+        return bool(self.min_size) or self.max_size is not None
+
+    @property
+    def _effort(self) -> float:
+        if self.effort is None:
+            return 1.0 if self._is_seeded_by_default else 0.0
+        return self.effort
 
     @property
     def needs_far_rows(self) -> bool:
@@ -116,6 +137,8 @@ class KMeansMethod(StartsFromCenters, HasMetric):
             raise InputError(f"Sparse rows take the metric euclidean or cosine, not {self.metric}.")
         if self.outliers:
             raise InputError("outliers are not trimmed from sparse rows.")
+        if self._has_sizes:
+            raise InputError("Sizes are not bounded for sparse rows.")
         is_named = isinstance(self.init, str)
         if isinstance(self.init, Seeder) or (is_named and self.init not in SPARSE_SEEDINGS):
             names = ", ".join(SPARSE_SEEDINGS)
@@ -123,14 +146,36 @@ class KMeansMethod(StartsFromCenters, HasMetric):
 
     def choose_k(self, points: Points, wanted: KRange, random: RandomStream) -> Choice:
         sample = without_outliers(points, self.outliers, random) if self.outliers else points
-        plain = replace(self, outliers=0.0, metric=EUCLIDEAN)
+        plain = replace(self, outliers=0.0, metric=EUCLIDEAN, min_size=None, max_size=None)
 
         def fit(rows: Points, k: int) -> Array:
             return replace(plain, n_clusters=k).fit(rows, random).model.centers
 
-        return choose_k(self._embedded(sample), wanted, random.of("k"), fit)
+        def choose(among: KRange) -> Choice:
+            return choose_k(self._embedded(sample), among, random.of("k"), fit)
+
+        if self._has_sizes:
+            return self._bounds(points.survey.rows).chosen_k(wanted, choose)
+        return choose(wanted)
 
     def fit(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
+        if not self._has_sizes:
+            return self._fit_unbounded(points, random)
+        bounds = self._bounds(points.survey.rows)
+        k = self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else None)
+        if k:
+            checks.enough_rows(bounds.rows, k)
+            bounds.require_possible(k)
+        plain = self._fit_unbounded(points, random)
+        k = k or plain.asked
+        bounds.require_possible(k)
+        stop = StopRule(self.max_iter, self.tol)
+        return within_sizes(points, plain, k, bounds, self._effort, stop, random.of("sizes"))
+
+    def _bounds(self, rows: int) -> SizeBounds:
+        return SizeBounds.of(self.min_size, self.max_size, rows)
+
+    def _fit_unbounded(self, points: Points, random: RandomStream) -> FitResult[Centroids]:
         points = self._embedded(points)
         fit_once = self._fit_classic
         if self._has_many_centers(points):
@@ -151,14 +196,15 @@ class KMeansMethod(StartsFromCenters, HasMetric):
         if self.metric != EUCLIDEAN:
             resample = resample.mapped(distance_named(self.metric).embed)
         centers = best_of_restarts(resample, k, random).centers
+        if self._has_sizes:
+            bounds = self._bounds(rows).for_sample(len(resample.rows))
+            return labels_within_sizes(resample, centers, k, bounds, random.of("sizes"))
         return Centroids(centers).labels(resample.rows)
 
     def start(self, points: Points, random: RandomStream) -> Seeds:
         """The seeds, and then the search. `k` is what was asked for, or what `init` gave."""
         by_default = self._is_seeded_by_default
-        effort = self.effort
-        if effort is None:
-            effort = 1.0 if by_default else 0.0
+        effort = self._effort
         k = int(self.n_clusters or (DEFAULT_K if isinstance(self.init, str) else 0))
         checks.enough_rows(points.survey.rows, k)
         if self.outliers and by_default:
