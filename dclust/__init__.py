@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # for editors and type checkers alone
     from dclust.batch.evaluating import evaluate as evaluate
     from dclust.batch.fitting import fit as fit
     from dclust.batch.predicting import predict as predict
+    from dclust.batch.result import Result as Result
     from dclust.engine.scheduler import open_scheduler as open_scheduler
     from dclust.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from dclust.estimators.bisecting import BisectingKMeans as BisectingKMeans
@@ -37,6 +38,9 @@ if TYPE_CHECKING:  # for editors and type checkers alone
     from dclust.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
     from dclust.estimators.mixture import GaussianMixture as GaussianMixture
     from dclust.estimators.spectral import SpectralClustering as SpectralClustering
+    from dclust.handover.comparing import compare as compare
+    from dclust.handover.exporting import export as export
+    from dclust.handover.renaming import rename as rename
     from dclust.nightly.history import runs as runs
     from dclust.nightly.night import run as run
     from dclust.results.model_file import load as load
@@ -44,13 +48,17 @@ if TYPE_CHECKING:  # for editors and type checkers alone
     from dclust.stream.stream import Stream as Stream
 
 _MODULES = {
+    "Result": "dclust.batch.result",
     "Stream": "dclust.stream.stream",
+    "compare": "dclust.handover.comparing",
     "evaluate": "dclust.batch.evaluating",
+    "export": "dclust.handover.exporting",
     "export_sql": "dclust.results.sql",
     "fit": "dclust.batch.fitting",
     "load": "dclust.results.model_file",
     "open_scheduler": "dclust.engine.scheduler",
     "predict": "dclust.batch.predicting",
+    "rename": "dclust.handover.renaming",
     "run": "dclust.nightly.night",
     "runs": "dclust.nightly.history",
     **{entry.estimator: entry.estimator_module for entry in METHODS.values() if entry.estimator},

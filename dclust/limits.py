@@ -20,6 +20,8 @@ MOST_LEVELS = 100
 MOST_COUNTED_LEVELS = 1_000
 """Of a category whose rare levels are pooled."""
 MOST_PCA_COLUMNS = 2_048
+LONGEST_NAME = 200
+"""Of a segment."""
 LONGEST_LINE = 8 * 2**20
 
 MOST_CELLS = 2_000_000

@@ -8,11 +8,12 @@ import pyarrow.parquet as pq
 
 from dclust.batch.demo_customers import KINDS, make_customers
 from dclust.batch.fitting import run_fit
+from dclust.batch.given import given
 from dclust.bounds import Whole
 from dclust.engine import tasks
 from dclust.engine.cluster import require_shared
 from dclust.options.commands import FitOptions
-from dclust.results.summaries import FitSummary
+from dclust.results.summaries import TableSummary
 from dclust.spelling import option
 from dclust.storage.commit import staging
 from dclust.storage.location import Location, PathLike
@@ -22,7 +23,7 @@ RESULT = "result"
 _MOST_ROWS = 10**10
 
 
-def demo(out: PathLike, rows: int) -> FitSummary:
+def demo(out: PathLike, rows: int) -> TableSummary:
     Whole(KINDS, _MOST_ROWS).check(option("rows"), rows)
     folder = Location.of(out)
     parts = min(rows, max(8, rows // 1_000_000))
@@ -38,7 +39,8 @@ def demo(out: PathLike, rows: int) -> FitSummary:
         stage.publish({"rows": rows}, names)
     data = os.path.join(out, DATA)
     result = os.path.join(out, RESULT)
-    return run_fit(FitOptions(data, out=result, k=KINDS, id="customer_id"))
+    options = FitOptions(data, k=KINDS, id="customer_id")
+    return run_fit(options, given(data), Location.of(result)).summary
 
 
 def _write(file: Location, start: int, stop: int) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dclust.batch.given import given
+from dclust.batch.result import scratch_folder
 from dclust.engine import progress, tasks
 from dclust.engine.blocks import Block
 from dclust.engine.summaries import Totals
@@ -23,16 +26,17 @@ from dclust.metrics.silhouettes import silhouette_of
 from dclust.options.commands import EvaluateOptions
 from dclust.options.keywords import takes
 from dclust.options.table import Reading
-from dclust.results.folder import given_inputs
+from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.results.pipeline import Pipeline
 from dclust.results.records import Omitted, Record
 from dclust.results.summaries import RowAccount
+from dclust.storage.location import Location
 from dclust.tables import text
 from dclust.tables.arrays import is_nested
 from dclust.tables.opening import open_table
 from dclust.tables.pieces import FeaturePiece
-from dclust.tables.sources.formats import snapshot_of
+from dclust.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,14 +69,23 @@ class Evaluation(Record):
 
 @takes(EvaluateOptions)
 def evaluate(options: EvaluateOptions) -> dict[str, Any]:
-    """Do what `dclust evaluate` does, on the active Dask scheduler. Returns the scores."""
+    """Do what `dclust evaluate` does, on the active Dask scheduler. Returns the scores.
+
+    It takes what `dclust.predict` does.
+    """
     return run_evaluate(options).to_json()
 
 
 def run_evaluate(options: EvaluateOptions) -> Evaluation:
     model = load(options.model)
+    source = given(options.inputs)
+    with scratch_folder() if source.needs_scratch else nullcontext(".") as scratch:
+        snapshot = source.snapshot(Location.of(scratch))
+        return _evaluated(model, open_table(snapshot, Reading.of(options)), options)
+
+
+def _evaluated(model: TableModel, table: Table, options: EvaluateOptions) -> Evaluation:
     reading = Reading.of(options)
-    table = open_table(snapshot_of(given_inputs(options.inputs)), reading)
     classes = table.schema[options.truth] if options.truth else None
     if classes and classes.has(is_nested):
         raise InputError(f"Column {classes.name!r} holds lists or records, not classes.")

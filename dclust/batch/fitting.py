@@ -3,8 +3,10 @@
 import logging
 import time
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
+from dclust.batch.given import Given
+from dclust.batch.result import Finished, Result, result_of
 from dclust.engine import checkpoints
 from dclust.methods import checks
 from dclust.methods.plan import Plan
@@ -28,23 +30,27 @@ from dclust.spelling import spelled
 from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location
 from dclust.tables.inference.assigning import assign_roles
-from dclust.tables.inference.profiled import profiled_columns
+from dclust.tables.inference.profiled import Profiled, profiled_columns
+from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
+from dclust.tables.table import Table
 
 _AS_STORED = flag_spelling(FitOptions)
 """A result is the same whoever asked for it, and its report has the command that repeats it."""
 
 
 @takes(FitOptions)
-def fit(options: FitOptions) -> dict[str, Any]:
-    """Do what `dclust fit` does, on the active Dask scheduler. Returns the summary."""
-    return run_fit(options).to_json()
+def fit(options: FitOptions) -> Result:
+    """Do what `dclust fit` does, on the active Dask scheduler.
+
+    `inputs` may also be a frame of pandas, Polars, Arrow or Dask. Without `out`, the result is in
+    a temporary folder. Returns the summary, with `labels`, `profile` and `model` on it.
+    """
+    return result_of(partial(run_fit, options), options.inputs, options.out)
 
 
-def run_fit(options: FitOptions) -> FitSummary:
+def run_fit(options: FitOptions, source: Given, out: Location) -> Finished:
     started = time.perf_counter()
-    out = Location.of(options.out)
-    inputs = folder.given_inputs(options.inputs)
     plan = Plan.of(
         options.method,
         options.k,
@@ -53,71 +59,74 @@ def run_fit(options: FitOptions) -> FitSummary:
         min_size=options.min_size,
         max_size=options.max_size,
     )
-    choice = ColumnChoice.of(options)
-    recipe = Recipe.of(options)
-    reading = Reading.of(options)
-    profiling = Profiling.of(options)
+    groups = (ColumnChoice, Profiling, Recipe, Reading)
+    table_options = {key: value for g in groups for key, value in plain(g.of(options)).items()}
 
-    snapshot = folder.snapshot_beside(inputs, out)
-    table = open_table(snapshot, reading)
+    with source.staged(out) as (snapshot, stage):
+        table = open_table(snapshot, Reading.of(options))
+        roles, recipe, profiled = _columns(table, plan, options)
+        signature = signature_of(
+            snapshot.versions,
+            table_options,
+            plan.name,
+            plain(plan.method),
+            plan.wanted,
+            options.seed,
+        )
+        with checkpoints.kept_in(out, signature):
+            if roles.features[0].is_sparse:
+                pipeline = Pipeline.of_sparse(table, roles, recipe, plan.method.kind_of_distance)
+                ranges = None
+            else:
+                pipeline, ranges = Pipeline.learning(table, roles, recipe)
+            outcome = pipeline.fit(plan, options.seed)
+            model = pipeline.model(plan.name, outcome.model)
+            parts = len(pipeline.pieces)
+            profiled = profiled.for_clusters(model.clusters.k)
+            label_files = folder.label_files(stage.hidden, parts)
+            labelled = pipeline.label(model, label_files, profiled=profiled, counts_repeats=True)
+            profile = Profile.of(model, labelled)
+            model = replace(model, descriptions=generated_names(profile), rules=rule_book(profile))
+
+            advice = imbalance(model, labelled.tally.sizes, ranges)
+            for warning in advice:
+                logging.getLogger("dclust").warning("%s", spelled(warning))
+            clusters, account, labelling = pipeline.described(
+                model, labelled, model.descriptions, labelled.ids.repeats()
+            )
+            summary = FitSummary(
+                clusters=clusters,
+                account=account,
+                labelling=labelling,
+                passes=pipeline.passes,
+                fitting=Fitting.of(outcome),
+                columns=pipeline.roles.explained(_AS_STORED),
+                treatments=tuple(model.preparation.treatments()),
+                profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
+                rules=stated_rules(profile, model.rules),
+                stability=stability_of(profile, outcome.method, options.seed),
+                warnings=tuple(_AS_STORED.of(warning) for warning in advice),
+                source=source.source(snapshot, table_options),
+            )
+
+            page = None
+            if options.report:
+                repeat = repeating_command(summary)
+                occasion = Occasion.of_table(summary, source.paths, options.examples, repeat)
+                page = report_page(summary, profile, occasion)
+            summary = folder.published(stage, summary, model, parts, page, started)
+    return Finished(summary=summary, model=model, profile=profile, page=page, table=table)
+
+
+def _columns(table: Table, plan: Plan, options: FitOptions) -> tuple[Roles, Recipe, Profiled]:
+    """What is clustered, how it is prepared, and what is profiled."""
     checks.enough_rows(table.rows, plan.method.k or 1)
-    table_options = plain(choice) | plain(profiling) | plain(recipe) | plain(reading)
-    choice, recipe = suited_to(plan.method, choice, recipe)
+    reading = Reading.of(options)
+    choice, recipe = suited_to(plan.method, ColumnChoice.of(options), Recipe.of(options))
     roles = assign_roles(
         table, choice, recipe, reading, takes_vectors=True, profiled=options.profile
     )
     if roles.features[0].is_sparse:
         plan.require_takes_sparse()
-    profiled = profiled_columns(table, roles, profiling, reading, choice.categorical)
-    signature = signature_of(
-        snapshot.versions, table_options, plan.name, plain(plan.method), plan.wanted, options.seed
-    )
-
-    with folder.result_in(out) as stage, checkpoints.kept_in(out, signature):
-        if roles.features[0].is_sparse:
-            pipeline = Pipeline.of_sparse(table, roles, recipe, plan.method.kind_of_distance)
-            ranges = None
-        else:
-            pipeline, ranges = Pipeline.learning(table, roles, recipe)
-        outcome = pipeline.fit(plan, options.seed)
-        model = pipeline.model(plan.name, outcome.model)
-        parts = len(pipeline.pieces)
-        profiled = profiled.for_clusters(model.clusters.k)
-        label_files = folder.label_files(stage.hidden, parts)
-        labelled = pipeline.label(model, label_files, profiled=profiled, counts_repeats=True)
-        profile = Profile.of(model, labelled)
-        model = replace(model, descriptions=generated_names(profile), rules=rule_book(profile))
-
-        advice = imbalance(model, labelled.tally.sizes, ranges)
-        for warning in advice:
-            logging.getLogger("dclust").warning("%s", spelled(warning))
-        clusters, account, labelling = pipeline.described(
-            model, labelled, model.descriptions, labelled.ids.repeats()
-        )
-        summary = FitSummary(
-            clusters=clusters,
-            account=account,
-            labelling=labelling,
-            passes=pipeline.passes,
-            fitting=Fitting.of(outcome),
-            columns=pipeline.roles.explained(_AS_STORED),
-            treatments=tuple(model.preparation.treatments()),
-            profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
-            rules=stated_rules(profile, model.rules),
-            stability=stability_of(profile, outcome.method, options.seed),
-            warnings=tuple(_AS_STORED.of(warning) for warning in advice),
-            inputs=[str(each) for each in inputs],
-            options=table_options,
-        )
-
-        page = None
-        if options.report:
-            page = report_page(
-                summary,
-                profile,
-                Occasion.of_table(summary, inputs, options.examples, repeating_command(summary)),
-            )
-        files = folder.write_result(stage.hidden, model, parts, page)
-        summary = folder.finished(summary, files, started)
-        stage.publish(summary.to_json(), files, folder.indent_for(model))
-        return summary
+    profiled = profiled_columns(table, roles, Profiling.of(options), reading, choice.categorical)
+    return roles, recipe, profiled

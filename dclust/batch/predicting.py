@@ -2,21 +2,27 @@
 
 import logging
 import time
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from dclust.batch.given import Given
+from dclust.batch.result import Finished, Result, result_of
 from dclust.errors import InputError
 from dclust.options.commands import PredictOptions
 from dclust.options.keywords import takes
 from dclust.options.table import Profiling, Reading
 from dclust.report.advice import unseen_levels
-from dclust.report.names import segment_names
+from dclust.report.names import generated_names
 from dclust.report.profile import Profile
 from dclust.report.rules import stated_rules
 from dclust.report.sections import Occasion, report_page
 from dclust.results import folder
+from dclust.results.model import TableModel
 from dclust.results.model_file import load
 from dclust.results.pipeline import Pipeline
 from dclust.results.profiles import Profiles
+from dclust.results.records import plain
 from dclust.results.summaries import PredictionSummary
 from dclust.spelling import option, spelled
 from dclust.storage.location import Location
@@ -25,43 +31,43 @@ from dclust.tables.opening import open_table
 
 
 @takes(PredictOptions)
-def predict(options: PredictOptions) -> dict[str, Any]:
-    """Do what `dclust predict` does, on the active Dask scheduler. Returns the summary."""
-    return run_predict(options).to_json()
+def predict(options: PredictOptions) -> Result:
+    """Do what `dclust predict` does, on the active Dask scheduler.
+
+    It takes and returns what `dclust.fit` does. `model` may also be a result, or its `model`.
+    """
+    return result_of(partial(run_predict, options), options.inputs, options.out)
 
 
-def run_predict(options: PredictOptions) -> PredictionSummary:
+def run_predict(options: PredictOptions, source: Given, out: Location) -> Finished:
     started = time.perf_counter()
-    source = Location.of(options.model)
-    out = Location.of(options.out)
-    model = load(source)
-    if folder.holds_more_than_predictions(out) or out.real_path() == source.real_path():
-        raise InputError(
-            f"{option('out')} would replace the model and labels in {out}. Choose another."
-        )
+    model = load(options.model)
+    _require_no_model_lost(options.model, out)
     reading = Reading.of(options)
-    inputs = folder.given_inputs(options.inputs)
-    table = open_table(folder.snapshot_beside(inputs, out), reading)
-    pipeline = Pipeline.applying(model, table, reading, options.id)
-    if model.id_column and not pipeline.roles.ids.column:
-        logging.getLogger("dclust").warning(
-            "The input has no column %r, so rows are numbered. %s names another id column.",
-            model.id_column,
-            spelled(option("id")),
-        )
-    profiled = profiled_columns(table, pipeline.roles, Profiling.of(options), reading)
-    profiled = profiled.for_clusters(model.clusters.k)
+    profiling = Profiling.of(options)
 
-    with folder.result_in(out) as stage:
+    with source.staged(out) as (snapshot, stage):
+        table = open_table(snapshot, reading)
+        pipeline = Pipeline.applying(model, table, reading, options.id)
+        if model.id_column and not pipeline.roles.ids.column:
+            logging.getLogger("dclust").warning(
+                "The input has no column %r, so rows are numbered. %s names another id column.",
+                model.id_column,
+                spelled(option("id")),
+            )
+        profiled = profiled_columns(table, pipeline.roles, profiling, reading)
+        profiled = profiled.for_clusters(model.clusters.k)
         parts = len(pipeline.pieces)
-        labelled = pipeline.label(
-            model, folder.label_files(stage.hidden, parts), profiled=profiled, counts_repeats=True
-        )
+        label_files = folder.label_files(stage.hidden, parts)
+        labelled = pipeline.label(model, label_files, profiled=profiled, counts_repeats=True)
         profile = Profile.of(model, labelled)
         for warning in unseen_levels(profile):
             logging.getLogger("dclust").warning("%s", warning)
+        if not model.descriptions:
+            model = replace(model, descriptions=generated_names(profile))
+
         clusters, account, labelling = pipeline.described(
-            model, labelled, segment_names(profile), labelled.ids.repeats()
+            model, labelled, model.names or model.descriptions, labelled.ids.repeats()
         )
         summary = PredictionSummary(
             clusters=clusters,
@@ -70,10 +76,19 @@ def run_predict(options: PredictOptions) -> PredictionSummary:
             profiles=Profiles.of(profiled, labelled.profiled, labelled.sizes),
             rules=stated_rules(profile, model.rules),
             passes=pipeline.passes,
+            source=source.source(snapshot, plain(profiling) | plain(reading)),
         )
-        occasion = Occasion.of_table(summary, inputs, options.examples)
+        occasion = Occasion.of_table(summary, source.paths, options.examples)
         page = report_page(summary, profile, occasion) if options.report else None
-        files = folder.write_result(stage.hidden, model, parts, page)
-        summary = folder.finished(summary, files, started)
-        stage.publish(summary.to_json(), files, folder.indent_for(model))
-        return summary
+        summary = folder.published(stage, summary, model, parts, page, started)
+    return Finished(summary=summary, model=model, profile=profile, page=page, table=table)
+
+
+def _require_no_model_lost(model: Any, out: Location) -> None:
+    is_its_folder = False
+    if not isinstance(model, TableModel):
+        is_its_folder = out.real_path() == Location.of(model).real_path()
+    if is_its_folder or folder.holds_more_than_predictions(out):
+        raise InputError(
+            f"{option('out')} would replace the model and labels in {out}. Choose another."
+        )

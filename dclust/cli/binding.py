@@ -39,7 +39,7 @@ def _built(group: type, given: dict[str, Any]) -> Any:
 
 def _parameter(spec: Declared) -> inspect.Parameter:
     default = spec.default
-    if spec.is_required:
+    if spec.is_required or spec.option.is_needed_as_flag:
         default = inspect.Parameter.empty
     elif spec.is_list:
         default = None

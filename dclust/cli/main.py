@@ -20,14 +20,18 @@ import dclust
 from dclust.cli.binding import with_flags
 from dclust.cli.options import DemoOptions, Printing, Running, Watching
 from dclust.options.commands import (
+    CompareOptions,
     EvaluateOptions,
     ExportOptions,
     FitOptions,
     PredictOptions,
+    RenameOptions,
     RunOptions,
     RunsOptions,
+    SqlExport,
     StreamOptions,
 )
+from dclust.wording import counted
 
 _SECONDS_TO_EXIT = 2
 
@@ -79,15 +83,8 @@ def demo(options: DemoOptions, running: Running, printing: Printing) -> None:
 def fit(options: FitOptions, running: Running, printing: Printing) -> None:
     """Cluster a table, and write its labels, the model, a summary and a report."""
     from dclust.batch.fitting import run_fit
-    from dclust.cli.display import show_table
-    from dclust.cli.session import session
 
-    with session(running):
-        summary = run_fit(options)
-    if printing.json:
-        _print_json(summary.to_json())
-    else:
-        show_table(summary, str(options.out))
+    _label(run_fit, options, running, printing)
 
 
 @app.command()
@@ -95,11 +92,23 @@ def fit(options: FitOptions, running: Running, printing: Printing) -> None:
 def predict(options: PredictOptions, running: Running, printing: Printing) -> None:
     """Label a table with a stored model."""
     from dclust.batch.predicting import run_predict
+
+    _label(run_predict, options, running, printing)
+
+
+def _label(
+    run: Callable[..., Any],
+    options: FitOptions | PredictOptions,
+    running: Running,
+    printing: Printing,
+) -> None:
+    from dclust.batch.given import given
     from dclust.cli.display import show_table
     from dclust.cli.session import session
+    from dclust.storage.location import Location
 
     with session(running):
-        summary = run_predict(options)
+        summary = run(options, given(options.inputs), Location.of(str(options.out))).summary
     if printing.json:
         _print_json(summary.to_json())
     else:
@@ -125,12 +134,49 @@ def evaluate(options: EvaluateOptions, running: Running, printing: Printing) -> 
 @app.command()
 @with_flags
 def export(options: ExportOptions) -> None:
-    """Print one SELECT that gives each row of a table its cluster."""
-    from dclust.cli.messages import messages
-    from dclust.results.sql import query_for
+    """Write the labels to one file, or print a SELECT that labels a table."""
+    from dclust.cli.messages import messages, printable
 
     with messages():
-        typer.echo(query_for(options).encode())  # UTF-8 in any locale
+        chosen = options.chosen()
+        if isinstance(chosen, SqlExport):
+            from dclust.results.sql import query_for
+
+            typer.echo(query_for(chosen).encode())  # UTF-8 in any locale
+        else:
+            from dclust.handover.exporting import run_export
+
+            done = run_export(chosen)
+            print(f"Wrote {counted(done.rows, 'row')} to {printable(str(done.file))}")
+
+
+@app.command()
+@with_flags
+def rename(options: RenameOptions) -> None:
+    """Give segments your own names, in the labels, the report and the SQL."""
+    from dclust.cli.messages import messages, printable
+    from dclust.handover.renaming import run_rename
+
+    with messages():
+        names = run_rename(options)
+    for cluster, name in names.items():
+        print(f"{cluster:>4}  {printable(name)}")
+
+
+@app.command()
+@with_flags
+def compare(options: CompareOptions, running: Running, printing: Printing) -> None:
+    """Show how the segments of two results, or of two nights, overlap."""
+    from dclust.cli.comparison_display import show_comparison
+    from dclust.cli.session import session
+    from dclust.handover.comparing import run_compare
+
+    with session(running):
+        comparison = run_compare(options)
+    if printing.json:
+        _print_json(comparison.to_json())
+    else:
+        show_comparison(comparison)
 
 
 @app.command()

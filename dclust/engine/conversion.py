@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import dask
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array, frozen
@@ -15,11 +18,28 @@ def as_floats(values: Any, dtype: str) -> Array:
     """An array or pandas object as kernels take it. Nulls and masked values become NaN."""
     if is_sparse_matrix(values):
         return as_sparse_rows(values).astype(dtype)  # type: ignore[return-value]
-    if hasattr(values, "to_numpy"):
+    if isinstance(values, pd.DataFrame | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         values = values.to_numpy(dtype, na_value=np.nan)
     elif np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(dtype), np.nan)
     return frozen(values, dtype)
+
+
+def is_arrow_frame(X: Any) -> bool:
+    """Whether it is a frame of Arrow or Polars, or another that is neither pandas nor Dask."""
+    is_one_column = hasattr(type(X), "dtype") or hasattr(type(X), "type")
+    if is_one_column or isinstance(X, pd.DataFrame) or dask.is_dask_collection(X):
+        return False
+    return hasattr(type(X), "__arrow_c_stream__") or type(X).__name__ == "LazyFrame"
+
+
+def as_arrow_table(frame: Any) -> pa.Table:
+    return pa.table(frame.collect() if type(frame).__name__ == "LazyFrame" else frame)
+
+
+def as_pandas(X: Any) -> Any:
+    """If it is another kind of frame in memory. Anything else stays as it is."""
+    return as_arrow_table(X).to_pandas() if is_arrow_frame(X) else X
 
 
 def as_held(rows: Any, dtype: str) -> Any:

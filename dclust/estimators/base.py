@@ -1,6 +1,6 @@
 """What every estimator shares: scikit-learn's protocol over NumPy, pandas and Dask."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, fields, replace
@@ -20,11 +20,11 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from dclust.bounds import Positive
 from dclust.engine.alignment import is_lazy
 from dclust.engine.blocks import Block
-from dclust.engine.conversion import as_floats, as_sparse_rows, is_sparse_matrix
+from dclust.engine.conversion import as_floats, as_pandas, as_sparse_rows, is_sparse_matrix
 from dclust.engine.inputs import is_frame, is_sparse_input, points_for, require_numeric
 from dclust.engine.outputs import map_rows
 from dclust.engine.points import Points
-from dclust.engine.summaries import merged
+from dclust.engine.summaries import Totals, merged
 from dclust.engine.survey import Survey
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
@@ -35,10 +35,13 @@ from dclust.methods import checks
 from dclust.methods.base import DEFAULT_K, Method
 from dclust.methods.distances import Distance
 from dclust.methods.means import with_centers
-from dclust.methods.models import CenteredModel, HasHierarchy, HasMemberships, Model
+from dclust.methods.models import CenteredModel, HasHierarchy, HasMemberships, Measured, Model
+from dclust.methods.registry import METHODS, method_named
 from dclust.methods.result import FitResult
+from dclust.metrics.spread import Spread
 from dclust.metrics.tally import Tally
 from dclust.stats.column_ranges import require_wide_enough
+from dclust.storage.location import PathLike
 
 _OWN_ATTRIBUTES = {"cluster_centers_", "labels_", "inertia_", "n_iter_", "history_"}
 
@@ -57,7 +60,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
     n_features_in_: int
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X: a NumPy array, a pandas frame, or a Dask array or frame.
+        """Cluster X: a NumPy or Dask array, or a pandas, Polars, Arrow or Dask frame.
 
         k-means, mini-batch and bisecting k-means take sparse matrices too, and Dask arrays of them.
         """
@@ -78,6 +81,25 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         """Each row's cluster. Dask input gives a lazy result with the same partitions."""
         self._require_fitted()
         return self._predict(self._validated(X))
+
+    def save(self, folder: PathLike, columns: str | Sequence[str] | None = None) -> None:
+        """Write a model folder, for `dclust predict`, `dclust export --sql` and `dclust.load`.
+
+        The model finds its columns by name: those of the frame that it was fitted to, or else x0,
+        x1 and so on. `columns` gives other names, or that of one column of lists. It has no
+        scaling, so it takes values as the fit got them.
+        """
+        from dclust.estimators.saving import save_model
+
+        self._require_fitted()
+        if columns is None:
+            columns = getattr(self, "feature_names_in_", None)
+        if columns is None and is_sparse(self._fitted.centers):
+            columns = "features"
+        if columns is None:
+            columns = [f"x{index}" for index in range(self.n_features_in_)]
+        method = next(name for name in METHODS if method_named(name) is self._method_class)
+        save_model(folder, method, self._model(), self._spread, columns)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -179,13 +201,14 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         labeller = _Labeller(self._model(), self._inertia_of_distances)
         if is_lazy(X):
             self.labels_ = self._lazy_labels(X, points)
-            tally = points.reduce(labeller.tally)
+            totals = points.reduce(labeller.totals)
         else:
-            labels, tallies = zip(*points.collect(labeller.labels_and_tally), strict=True)
+            labels, parts = zip(*points.collect(labeller.labels_and_totals), strict=True)
             self.labels_ = np.concatenate(labels)
-            tally = merged(*tallies)
-        self.inertia_ = tally.sse
-        return tally
+            totals = merged(*parts)
+        self.inertia_ = totals.tally.sse
+        self._spread = totals.spread
+        return totals.tally
 
     def _lazy_labels(self, X: Any, points: Points) -> Any:
         return self._predict(X)
@@ -209,6 +232,7 @@ class ClusterEstimator(ClusterMixin, BaseEstimator):
         """Check shape and names. Values are checked block by block, where they lie."""
         if not reset and self._needs_no_check(X):
             return X
+        X = as_pandas(X)
         if is_sparse_input(X):
             self._method().require_takes_sparse()
         if is_sparse_matrix(X):
@@ -265,19 +289,35 @@ def checked(function: Callable[[Array], Any], rows: Array) -> Any:
 
 
 @dataclass(frozen=True)
+class _Totals(Totals):
+    """The `spread` gives a saved model the radii of its outlier scores."""
+
+    tally: Tally
+    spread: Spread
+
+
+@dataclass(frozen=True)
 class _Labeller:
     """Labels a block, and adds up its costs, or its distances."""
 
     model: CenteredModel
     of_distances: bool
 
-    def labels_and_tally(self, block: Block) -> tuple[Array, Tally]:
+    def labels_and_totals(self, block: Block) -> tuple[Array, _Totals]:
         measured = self.model.measure_block(block)
-        values = measured.distances if self.of_distances else measured.costs
-        return measured.labels, measured.tally(values, block.weights, self.model.k)
+        labels = measured.labels
+        spread = Spread.of(labels, measured.squared, block.weights, self.model.k)
+        return labels, _Totals(self._tally(measured, block), spread)
+
+    def totals(self, block: Block) -> _Totals:
+        return self.labels_and_totals(block)[1]
 
     def tally(self, block: Block) -> Tally:
-        return self.labels_and_tally(block)[1]
+        return self._tally(self.model.measure_block(block), block)
+
+    def _tally(self, measured: Measured, block: Block) -> Tally:
+        values = measured.distances if self.of_distances else measured.costs
+        return measured.tally(values, block.weights, self.model.k)
 
 
 def _distances(distance: Distance, centers: Array, rows: Array) -> Array:

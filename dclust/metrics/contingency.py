@@ -102,6 +102,11 @@ class Contingency(Totals):
         )
 
 
+def adjusted_rand_of(table: Array) -> float:
+    """From the rows in each pair of clusters."""
+    return _rand(table[table > 0].tolist(), table.sum(1).tolist(), table.sum(0).tolist())[1]
+
+
 def coded(labels: Any) -> tuple[Array, list[Any]]:
     """Labels of any kind as numbers from 0, and the label of each number."""
     codes, values = pd.factorize(np.asarray(labels))

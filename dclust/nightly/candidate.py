@@ -81,9 +81,17 @@ class Segmenter:
         self._files = [work / f"part-{part}.parquet" for part in parts]
 
     def candidate(
-        self, run_folder: Location, as_of: date, next_id: int, sibling: Guide | None
+        self,
+        run_folder: Location,
+        as_of: date,
+        next_id: int,
+        sibling: Guide | None,
+        names: Mapping[str, str],
     ) -> Candidate:
-        """After a refit, a cluster that the guide has no id for may take one of the `sibling`."""
+        """After a refit, a cluster that the guide has no id for may take one of the `sibling`.
+
+        `names` are the user's, by segment id.
+        """
         centers = self._centers()
         self._work.make_folder()
         (run_folder / LABELS).make_folder()
@@ -91,7 +99,7 @@ class Segmenter:
         profiled = self._profiled().for_clusters(model.clusters.k)
         labelled = self._label(model, profiled)
         profile = Profile.of(model, labelled)
-        model = self._named(model, centers.action, profile)
+        model = self._named(model, self._descriptions(centers.action, profile, sibling), names)
         model = replace(model, rules=rule_book(profile))
 
         keys = self._customers.keys
@@ -194,14 +202,23 @@ class Segmenter:
             radii=model.radii[order],
         )
 
-    def _named(self, model: TableModel, action: Action, profile: Profile) -> TableModel:
-        """Generated names last until a refit. Those in the job come before them."""
+    def _descriptions(
+        self, action: Action, profile: Profile, sibling: Guide | None
+    ) -> tuple[str, ...]:
+        """Generated names last until a refit finds other segments."""
         if self._guide and action != "refit":
-            generated = self._guide.model.descriptions
-        else:
-            generated = generated_names(profile)
+            return self._guide.model.descriptions
+        for earlier in filter(None, (sibling, self._guide)):
+            if _are_same_segments(earlier.model, profile.model):
+                return earlier.model.descriptions
+        return generated_names(profile)
+
+    @staticmethod
+    def _named(
+        model: TableModel, generated: tuple[str, ...], given: Mapping[str, str]
+    ) -> TableModel:
         pairs = zip(model.cluster_ids, generated, strict=True)
-        names = tuple(self._job.names.get(str(cluster), name) for cluster, name in pairs)
+        names = tuple(given.get(str(cluster), name) for cluster, name in pairs)
         return replace(model, names=names, descriptions=generated)
 
     def _segmentation(
@@ -249,3 +266,10 @@ class Segmenter:
             if name != roles.ids.column
         }
         return columns | {self._customers.keys.name: Role("id", "given in the job")}
+
+
+def _are_same_segments(first: TableModel, second: TableModel) -> bool:
+    """As when a night is done again."""
+    is_alike = (first.cluster_ids, first.features) == (second.cluster_ids, second.features)
+    is_alike &= first.centers.shape == second.centers.shape
+    return is_alike and np.allclose(first.centers, second.centers, rtol=1e-6)

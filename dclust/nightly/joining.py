@@ -185,8 +185,8 @@ def _join(
     if old:
         earlier = pa.concat_tables(old)
         before, gone = _matched(ids, earlier)
-        flows += _flows(gone, pa.nulls(len(gone), pa.int32()))
-    flows += _flows(before, clusters)
+        flows += flows_of(gone, pa.nulls(len(gone), pa.int32()))
+    flows += flows_of(before, clusters)
     if publication:
         publication.write(group, labels.append_column("previous_cluster", before))
     outcome = (hashes(ids) | np.uint64(1)) * (hashes(labels["distance"]) + hashes(clusters))
@@ -222,7 +222,7 @@ def _revenue(labels: pa.Table) -> dict[int, Fraction]:
     return {cluster: exact_total(amounts[members]) for cluster, members in by_group(clusters)}
 
 
-def _flows(before: Any, now: Any) -> Counter[Flow]:
+def flows_of(before: Any, now: Any) -> Counter[Flow]:
     pairs = pa.table({"before": before, "now": now})
     grouped = pairs.group_by(["before", "now"], use_threads=False)
     counted = grouped.aggregate([([], "count_all")]).to_pylist()

@@ -110,7 +110,8 @@ class _NightlyRun:
         self._followed = self._stored(last) if last and not options.refit else None
         """The run whose defaults and whose view of the columns hold tonight, if the job is its."""
         self._job = job.continuing(self._followed.facts.definition) if self._followed else job
-        self._settings = signature_of(self._job.signed_settings())
+        self._names = {**store.head.names, **job.names}
+        self._settings = signature_of(self._job.signed_settings() | {"names": self._names})
         self._signature = signature_of(as_of, self._settings, snapshot.versions)
 
     def run(self) -> NightSummary | Unchanged:
@@ -191,7 +192,7 @@ class _NightlyRun:
             backfill=self._base.backfill,
             forced=bool(summary.gates),
         )
-        self._store.publish(record, self._job.output.keep)
+        self._store.publish(record, self._job.output.keep, self._job.names)
         return replace(summary, path=str(self._folder))
 
     def _segment(self) -> tuple[Customers, Candidate]:
@@ -205,7 +206,7 @@ class _NightlyRun:
         )
         sibling = self._guide(self._base.sibling)
         candidate = segmenter.candidate(
-            self._folder, self._as_of, self._store.head.next_id, sibling
+            self._folder, self._as_of, self._store.head.next_id, sibling, self._names
         )
         work.remove_tree()
         return customers, candidate

@@ -7,21 +7,20 @@ what the newest entry says, for readers; whoever opens the store next mends it i
 
 import re
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, date, datetime
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from dclust.errors import InputError, StoreConflictError
-from dclust.results.stored import SUMMARY_FILE, require_format
+from dclust.results.stored import CURRENT_FILE, STORE_FORMAT, SUMMARY_FILE, require_format
 from dclust.storage.commit import created
 from dclust.storage.location import Location, at_once
 from dclust.storage.lock import locked
 
-FORMAT_VERSION = 1
-CURRENT_FILE = "current.json"
 _RUN = re.compile(r"\d{4}-\d\d-\d\d-(\d{6,})-[0-9a-f]{6}")
 _ENTRY = re.compile(r"\d{8}\.json")
 
@@ -48,13 +47,17 @@ class Run:
 
 @dataclass(frozen=True)
 class LogEntry:
-    """One event, and the state after it. `next_id` is the first segment id never used."""
+    """One event, and the state after it. `next_id` is the first segment id never used.
+
+    `names` are those that `dclust rename` has given, by segment id.
+    """
 
     current: str | None
     next_id: int
     published: Run | None
     removed: list[str]
     time: str = ""
+    names: Mapping[str, str] = field(default_factory=dict)
 
 
 _EMPTY = LogEntry(current=None, next_id=0, published=None, removed=[])
@@ -117,10 +120,11 @@ class Store:
         """A name for a run. It holds the number of the one entry that could publish it."""
         return f"{as_of}-{len(self._entries) + 1:06d}-{uuid.uuid4().hex[:6]}"
 
-    def publish(self, run: Run, keep: int | None) -> None:
+    def publish(self, run: Run, keep: int | None, named_by_job: Container[str] = ()) -> None:
         """Log a run, and remove all but the `keep` latest nights.
 
-        The current run and the night before it always stay.
+        The current run and the night before it always stay. The names of the job take the place
+        of the store's.
         """
         current = self.head.current if run.backfill else run.run
         known = {**self.runs, run.run: run}
@@ -130,14 +134,19 @@ class Store:
             latest_first = sorted(known, reverse=True)
             removed = [name for name in latest_first[keep:] if name not in needed]
         next_id = max(self.head.next_id, 1 + max(map(int, run.sizes)))
-        self._append(LogEntry(current, next_id, published=run, removed=removed))
+        names = {key: name for key, name in self.head.names.items() if key not in named_by_job}
+        self._append(LogEntry(current, next_id, published=run, removed=removed, names=names))
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        names = {**self.head.names, **names}
+        self._append(replace(self.head, published=None, removed=[], names=names))
 
     def roll_back(self, wanted: str) -> None:
         """Make a run current: by its name, or by a date, which stands for its latest run."""
         found = [run for run in self.runs.values() if wanted in (run.run, run.as_of)]
         if not found:
             raise InputError(f"{self.folder} has no run {wanted!r}. `dclust runs` lists them.")
-        self._append(LogEntry(found[-1].run, self.head.next_id, published=None, removed=[]))
+        self._append(replace(self.head, current=found[-1].run, published=None, removed=[]))
 
     def set_aside(self, name: str, as_of: date, files: Sequence[str]) -> Location:
         """Keep a refused candidate, instead of any earlier one of that date."""
@@ -165,7 +174,7 @@ class Store:
         entry = replace(entry, time=datetime.now(UTC).isoformat())
         file = self.folder / "log" / f"{len(self._entries) + 1:08d}.json"
         file.parent.make_folder()
-        if not file.create_json({"format_version": FORMAT_VERSION, **asdict(entry)}):
+        if not file.create_json(_versioned(asdict(entry))):
             raise self._conflict()
         self._entries.append(entry)
         self.tidy()
@@ -182,14 +191,16 @@ class Store:
             if not files or files[-1] == seen:
                 return
             seen = files[-1]
-            name = self._read(seen).current or ""
-            wanted = {
-                "format_version": FORMAT_VERSION,
+            entry = self._read(seen)
+            name = entry.current or ""
+            pointer = {
                 "run": name,
                 "path": f"runs/{name}",
                 "as_of": name[:10],
                 "entry": len(files),
+                "names": entry.names,
             }
+            wanted = _versioned(pointer)
             with suppress(FileNotFoundError, ValueError):
                 if file.read_json() == wanted:
                     continue
@@ -216,7 +227,7 @@ class Store:
     def _read(self, file: Location) -> LogEntry:
         try:
             content = file.read_json()
-            require_format(content, FORMAT_VERSION, self.folder)
+            require_format(content, STORE_FORMAT, self.folder)
             return _LOG_ENTRY.validate_python(content)
         except InputError:
             raise
@@ -225,6 +236,13 @@ class Store:
 
     def _conflict(self) -> StoreConflictError:
         return StoreConflictError(f"Another run changed {self.folder} first, so this one did not.")
+
+
+def _versioned(document: Mapping[str, Any]) -> dict[str, Any]:
+    """A release that knows no names would drop them, so it must refuse a store that has any."""
+    if document["names"]:
+        return {"format_version": STORE_FORMAT, **document}
+    return {"format_version": 1, **{key: document[key] for key in document if key != "names"}}
 
 
 @contextmanager

@@ -7,21 +7,28 @@ from datetime import date
 from typing import Annotated, Any
 
 from dclust.bounds import Positive, RowsOrShare, Whole
+from dclust.errors import InputError
 from dclust.limits import MOST_CLUSTERS, MOST_OUTLIERS
 from dclust.methods.registry import METHODS
-from dclust.options.spec import Form, Option, Options
+from dclust.options.spec import Form, Option, Options, declared
 from dclust.options.table import ColumnChoice, IdColumn, Profiling, Reading, Recipe
+from dclust.spelling import option
 
 *_OTHER_METHODS, _LAST_METHOD = METHODS
 _METHODS = f"{', '.join(_OTHER_METHODS)} or {_LAST_METHOD}."
 
 _Path = str | os.PathLike[str]
+_Frame = Any
+"""Of pandas, Polars, Arrow or Dask."""
+_LoadedModel = Any
 _Inputs = Annotated[
-    _Path | Iterable[_Path],
+    _Path | Iterable[_Path] | _Frame,
     Option("INPUT...", "Parquet or CSV files, folders, globs or fsspec URLs.", Form.ARGUMENTS),
 ]
-_Model = Annotated[_Path, Option("DIR", "The result folder of a fit.", Form.ARGUMENT)]
-_Out = Annotated[_Path, Option("DIR", "The result folder to write.")]
+_FolderOrStore = Option("DIR", "A result folder, or the store of a nightly job.", Form.ARGUMENT)
+_Result = Annotated[_Path, _FolderOrStore]
+_Model = Annotated[_Path | _LoadedModel, _FolderOrStore]
+_Out = Annotated[_Path | None, Option("DIR", "The result folder to write.", is_needed_as_flag=True)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +45,7 @@ class Seeded(Options):
 @dataclass(frozen=True)
 class FitOptions(ColumnChoice, Profiling, Recipe, Reading, Reporting, Seeded):
     inputs: _Inputs
-    out: _Out
+    out: _Out = None
     k: Annotated[
         int | str | range | None,
         Option("N|auto|A..B", "How many clusters. By default, auto.", flag="-k"),
@@ -66,7 +73,7 @@ class FitOptions(ColumnChoice, Profiling, Recipe, Reading, Reporting, Seeded):
 class PredictOptions(Profiling, Reading, Reporting):
     model: _Model
     inputs: _Inputs
-    out: _Out
+    out: _Out = None
     _: KW_ONLY
     id: IdColumn = None
 
@@ -79,15 +86,74 @@ class EvaluateOptions(Reading, Seeded):
     truth: Annotated[str | None, Option("COL", "A column of true classes to compare with.")] = None
 
 
-@dataclass(frozen=True)
-class ExportOptions(Options):
-    model: _Model
-    dialect: Annotated[
-        str, Option("DIALECT", "duckdb, postgres, spark, bigquery or snowflake.", flag="--sql")
-    ]
-    table: Annotated[str, Option("NAME", "The table that has the features.")]
-    _: KW_ONLY
+_Dialect = Option("DIALECT", "duckdb, postgres, spark, bigquery or snowflake.", flag="--sql")
+_Table = Option("NAME", "The table that has the features.")
+_To = Option("FILE", "Write the labels to this .csv, .xlsx or .parquet file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueryOptions(Options):
     id: IdColumn = None
+    rules: Annotated[bool, Option("", "Simple rules, which come close to the model.")] = False
+    keep_case: Annotated[bool, Option("", "Snowflake: do not put names in upper case.")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(Options):
+    with_input: Annotated[bool, Option("", "Put the input's columns into the file too.")] = False
+
+
+@dataclass(frozen=True)
+class SqlExport(QueryOptions):
+    model: _Model
+    dialect: Annotated[str, _Dialect]
+    table: Annotated[str, _Table]
+
+
+@dataclass(frozen=True)
+class FileExport(FileOptions):
+    model: _Result
+    to: Annotated[_Path, _To]
+
+
+@dataclass(frozen=True)
+class ExportOptions(FileOptions, QueryOptions):
+    """The command does either."""
+
+    model: _Result
+    to: Annotated[str | None, _To] = None
+    dialect: Annotated[str | None, _Dialect] = None
+    table: Annotated[str | None, _Table] = None
+
+    def chosen(self) -> FileExport | SqlExport:
+        if (self.to is None) == (self.dialect is None):
+            raise InputError(
+                f"Give either {option('to')} for a file, or {option('dialect')} for a query."
+            )
+        kind = FileExport if self.dialect is None else SqlExport
+        taken = {each.name for each in declared(kind)}
+        for each in declared(ExportOptions):
+            if each.name not in taken and getattr(self, each.name) != each.default:
+                given = "to" if self.dialect is None else "dialect"
+                raise InputError(f"{option(each.name)} has no use with {option(given)}.")
+        if kind is SqlExport and self.table is None:
+            raise InputError(f"{option('dialect')} needs {option('table')}.")
+        return kind.of(self)
+
+
+@dataclass(frozen=True)
+class RenameOptions(Options):
+    result: _Result
+    names: Annotated[
+        Mapping[int, str] | Iterable[str],
+        Option("ID=NAME...", "Such as 3=Champions.", Form.ARGUMENTS),
+    ]
+
+
+@dataclass(frozen=True)
+class CompareOptions(Options):
+    first: Annotated[_Path, Option("A", "A result folder, a run, or a store.", Form.ARGUMENT)]
+    second: Annotated[_Path, Option("B", "Another.", Form.ARGUMENT)]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """How an option is declared: as a dataclass field, annotated with an `Option` and any bounds."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from enum import Enum, auto
@@ -36,6 +37,8 @@ class Option:
     """Where it is not the field's name with hyphens."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Words for values that are hard to type."""
+    is_needed_as_flag: bool = False
+    """Whether the command must have it, though Python has a default."""
     chooses_data: bool = False
     """Whether it decides which rows or columns count. If it changes, a nightly job refits."""
 
@@ -69,7 +72,7 @@ class Declared:
         if self.is_list:
             several = isinstance(value, Iterable) and not isinstance(value, str)
             return tuple(map(str, value)) if several else (str(value),)
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not isinstance(value, os.PathLike):
             return {str(key): native(each) for key, each in value.items()} or self.default
         if isinstance(value, str):
             return self.option.aliases.get(value, value)

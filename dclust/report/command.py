@@ -24,7 +24,13 @@ def repeating_command(summary: FitSummary) -> list[Text]:
 def _words(summary: FitSummary) -> Iterator[str]:
     options = {each.name: each for each in declared(FitOptions)}
     method = summary.clusters.method
-    yield from ("dclust", "fit", *summary.inputs, options["out"].flag, "again")
+    yield from (
+        "dclust",
+        "fit",
+        *(summary.source.inputs or ["TABLE"]),
+        options["out"].flag,
+        "again",
+    )
     yield from (options["method"].flag, method, options["seed"].flag, str(summary.fitting.seed))
 
     kind = method_named(method)
@@ -36,5 +42,5 @@ def _words(summary: FitSummary) -> Iterator[str]:
             yield from (options["k"].flag, str(value))
         else:
             yield from written(options["settings"], {name: value})
-    for name, value in summary.options.items():
+    for name, value in summary.source.options.items():
         yield from written(options[name], value)

@@ -30,11 +30,6 @@ def generated_names(profile: Profile) -> tuple[str, ...]:
     return tuple(name if uses[name] == 1 else f"{name} ({cluster})" for name, cluster in pairs)
 
 
-def segment_names(profile: Profile) -> tuple[str, ...]:
-    """The model's own, if it has any."""
-    return profile.model.names or profile.model.descriptions or generated_names(profile)
-
-
 def _phrases(profile: Profile, cluster: int) -> list[str]:
     found = []
     for index in profile.telling(cluster, _TRAITS_TRIED):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dclust.report.page import Cell, Grid, Text, clipped
+from dclust.report.page import Cell, Grid, Section, Text, clipped
 from dclust.report.segments import Segments
 from dclust.report.stability import stability_word
 from dclust.results.profiles import ColumnProfile, Measure
@@ -27,9 +27,7 @@ class _Column(NamedTuple):
     note: str = ""
 
 
-def overview(
-    segments: Segments, value_name: str | None, note: str, has_examples: bool
-) -> list[Grid | Text]:
+def overview(segments: Segments, value_name: str | None, note: str, has_examples: bool) -> Section:
     columns = list(_columns(segments, value_name, has_examples))
     lines = [[column.cell(cluster) for column in columns] for cluster in segments.shown]
     lines.append([column.everyone for column in columns])
@@ -39,10 +37,8 @@ def overview(
     if len(segments.shown) < segments.summary.clusters.k:
         k = segments.summary.clusters.k
         notes.insert(0, f"These are the first {len(segments.shown):,} of {k:,} segments.")
-    return [
-        Grid([column.heading for column in columns], lines, words, style="stacked"),
-        Text(" ".join(filter(None, [*notes, note])), "note"),
-    ]
+    table = Grid([column.heading for column in columns], lines, words, style="stacked")
+    return Section("Segments", [table, Text(" ".join(filter(None, [*notes, note])), "note")])
 
 
 def _in_figures(rule: StatedRule) -> str:

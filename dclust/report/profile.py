@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,6 +90,20 @@ class Profile:
     @property
     def covers_all_rows(self) -> bool:
         return bool((self.stands_for == 1).all())
+
+    def medians(self) -> dict[str, Any]:
+        """The clusters' middles, by a heading for each readable trait."""
+        found = {}
+        for index in self.readable.tolist():
+            trait = self.traits[index]
+            middles = self.middles[:-1, index]
+            if trait.flag:
+                found[trait.label] = middles.round(6)
+            elif trait.feature.is_amount:
+                found[f"{trait.label} median"] = middles
+            elif not trait.feature.is_one_hot:
+                found[f"{trait.label} median"] = middles.round().astype("datetime64[D]")
+        return found
 
     def typical_of(self, cluster: int) -> Mapping[str, Array]:
         """The columns of the rows nearest to a cluster's centre."""

@@ -77,14 +77,10 @@ def report_page(summary: TableSummary, profile: Profile, occasion: Occasion) -> 
     most = _MOST_SEGMENTS
     while True:
         segments = Segments(summary, profile, occasion.unit, most)
-        opening = [
-            *lead(segments, occasion.value_name),
-            *overview(segments, occasion.value_name, occasion.note, occasion.has_examples),
-        ]
         page = Page(
             title=title,
             subtitle=occasion.subtitle,
-            opening=opening,
+            opening=lead(segments, occasion.value_name),
             sections=list(filter(None, _for_everyone(segments, occasion))),
             technical=list(_technical(segments, occasion, silhouette)),
         )
@@ -95,6 +91,7 @@ def report_page(summary: TableSummary, profile: Profile, occasion: Occasion) -> 
 
 
 def _for_everyone(segments: Segments, occasion: Occasion) -> Iterator[Section | None]:
+    yield overview(segments, occasion.value_name, occasion.note, occasion.has_examples)
     yield from occasion.sections
     yield cards_section(segments, has_examples=occasion.has_examples)
     yield other_columns_section(segments)

@@ -8,6 +8,7 @@ from dclust.limits import MOST_EXPLAINED_CLUSTERS
 from dclust.methods.base import Method
 from dclust.methods.resampling import LabelledSample
 from dclust.report.profile import Profile
+from dclust.tables.features import held_width
 
 _WORDS = {"very stable": 0.85, "stable": 0.75, "loose": 0.6, "unstable": 0.0}
 """Each with the least overlap that earns it, after Hennig's rule of thumb."""
@@ -20,7 +21,7 @@ def stability_of(profile: Profile, method: Method, seed: int) -> tuple[float | N
     sample = profile.sample
     if k > MOST_EXPLAINED_CLUSTERS:
         return None
-    budget = method.resampling(k, rows, sample.columns["rows"].size // len(sample.labels))
+    budget = method.resampling(k, rows, held_width(profile.model.preparation.features))
     if budget is None:
         return None
     labelled = LabelledSample(

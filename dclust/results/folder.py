@@ -1,14 +1,12 @@
 """Fill a result folder: stage its files, and publish them with their summary."""
 
-import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, TypeGuard, TypeVar
+from typing import TypeVar
 
 from dclust.engine.cluster import require_shared
-from dclust.engine.inputs import is_frame
 from dclust.errors import InputError
 from dclust.results.model import TableModel
 from dclust.results.model_file import save
@@ -16,37 +14,21 @@ from dclust.results.stored import LABELS, MODEL_FILE, REPORT_FILE, SUMMARY_FILE,
 from dclust.results.summaries import PredictionSummary, TableSummary
 from dclust.spelling import option
 from dclust.storage.commit import Stage, recover, staging
-from dclust.storage.location import Location, PathLike
+from dclust.storage.location import Location
 from dclust.tables.sources.base import Snapshot
-from dclust.tables.sources.formats import snapshot_of
 
 _Summary = TypeVar("_Summary", bound=TableSummary)
 
 _MOST_INDENTED = 100_000
 
 
-def given_inputs(inputs: PathLike | Iterable[PathLike]) -> list[Location]:
-    given: list[Any] = list(inputs) if _is_several(inputs) else [inputs]
-    if not all(isinstance(each, str | os.PathLike | Location) for each in given):
-        raise InputError("Give the paths of files. For a frame or an array, use dclust.KMeans.")
-    return [Location.of(each) for each in given]
-
-
-def _is_several(inputs: Any) -> TypeGuard[Iterable[Any]]:
-    """A frame can be iterated too, over the names of its columns."""
-    is_data = is_frame(inputs) or hasattr(inputs, "dtype")
-    return isinstance(inputs, Iterable) and not isinstance(inputs, str) and not is_data
-
-
-def snapshot_beside(inputs: Sequence[Location], out: Location) -> Snapshot:
-    """Of an input that a result in `out` would leave as it is."""
-    snapshot = snapshot_of(inputs)
+def require_beside(snapshot: Snapshot, out: Location) -> None:
+    """A result in `out` must leave its input as it is."""
     for folder in snapshot.folders:
         if (out / LABELS).contains(folder):
             raise InputError(
                 f"The result would replace its own input, {folder}. Change {option('out')}."
             )
-    return snapshot
 
 
 def holds_more_than_predictions(out: Location) -> bool:
@@ -77,6 +59,16 @@ def write_result(folder: Location, model: TableModel, parts: int, page: str | No
         (folder / REPORT_FILE).write_text(page)
         files.append(REPORT_FILE)
     return files
+
+
+def published(
+    stage: Stage, summary: _Summary, model: TableModel, parts: int, page: str | None, started: float
+) -> _Summary:
+    """Complete a result whose labels are staged. Returns its summary as it was written."""
+    files = write_result(stage.hidden, model, parts, page)
+    summary = finished(summary, files, started)
+    stage.publish(summary.to_json(), files, indent_for(model))
+    return summary
 
 
 def finished(summary: _Summary, files: Sequence[str], started: float) -> _Summary:

@@ -1,14 +1,15 @@
 """A fitted model together with the preparation of its columns."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from dclust.engine.conversion import as_scipy
+from dclust.engine.conversion import as_scipy, is_arrow_frame
 from dclust.engine.inputs import is_frame
 from dclust.engine.outputs import map_frame, map_to_pairs
 from dclust.errors import InputError
@@ -22,6 +23,7 @@ from dclust.tables.opening import open_table
 from dclust.tables.pieces import FeaturePiece, float_type
 from dclust.tables.preparation.chain import Preparation
 from dclust.tables.sources.formats import snapshot_of
+from dclust.tables.sources.frame import as_table
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,19 @@ class TableModel:
             return as_scipy(self.clusters.centers)
         return self.preparation.in_input_units(self.clusters.centers)
 
+    @property
+    def names_by_id(self) -> dict[int, str]:
+        """Each segment's name. Those of a stream or an estimator are only numbered."""
+        names = self.names or self.descriptions or [f"segment {id}" for id in self.cluster_ids]
+        return dict(zip(self.cluster_ids, names, strict=True))
+
+    def renamed(self, names: Mapping[int, str]) -> "TableModel":
+        """With these names, by id, for those segments that it has."""
+        own = self.names_by_id
+        return replace(self, names=tuple(names.get(id, name) for id, name in own.items()))
+
     def predict(self, frame: Any) -> Any:
-        """The cluster of each row: an array for a pandas frame, a lazy series for a Dask frame."""
+        """The cluster of each row: a lazy series for a Dask frame, and else an array."""
         return map_frame(self._select(frame), self._predict, np.empty(0, np.int32), "cluster")
 
     def memberships(self, frame: Any) -> Any:
@@ -71,8 +84,12 @@ class TableModel:
         return np.array([*self.cluster_ids, NOISE], np.int32).take(labels)
 
     def _select(self, frame: Any) -> Any:
+        if is_arrow_frame(frame):
+            table = as_table(frame)
+            wanted = map(Names(table.column_names).require, self.features)
+            return table.select(list(wanted)).to_pandas(types_mapper=pd.ArrowDtype)
         if not is_frame(frame):
-            raise InputError(f"Give a pandas or Dask frame with the columns {self.features}.")
+            raise InputError(f"Give a frame with the columns {self.features}.")
         labels = {str(label): label for label in frame.columns}  # files have every name as text
         counts = Counter(map(str, frame.columns))
         found = list(map(Names(labels).require, self.features))
@@ -83,7 +100,8 @@ class TableModel:
 
     def _prepared(self, part: Any) -> tuple[Array, Array]:
         """The prepared rows of a pandas frame of the features, and their positions in it."""
-        table = open_table(snapshot_of([part.set_axis(self.features, axis=1)]), Reading())
+        named = part.set_axis(self.features, axis=1).reset_index(drop=True)
+        table = open_table(snapshot_of([named]), Reading())
         features = self.preparation.features
         piece = FeaturePiece(
             span=table.whole(),

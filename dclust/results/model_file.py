@@ -11,9 +11,9 @@ from dclust.kernels.sparse_rows import SparseRows, is_sparse
 from dclust.results.array_store import ArrayStore
 from dclust.results.model import TableModel
 from dclust.results.model_state import decode_model, encode_model
+from dclust.results.opening import StoredResult
 from dclust.results.rules import RuleBook
 from dclust.results.stored import MODEL_FILE, require_format
-from dclust.storage.commit import recover
 from dclust.storage.location import Location, PathLike
 from dclust.tables.feature_kinds import feature_from_json, feature_to_json
 from dclust.tables.preparation.chain import Preparation
@@ -49,12 +49,14 @@ def to_document(model: TableModel, arrays: ArrayStore) -> dict[str, Any]:
     }
 
 
-def load(folder: PathLike | Location) -> TableModel:
-    """Open the model of a result folder."""
-    place = Location.of(folder)
-    recover(place)
-    with reading(place) as document:
-        return from_document(document, place)
+def load(folder: PathLike | Location | StoredResult | TableModel) -> TableModel:
+    """Open the model of a result folder, or that of a store's current run."""
+    if isinstance(folder, TableModel):
+        return folder
+    stored = folder if isinstance(folder, StoredResult) else StoredResult.of(folder)
+    with reading(stored.folder) as document:
+        model = from_document(document, stored.folder)
+    return model.renamed(stored.names) if stored.names else model
 
 
 @contextmanager

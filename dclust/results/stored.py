@@ -10,6 +10,9 @@ MODEL_FILE = "model.json"
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
 LABELS = "labels"
+CURRENT_FILE = "current.json"
+STORE_FORMAT = 2
+"""Format 1 is the same without names, and is still written until a segment is renamed."""
 
 
 def label_file(number: int) -> str:

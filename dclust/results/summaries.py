@@ -154,7 +154,17 @@ class TableSummary(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Source(Record):
+    """What was read: no `inputs`, if it was a frame. `options` are those that concern the table."""
+
+    inputs: list[str]
+    input_signature: str | None
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
 class PredictionSummary(TableSummary):
+    source: Source
     iterations: int = 0
 
 
@@ -171,7 +181,4 @@ class FittedSummary(TableSummary):
 
 @dataclass(frozen=True, kw_only=True)
 class FitSummary(FittedSummary):
-    """`options` are those that concern the table."""
-
-    inputs: list[str]
-    options: dict[str, Any]
+    source: Source

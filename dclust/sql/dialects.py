@@ -1,9 +1,12 @@
 """What sets the SQL engines apart."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from dclust.errors import InputError
+
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +28,12 @@ class SqlDialect:
     """The engine's own limit on one SELECT list."""
     most_characters: float = math.inf
     """The engine's own limit on a query."""
+    folds_to_upper: bool = False
+    """Whether a plain name is held in upper case, unless it was quoted when the table was made."""
 
     def quoted(self, name: str) -> str:
+        if self.folds_to_upper and _PLAIN_NAME.fullmatch(name):
+            name = name.upper()
         if self.name == "bigquery":  # where a backslash escapes, and a doubled quote does not
             escaped = name.replace("\\", "\\\\").replace("`", "\\`").replace("\n", "\\n")
             return f"`{escaped}`"
@@ -100,6 +107,7 @@ _DIALECTS = (
         name="snowflake",
         days="DATEDIFF(DAY, DATE '1970-01-01', CAST({} AS DATE))",
         element="{}[{}]",
+        folds_to_upper=True,
     ),
 )
 

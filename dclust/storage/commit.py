@@ -81,7 +81,7 @@ def staging(folder: Location, manifest: str, reserved: Sequence[str]) -> Iterato
 
         location = folder / _stage_name()
         try:
-            with _writable(folder):
+            with writable(folder):
                 for part in (location, *(location / sub for sub in subfolders)):
                     part.make_folder()
             yield Stage(folder, location, manifest)
@@ -118,7 +118,7 @@ def created(folder: Location) -> Iterator[None]:
     if location.exists() and not location.is_folder():
         raise InputError(f"{location} is a file, so {folder} cannot be the output folder.")
     try:
-        with _writable(folder):
+        with writable(folder):
             folder.make_folder()
         yield
     finally:
@@ -127,7 +127,7 @@ def created(folder: Location) -> Iterator[None]:
 
 
 @contextmanager
-def _writable(folder: Location) -> Iterator[None]:
+def writable(folder: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 import socket
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -166,6 +167,19 @@ class Location:
         else:  # closing an fsspec file publishes it, even after an error
             yield (buffer := io.BytesIO())
             with_retries(self.fs.pipe_file, self.path, buffer.getvalue())
+
+    @contextmanager
+    def streaming(self) -> Iterator[IO[bytes]]:
+        """As `writing`, for a file too large for memory. From afar, it waits on the local disk."""
+        if self.is_local:
+            with self.writing() as stream:
+                yield stream
+            return
+        with tempfile.TemporaryDirectory(prefix="dclust-") as scratch:
+            draft = os.path.join(scratch, "draft")
+            with open(draft, "wb") as stream:
+                yield stream
+            with_retries(self.fs.put_file, draft, self.path)
 
     @retried
     def read_bytes(self) -> bytes:

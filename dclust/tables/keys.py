@@ -105,6 +105,13 @@ def hashes(column: pa.Array | pa.ChunkedArray) -> Array:
     return hashed
 
 
+def are_same(first: pa.ChunkedArray, second: pa.ChunkedArray) -> bool:
+    """Whether two runs of ids are the same, in order. Nulls are, and so are NaNs."""
+    if first.type != second.type:
+        first, second = (as_text(each.combine_chunks()) for each in (first, second))
+    return first.equals(second) or np.array_equal(hashes(first), hashes(second))
+
+
 def shares_of(hashed: Array, count: int) -> Array:
     """Which of `count` ranges each hash is in. So rows in order of hash stay so for any count."""
     return ((hashed >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)).astype(np.int64)

@@ -42,6 +42,14 @@ class Names:
         raise InputError(f"The input has no column {name!r}. {hint}")
 
 
+def unique_name(name: str, taken: Iterable[str]) -> str:
+    """With as many prefixes as set it apart from the `taken` names, in any letter case."""
+    lowered = {each.lower() for each in taken}
+    while name.lower() in lowered:
+        name = output_name(name, lowered)
+    return name
+
+
 def output_name(name: str, taken: Iterable[str]) -> str:
     """What an input column is called beside columns of dclust's own, whose names are `taken`."""
     return f"input_{name}" if name.lower() in taken else name

@@ -106,6 +106,9 @@ class VectorFeature(ListFeature):
         out[:] = vectors.rows(self.length).dense().T
         out[:, vectors.is_null] = np.nan
 
+    def can_test(self, index: int) -> bool:
+        return False
+
     def sql(self, dialect: "SqlDialect") -> list[str]:
         raise InputError(f"SQL cannot read the Spark ML vectors in {self.name!r}. Use predict.")
 

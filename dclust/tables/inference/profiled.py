@@ -8,10 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dclust.errors import InputError
-from dclust.limits import MOST_COUNTED_LEVELS
 from dclust.options.table import Profiling, Reading
 from dclust.spelling import option
-from dclust.tables import text
 from dclust.tables.arrays import is_date, is_number, is_text
 from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import Feature
@@ -21,7 +19,7 @@ from dclust.tables.inference.judging import Judge
 from dclust.tables.inference.levels import of_codes, of_text
 from dclust.tables.inference.naming import is_id_name, is_index_name, is_outcome_name
 from dclust.tables.inference.roles import Roles
-from dclust.tables.inference.suspects import Suspicion, first_cells, suspicions
+from dclust.tables.inference.suspects import Suspicion, first_cells, seldom_repeating, suspicions
 from dclust.tables.table import Table
 
 _MOST_UNASKED = 100
@@ -78,7 +76,7 @@ def profiled_columns(
         name for name in spare if is_outcome_name(name) or suspected.get(name) is Suspicion.OUTCOME
     ]
     others = [n for n in spare if n not in outcomes and (n in codes or n not in suspected)]
-    prose = _seldom_repeating(table, others, reading)
+    prose = seldom_repeating(table, others, reading)
     unasked = [name for name in (*outcomes, *others) if name not in prose]
 
     # Text that was stored as such is never numbers unasked, so only its levels are needed.
@@ -135,20 +133,6 @@ def _spare(table: Table, roles: Roles) -> list[str]:
 def _is_declared_text(table: Table, name: str) -> bool:
     column = table.schema[name]
     return not column.untyped and all(map(is_text, column.types))
-
-
-def _seldom_repeating(table: Table, names: Sequence[str], reading: Reading) -> set[str]:
-    """Those whose first rows show that they are neither numbers nor categories.
-
-    To judge every cell of such a column can take longer than the fit does.
-    """
-    texts = [name for name in names if table.schema[name].has(is_text)]
-    return {
-        name
-        for name, cells in first_cells(table, texts, reading).items()
-        if len(cells.unique()) > MOST_COUNTED_LEVELS
-        and all(2 * text.parse(cells, mark).null_count > len(cells) for mark in text.MARKS)
-    }
 
 
 def _when_asked(judge: Judge, table: Table, name: str, evidence: Evidence) -> Feature | str:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from dclust.engine import tasks
 from dclust.kernels.buffers import Array
+from dclust.limits import MOST_COUNTED_LEVELS
 from dclust.options.table import Reading
 from dclust.tables import text
 from dclust.tables.arrays import is_number, is_text, numbers
@@ -81,6 +82,20 @@ def first_cells(table: Table, names: Sequence[str], options: Reading) -> dict[st
     read = partial(_cells, names, options.nulls)
     (cells,) = tasks.map_in_shares("first", read, [table.head(_ROWS)])
     return cells
+
+
+def seldom_repeating(table: Table, names: Sequence[str], reading: Reading) -> set[str]:
+    """Those whose first rows show that they are neither numbers nor categories.
+
+    To judge every cell of such a column can take longer than the fit does.
+    """
+    texts = [name for name in names if table.schema[name].has(is_text)]
+    return {
+        name
+        for name, cells in first_cells(table, texts, reading).items()
+        if len(cells.unique()) > MOST_COUNTED_LEVELS
+        and all(2 * text.parse(cells, mark).null_count > len(cells) for mark in text.MARKS)
+    }
 
 
 def _is_plain(column: Column) -> bool:
