@@ -19,13 +19,18 @@ from tests.samples import blobs, frame, write, write_parts
 
 COMMANDS = {
     "demo": "--rows 2000 --out {out}",
-    "fit": "tables --columns x0,x1,city,at,price,pair --filter at>=2020-01-02 -k 3 --out {out}",
+    "fit": "tables --columns x0,x1,city,at,price,pair --filter at>=2020-01-02 -k 3 --out {out}"
+    " --max-size 0.34 --value x0",
     "predict": "model odd.csv.zip odd.csv.gz odd.csv --out {out}",
     "evaluate": "model wide.csv --encoding utf-32 --truth city",
     "stream": "tables --state {out} -k 3 --once",
     "run": "{out}.toml --as-of 2020-02-10",
+    "compare": "model filtered",
+    "export": "text --to {out}.xlsx --with-input",
+    "rename": "text 0=First",
 }
-WITHOUT_TASKS = {"export", "runs"}
+WITHOUT_TASKS = {"runs"}
+ON_THREADS_ALONE = {"export", "rename"}
 on_workers = partial(pytest.param, marks=pytest.mark.slow)
 
 EVERY_METHOD = """
@@ -69,6 +74,8 @@ def inputs(tmp_path_factory):
         orders = pa.table(shop_orders().astype({"customer": str}))
         write("orders.parquet", orders.append_column("note", [["a"] * len(orders)]))
         dclust.fit("tables", "model", 3, columns=["x0", "x1"])
+        dclust.fit("tables", "filtered", 2, filters="x0>0", min_size=0.45)
+        dclust.fit("odd.csv", "text", 3)
     return folder
 
 
@@ -96,6 +103,7 @@ def test_a_command_imports_nothing_in_a_task(inputs, command, where):
     job = job_text(store=out, rfm=SHOP | {"timezone": "Asia/Tokyo"})
     Path(inputs, f"{out}.toml").write_text(job)
     arguments = COMMANDS[command].format(out=out).split()
+    where = [] if command in ON_THREADS_ALONE else where
     assert imported_in_tasks(inputs, "-m", "tests.import_watch", command, *arguments, *where) == []
 
 

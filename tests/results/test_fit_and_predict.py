@@ -195,7 +195,7 @@ def test_python_arguments_are_taken_as_people_write_them(here):
     assert dclust.fit(here.glob("*.parquet"), "out", 4, exclude="12")["features"] == ["10", "11"]
     np.testing.assert_array_equal(dclust.load("out").predict(table), labels_in("out")["cluster"])
     with pytest.raises(dclust.InputError, match="KMeans"):
-        dclust.fit(table, "out", 4)
+        dclust.fit(ROWS, "out", 4)
 
 
 def test_whole_ids_that_one_file_holds_as_floats_stay_whole(here):

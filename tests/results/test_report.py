@@ -44,18 +44,55 @@ def test_the_report_opens_with_named_segments_and_their_true_medians(here, brows
         for words in (["high annual spend", "recent"], ["lapsed"], ["low annual spend"])
     }
     page = opened(browser, "out")
-    assert page.locator("h2").all_inner_texts() == [
-        "Segments", "Profile", "Map", "How many segments", "Quality", "Columns", "Settings",
+    assert page.locator("h1, h2, #technical h3").all_inner_texts() == [
+        "900 customers in 3 segments", "Segments", "Each segment", "Columns that were clustered",
+        "Technical notes", "Map", "How many segments", "Quality", "Columns", "Settings",
     ]  # fmt: skip
     labels = labels_in("out")
     for cluster, rows in table.groupby(labels["cluster"]):
         card = page.locator(f"#segment-{cluster}")
-        cells = card.locator("tr", has_text="recency").locator("td").all_inner_texts()
+        cells = card.locator("tbody tr", has_text="recency").locator("td").all_inner_texts()
         assert list(map(float, cells[1:3])) == [rows["recency"].median(), table["recency"].median()]
         assert (
             str(rows["customer_id"][labels["distance"][rows.index].idxmin()]) in card.inner_text()
         )
     opened(browser, "out", width=400)
+
+
+def test_it_leads_with_size_value_outcome_rule_and_stability_on_one_scale(here, browser):
+    table = shoppers().assign(Churn=np.where(np.arange(900) % 6 == 1, "Yes", "No"))
+    dclust.fit(write("t.parquet", table), "out", 3, value="AnnualSpend")
+    page = opened(browser, "out")
+    overview = page.locator("table").first
+    headings = ["Segment", "Size", "Total AnnualSpend", "Churn", "Rule", "Stability"]
+    assert overview.locator("th").all_inner_texts() == headings
+    lead = " ".join(page.locator(".lead").all_inner_texts())
+    assert "33% of the customers, and 83% of all AnnualSpend" in lead
+    assert "Churn is highest in lapsed, at 50%" in lead
+    for cell in overview.locator("td:has(u)").all():
+        track, bar = (cell.locator(part).bounding_box()["width"] for part in ("u", "u b"))
+        written = float(re.match(r"[\d.]+", cell.inner_text())[0])
+        assert (track, bar) == pytest.approx((64, 0.64 * written), abs=0.5)
+    assert page.locator("article svg").count() == 6
+
+
+def test_example_rows_are_marked_and_can_be_left_out(here):
+    table = shoppers().assign(customer_id=lambda rows: "who-" + rows["customer_id"].astype(str))
+    data = write("t.parquet", table)
+    for flags, shown in ([], True), (["--no-examples"], False):
+        run("fit", data, "--out", "out", "-k", 3, *flags)
+        page = Path("out/report.html").read_text()
+        assert ("Example rows" in page, "who-" in page) == (shown, shown)
+
+
+def test_nothing_is_cut_off_or_hidden_in_print(here, browser):
+    table = frame(blobs(3000, 30, 30)[0]).add_prefix("a rather long name of a column ")
+    dclust.fit(write("t.parquet", table.assign(y=np.arange(3000) ** 2.0)), "out", 30, profile="y")
+    page = opened(browser, "out", width=688)  # that of A4, within its margins
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 688
+    is_cut = "each => each.scrollWidth > each.clientWidth + 1 || !each.checkVisibility()"
+    assert not page.evaluate(f"[...document.querySelectorAll('.scroll, article')].some({is_cut})")
 
 
 def test_markup_and_other_scripts_stay_text(here, browser):
@@ -71,7 +108,7 @@ def test_markup_and_other_scripts_stay_text(here, browser):
 def test_three_hundred_clusters_of_four_hundred_long_named_features_fit_the_page(here, browser):
     table = frame(blobs(3000, 400, 300)[0]).add_prefix("<&>顧客" * 12)
     dclust.fit(write("t.parquet", table), "out", 300, settings={"effort": 0})
-    assert opened(browser, "out").locator("details").count() == 300
+    assert opened(browser, "out").locator("article").count() == 300
 
 
 def test_the_command_in_the_report_repeats_the_run(here):

@@ -1,8 +1,11 @@
+from contextlib import contextmanager
+
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 import sqlglot
+from sqlglot.optimizer.qualify import qualify
 
 import dclust
 from tests.command import dclust as run
@@ -26,6 +29,7 @@ FITS = [
     {"log": ODD, "clip": 0.05, "scale": "robust", "pca": 4},
     {"outliers": 0.1, "k": 40},
     {"method": "bisecting"},
+    {"min_size": 70, "max_size": 90},
 ]
 
 
@@ -34,6 +38,19 @@ def expected_and_query(dialect, k=5, **options):
     dclust.fit(data, "out", k, id="Key", columns=TABLE.column_names[1:], **options)
     result = run("export", "out", "--sql", dialect, "--table", "shop.my table")
     return sorted(labels_in("out")[["Key", "cluster"]].itertuples(index=False)), result.stdout
+
+
+@contextmanager
+def loaded(postgres):
+    """A cursor, with the table in place."""
+    names = (name.replace('"', '""') for name in TABLE.column_names)
+    columns = ", ".join(f'"{name}" {kind}' for name, kind in zip(names, TYPES, strict=True))
+    with postgres.transaction(force_rollback=True), postgres.cursor() as cursor:
+        cursor.execute(f'CREATE SCHEMA shop; CREATE TABLE shop."my table" ({columns})')
+        with cursor.copy('COPY shop."my table" FROM STDIN') as copy:
+            for row in TABLE.to_pylist():
+                copy.write_row(list(row.values()))
+        yield cursor
 
 
 @pytest.mark.parametrize("options", FITS)
@@ -48,14 +65,31 @@ def test_duckdb_gives_the_labels_of_predict(here, options):
 @pytest.mark.parametrize("options", FITS)
 def test_postgresql_gives_the_labels_of_predict(here, postgres, options):
     expected, query = expected_and_query("postgresql", **options)
-    names = (name.replace('"', '""') for name in TABLE.column_names)
-    columns = ", ".join(f'"{name}" {kind}' for name, kind in zip(names, TYPES, strict=True))
-    with postgres.transaction(force_rollback=True), postgres.cursor() as cursor:
-        cursor.execute(f'CREATE SCHEMA shop; CREATE TABLE shop."my table" ({columns})')
-        with cursor.copy('COPY shop."my table" FROM STDIN') as copy:
-            for row in TABLE.to_pylist():
-                copy.write_row(list(row.values()))
+    with loaded(postgres) as cursor:
         assert sorted(cursor.execute(query).fetchall()) == expected
+
+
+@pytest.mark.parametrize("options", [{}, {"outliers": 0.1, "k": 8}, {"method": "gmm"}])
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+def test_rules_give_on_an_engine_the_figures_that_they_state(here, postgres, dialect, options):
+    data = write("t.parquet", TABLE)
+    result = dclust.fit(data, "out", **{"k": 5, "columns": TABLE.column_names[1:]} | options)
+    labels = labels_in("out")["cluster"].to_numpy()
+    query = dclust.export_sql("out", dialect, "shop.my table", rules=True, id="Key")
+    assert query.count("CASE") == 1
+    database = duckdb.connect()
+    database.execute("""CREATE SCHEMA shop; CREATE TABLE shop."my table" AS FROM 't.parquet'""")
+    with loaded(postgres) as cursor:
+        engine = database if dialect == "duckdb" else cursor
+        found = np.array(engine.execute(query).fetchall())[:, 1]
+        assert f"on {(found == labels).mean():.1%} of" in query.splitlines()[0]
+        for cluster, rule in enumerate(result["rules"]):
+            if "city is" in rule["text"]:  # a segment's own rule trims only plain spaces
+                continue
+            picks = engine.execute(f'SELECT ({rule["sql"]}) IS TRUE FROM shop."my table"')
+            picked = np.ravel(picks.fetchall())
+            assert (labels[picked] == cluster).mean() == pytest.approx(rule["precision"], abs=1e-4)
+            assert picked[labels == cluster].mean() == pytest.approx(rule["coverage"], abs=1e-4)
 
 
 def test_spark_gives_the_labels_of_predict(here):
@@ -73,9 +107,27 @@ def test_spark_gives_the_labels_of_predict(here):
 
 @pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
 def test_the_other_dialects_parse_as_one_select_with_the_names_intact(here, dialect):
-    (query,) = sqlglot.parse(expected_and_query(dialect, **FITS[2])[1], dialect)
+    expected_and_query(dialect, **FITS[2])
+    (query,) = sqlglot.parse(dclust.export_sql("out", dialect, "t", keep_case=True), dialect)
     assert query.named_selects == ["Key", "cluster"]
     assert set(TABLE.column_names) <= {c.name for c in query.find_all(sqlglot.exp.Column)}
+
+
+@pytest.mark.parametrize("rules", [False, True])
+def test_snowflake_gets_plain_names_in_upper_case_as_it_holds_them(here, rules):
+    expected_and_query("snowflake")
+    text = dclust.export_sql("out", "snowflake", "shop.t", rules=rules)
+    query = sqlglot.parse_one(text, "snowflake")
+    assert query.named_selects == ["KEY", "CLUSTER"]
+    held = ["KEY", ODD, "支出", "MEMBER", "JOINED", "CITY", "VECTOR"]
+    schema = {'"SHOP"': {'"T"': {sqlglot.to_identifier(n, True).sql(): "TEXT" for n in held}}}
+    qualify(query, "snowflake", schema=schema)  # which refuses a name that the table lacks
+
+
+def test_names_that_differ_only_in_case_are_refused_for_snowflake(here):
+    dclust.fit(write("t.parquet", {"a": [1, 2, 7], "A": [3, 1, 1]}), "out", 2)
+    with pytest.raises(dclust.InputError, match="keep_case"):
+        dclust.export_sql("out", "snowflake", "t")
 
 
 def test_a_wide_model_without_an_id_returns_its_features(here):

@@ -243,7 +243,7 @@ def test_a_placeholder_is_a_flag_and_a_filled_value_and_loses_no_row(here, kind,
     assert labels["missing"].tolist() == (days == 999).tolist()
     assert same_grouping(labels["cluster"], days == 999)
     assert all(5 < center < 25 for (center,) in summary["centers"])
-    assert "days is 999" in summary["names"]
+    assert "days not recorded" in summary["names"]
 
 
 def test_a_real_gap_beside_placeholders_is_still_dropped_or_refused(here):
@@ -334,7 +334,7 @@ def test_outcomes_are_profiled_exactly(here, kind):
     np.testing.assert_allclose(profiles["target"]["total"], target.groupby(clusters).sum())
     shown = command("fit", f"t.{kind}", "-k", 3, "--out", "out").stdout
     for text in (shown, (here / "out/report.html").read_text()):
-        assert "Churn: Yes" in text and f"{expected.max():.0%}" in text
+        assert "Churn" in text and f"{expected.max():.0%}" in text
 
 
 def test_an_outcome_that_cannot_be_read_stops_nothing(here):

@@ -61,7 +61,7 @@ def test_a_million_columns_are_fitted_saved_and_described_by_the_heaviest(here):
     means = np.ravel(rows[labels == 0].mean(axis=0))
     summary = json.loads((here / "out/summary.json").read_text())
     assert summary["centers"][0][0]["values"] == pytest.approx(np.sort(means)[:-21:-1])
-    assert summary["names"][0].startswith(f"column {means.argmax()}, ")
+    assert summary["names"][0] == "segment 0"
     assert f"features[{means.argmax()}]" in (here / "out/report.html").read_text()
     np.testing.assert_allclose(dclust.load("out").centers[[0]].toarray()[0], means)
     assert dclust.evaluate("out", data, truth="topic")["adjusted_rand"] == 1
