@@ -24,6 +24,7 @@ from tests.benchmarks import (
     roofline,
     scale,
     segments,
+    sizes,
     soak,
     startup,
 )
@@ -46,6 +47,7 @@ SUITES = {
     "spark": job.against_spark,
     "quality": fits.quality,
     "real": fits.real_data,
+    "sizes": sizes.report,
     "small": fits.small,
     "minibatch": fits.minibatch,
     "canopy": canopy.report,
