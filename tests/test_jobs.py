@@ -14,6 +14,7 @@ ARGUMENTS = {
     "canopy_kmeans.py": ["--out", "out"],
     "minibatch_stream.py": ["--state", "out", "-k", 4],
 }
+IN_THE_MANUAL = "nightly_segmentation.py", "make_subscribers.py"
 
 
 @pytest.mark.parametrize("where", [[], ["--workers", 2]])
@@ -27,7 +28,7 @@ def test_a_job_recovers_the_clusters(here, script, where):
 
 
 def test_every_script_is_tested():
-    assert {path.name for path in JOBS.glob("*.py")} == {*ARGUMENTS, "nightly_segmentation.py"}
+    assert {path.name for path in JOBS.glob("*.py")} == {*ARGUMENTS, *IN_THE_MANUAL}
 
 
 def test_the_nightly_job_runs_on_made_up_orders_and_again_as_a_no_op(here):

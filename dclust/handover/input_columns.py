@@ -28,7 +28,7 @@ _NOT_AMOUNTS = Suspicion.KEY, Suspicion.POSTAL_CODE, Suspicion.PHONE
 
 @dataclass(frozen=True)
 class InputColumns:
-    """In the `untyped` ones, as of CSV, an empty cell is null. Of those, `numbers` become floats."""
+    """An empty cell of an `untyped` column, as of CSV, is null. `numbers` become floats."""
 
     schema: pa.Schema
     untyped: Collection[str]

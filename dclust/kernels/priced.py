@@ -10,14 +10,15 @@ from dclust.kernels.random_stream import scrambled
 from dclust.kernels.vectors import float_bits
 
 _TILE = 128
+_ROUNDING = 1e-10
 
 
 class Cheapest(NamedTuple):
-    """`gaps` are how much dearer each row's second choice is."""
+    """`seconds` are what each row's next choice costs."""
 
     labels: Array
     squared: Array
-    gaps: Array
+    seconds: Array
 
 
 @subroutine
@@ -60,11 +61,11 @@ def _scan(
                 best[at] = cost if is_best else least
                 own[at] = squared[at] if is_best else own[at]
                 label[at] = center if is_best else label[at]
-        labels, costs, gaps = out.labels[start:], out.squared[start:], out.gaps[start:]
+        labels, costs, seconds = out.labels[start:], out.squared[start:], out.seconds[start:]
         for at in range(len(part)):
             labels[at] = np.int32(label[at])
             costs[at] = own[at]
-            gaps[at] = second[at] - best[at]
+            seconds[at] = second[at]
 
 
 def cheapest(rows: Array, centers: Array, prices: Array) -> Cheapest:
@@ -76,6 +77,46 @@ def cheapest(rows: Array, centers: Array, prices: Array) -> Cheapest:
     work.fill(0)
     _scan(frozen(rows), frozen(centers, np.float64), frozen(prices, np.float64), tile, work, out)
     return out
+
+
+@kernel
+def _lower_bounds(seconds: Array, cheapest_price: float, shift: float, change: float) -> None:
+    for row in range(len(seconds)):
+        second = seconds[row]
+        distance = np.sqrt(max(0.0, second - cheapest_price))
+        seconds[row] = second - 2 * shift * distance + change - _ROUNDING * abs(second)
+
+
+@kernel
+def _find_doubts(
+    labels: Array, squared: Array, seconds: Array, prices: Array, margin: float, due: Array
+) -> int:
+    count = 0
+    for row in range(len(labels)):
+        due[np.uint64(count)] = row
+        count += not seconds[row] - (squared[row] + prices[np.uint32(labels[row])]) > margin
+    return count
+
+
+def in_doubt(
+    labels: Array,
+    squared: Array,
+    seconds: Array,
+    old_prices: Array,
+    prices: Array,
+    shift: float,
+    margin: float,
+) -> Array:
+    """The rows that may now have another centre within `margin` of their own one's cost.
+
+    No centre has moved farther than `shift`, and `squared` is up to date. `seconds` are lowered in
+    place: a centre at the distance d is now at d - shift or more, and so at most 2 d shift cheaper.
+    """
+    scale = float(np.abs([old_prices, prices]).max())
+    change = float((prices - old_prices).min()) - _ROUNDING * scale
+    _lower_bounds(seconds, float(old_prices.min()), shift, change)
+    due = np.empty(len(labels) + 1, np.int64)
+    return due[: _find_doubts(labels, squared, seconds, frozen(prices), float(margin), due)]
 
 
 @kernel

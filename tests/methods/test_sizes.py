@@ -12,6 +12,7 @@ from dclust.kernels.distances import Targets
 from dclust.kernels.priced import cheapest
 from dclust.methods.sized import settling
 from dclust.methods.sized.bounds import SizeBounds
+from dclust.methods.sized.scanning import Offer, scanned
 from tests.command import dclust as run
 from tests.command import summary_of
 from tests.samples import awkward_rows, blobs, column, frame, in_parts, labels_in, write_parts
@@ -44,14 +45,16 @@ def test_the_labels_are_the_cheapest_that_keep_the_bounds(seed, has_ties, margin
         patch.setattr(settling, "_ENTRIES", 20)  # so that borders are thinned too
         found = settling.settled(points, centers, SizeBounds(least, most, count), guess)
     labeller = found.labeller(is_final=True)
-    labels, squared = map(np.concatenate, zip(*points.collect(labeller), strict=True))
+    labels = np.concatenate(points.collect(labeller.labels))
 
     sizes = np.bincount(labels, minlength=k)
     assert least <= sizes.min() and sizes.max() <= most
     every = ((rows[:, None] - centers) ** 2).sum(axis=2)
-    np.testing.assert_allclose(squared, every[np.arange(count), labels])
-    assert squared.sum() == pytest.approx(least_cost(every, least, most))
-    differing = np.count_nonzero(labels != cheapest(rows, centers, labeller.prices).labels)
+    totals = points.reduce(labeller.sums)
+    assert totals.sums.counts.tolist() == sizes.tolist()
+    assert float(totals.cost) == pytest.approx(every[np.arange(count), labels].sum())
+    assert float(totals.cost) == pytest.approx(least_cost(every, least, most))
+    differing = np.count_nonzero(labels != cheapest(rows, centers, labeller.offer.prices).labels)
     assert differing == labeller.exceptions
     assert has_ties or not differing
 
@@ -64,6 +67,25 @@ def test_the_scan_is_the_exact_distance_plus_the_price(rows):
     found = cheapest(rows, centers, prices)
     np.testing.assert_array_equal(found.labels, (squared + prices).argmin(axis=1))
     np.testing.assert_array_equal(found.squared, squared[np.arange(len(rows)), found.labels])
+
+
+@given(awkward_rows(most_columns=5), st.sampled_from([0, 1e-6, 1e-2]), st.sampled_from([0, 0.1]))
+def test_a_scan_that_follows_small_changes_equals_a_fresh_one(rows, step, margin):
+    rng = np.random.default_rng(0)
+    points = LocalPoints(rows)
+    centers = rows[:4].astype(float)
+    size = rows.astype(float).var(axis=0).sum()
+    prices = size * rng.normal(size=len(centers))
+
+    def outcome(block):
+        offer = Offer(centers, prices, points.survey.limbs)
+        with scanned(block, offer, margin * size) as (scan, near):
+            return scan.labels.copy(), scan.squared.copy(), near, *scan.sums.copy()
+
+    for _ in range(4):
+        np.testing.assert_equal(points.collect(outcome), LocalPoints(rows).collect(outcome))
+        centers = centers + step * size**0.5 * rng.normal(size=centers.shape)
+        prices = prices + 0.01 * size * rng.normal(size=len(centers))
 
 
 def test_a_case_worked_by_hand():

@@ -10,11 +10,11 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
-from dclust.kernels.by_label import count_labels
 from dclust.kernels.distances import Targets
-from dclust.kernels.priced import cheapest, row_hashes
+from dclust.kernels.priced import row_hashes
 from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.transport import Choices
+from dclust.methods.sized.scanning import Offer, scanned
 
 _THINNING = RandomStream(0).of("border")
 
@@ -45,14 +45,12 @@ class Border:
     blocks: Sequence[BlockBorder]
 
     @classmethod
-    def of(
-        cls, points: Points, centers: Array, prices: Array, margin: float, thinning: int
-    ) -> "Border":
+    def of(cls, points: Points, offer: Offer, margin: float, thinning: int) -> "Border":
         """The rows with a second cluster within `margin` of their cheapest.
 
         One in `thinning` of them is taken, and stands for that many.
         """
-        blocks = points.collect(partial(_of_block, centers, prices, margin, thinning))
+        blocks = points.collect(partial(_of_block, offer, margin, thinning))
         _, sizes, *parts = zip(*blocks, strict=True)
         hashes, rows, labels, widths, clusters, costs = map(np.concatenate, parts)
         firsts = np.cumsum(widths) - widths
@@ -67,30 +65,28 @@ class Border:
         return cls(np.sum(sizes, axis=0), hashes, choices, blocks)
 
 
-def _of_block(
-    centers: Array, prices: Array, margin: float, thinning: int, block: Block
-) -> BlockBorder:
-    found = cheapest(block.rows, centers, prices)
-    is_near = found.gaps <= margin
+def _of_block(offer: Offer, margin: float, thinning: int, block: Block) -> BlockBorder:
+    centers, prices, _ = offer
+    among = None
     if thinning > 1:
-        is_near &= _THINNING.uniform(len(is_near), block.start) * thinning < 1
-    near = np.flatnonzero(is_near)
-    hashes, chosen, rows = _distinct(row_hashes(block.rows, near), np.ones(len(near), np.int64))
-    near = near[chosen]
+        among = np.flatnonzero(_THINNING.uniform(len(block.rows), block.start) < 1 / thinning)
+    with scanned(block, offer, margin, among) as (scan, near):
+        hashes, chosen, rows = _distinct(row_hashes(block.rows, near), np.ones(len(near), np.int64))
+        near = near[chosen]
+        labels = scan.labels[near]
+        least = scan.squared[near] + prices[labels]
+        sizes = scan.sums.counts.copy()
 
     targets = Targets(centers)
     parts = [(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0))]
     for batch in targets.batches(len(near)):
         own = near[batch]
-        squared = targets.squared_distances(block.rows[own])
-        least = found.squared[own] + prices[found.labels[own]]
-        is_within = squared + prices - least[:, None] <= margin
+        squared = targets.squared_distances(block.rows.take(own, axis=0))
+        is_within = squared + prices - least[batch, None] <= margin
         row, cluster = np.divmod(np.flatnonzero(is_within), len(centers))
         widths = np.bincount(row, minlength=len(own))
         parts.append((widths, cluster.astype(np.int32), squared[row, cluster]))
     widths, clusters, costs = map(np.concatenate, zip(*parts, strict=True))
-    sizes = count_labels(found.labels, len(centers))
-    labels = found.labels[near]
     return BlockBorder(block.start, sizes, hashes, rows, labels, widths, clusters, costs)
 
 

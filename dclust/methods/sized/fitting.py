@@ -17,10 +17,8 @@ from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.sums import Limbs, Sums
 from dclust.kernels.ties import coarsened
-from dclust.kernels.totals import exact_total
-from dclust.methods.centroid.assign import CenterSums, tally_at
+from dclust.methods.centroid.assign import tally_at
 from dclust.methods.centroid.centroids import Centroids
 from dclust.methods.centroid.lloyd import Assigned, Means, StopRule, converge, iterate
 from dclust.methods.centroid.search import sample_size
@@ -28,23 +26,25 @@ from dclust.methods.findings import Estimate, Note
 from dclust.methods.result import FitResult
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
 from dclust.methods.sized.bounds import SizeBounds
+from dclust.methods.sized.labeller import Labeller
 from dclust.methods.sized.model import Priced
-from dclust.methods.sized.settling import Guess, Labeller, Settlement, settled
+from dclust.methods.sized.settling import Guess, Settlement, settled
 from dclust.stats.row_sample import first_in_order
 from dclust.wording import counted
 
 _FEW_ROWS = 2500
-_ROWS_PER_CLUSTER = 40
+_ROWS_PER_CLUSTER = 100
 _MORE_ROWS = 8
 """Times as many, for the finalists."""
 _STARTS = 6
 _SWAPS = 10
-_FINALISTS = 3
+_FINALISTS = 4
 _FULL_EFFORT_UP_TO = 50
 """With more clusters than this, each try takes so long that there are fewer."""
 _QUICK_EFFORT = 0.1
 _ROUGH = StopRule(30, 1e-3)
 _SETTLED = StopRule(100, 1e-4)
+_POLISHED = StopRule(100, 1e-5)
 _UNLIKE_PREDICT = "unlike_predict"
 
 
@@ -55,13 +55,17 @@ class Sizing(Means):
         super().__init__()
         self._bounds = bounds
         self.guess = guess
+        self.widest: Guess | None = None
+        """The guess with the widest margin so far."""
         self.last: Settlement | None = None
 
     def assign(self, points: Points, centers: Array) -> Assigned:
         self.last = settled(points, centers, self._bounds, self.guess)
         self.guess = self.last.next_guess
+        if self.widest is None or self.guess.margin > self.widest.margin:
+            self.widest = self.guess
         limbs = points.survey.limbs
-        totals = points.reduce(partial(_sums, self.last.labeller(), limbs))
+        totals = points.reduce(self.last.labeller().sums)
         means, _ = totals.sums.means(limbs)
         moved = np.where(np.isnan(means), centers, means)  # all of a cluster's rows may weigh 0
         return Assigned(totals.cost, np.ones(len(centers), bool), lambda: moved)
@@ -86,7 +90,9 @@ class _Sample:
     def improved(self, start: _Try, stop: StopRule) -> _Try:
         rule = Sizing(self.bounds, start.guess)
         step = converge(self.points, start.centers, stop, rule)
-        return _Try(step.centers, rule.guess, float(coarsened(step.record.sse or 0)))
+        # More rows will move the prices about as far as these have.
+        guess = replace(rule.widest or rule.guess, prices=rule.guess.prices)
+        return _Try(step.centers, guess, float(coarsened(step.record.sse or 0)))
 
 
 def within_sizes(
@@ -113,14 +119,14 @@ def within_sizes(
     if near is not points:  # its blocks are others
         last = settled(points, centers, bounds, rule.guess)
     labeller = last.labeller(is_final=True)
-    model = Priced(centers, labeller.prices)
+    model = Priced(centers, labeller.offer.prices)
     return FitResult(
         model,
         iterations=len(history),
         history=history,
         findings=[*plain.findings, *_findings(labeller.exceptions)],
         labels=points.per_block(partial(_labels, labeller, model.digest)),
-        attributes={"prices": labeller.prices},
+        attributes={"prices": labeller.offer.prices},
     )
 
 
@@ -133,7 +139,7 @@ def labels_within_sizes(
         return labels
     best, *_ = _scouted(_Sample(few, bounds), _padded(centers, k), _QUICK_EFFORT, random)
     labeller = settled(few, best.centers, bounds, best.guess).labeller()
-    return np.concatenate([own for own, _ in few.collect(labeller)])
+    return np.concatenate(few.collect(labeller.labels))
 
 
 def _findings(exceptions: int) -> Iterator[Estimate | Note]:
@@ -161,9 +167,8 @@ def _searched(
     tries = _scouted(sample(few), centers, effort * min(1, _FULL_EFFORT_UP_TO / k), random)
     finalists = sample(min(most, _MORE_ROWS * few))
     best = min((finalists.improved(each, _SETTLED) for each in tries), key=lambda each: each.sse)
-    if finalists.bounds.rows < most < bounds.rows:
-        best = sample(most).improved(best, _SETTLED)
-    return best
+    last = sample(most) if most < bounds.rows else finalists
+    return last.improved(best, _POLISHED)
 
 
 def _scouted(few: _Sample, centers: Array, effort: float, random: RandomStream) -> list[_Try]:
@@ -203,11 +208,5 @@ def _padded(centers: Array, k: int) -> Array:
     return centers[np.arange(k) % len(centers)]
 
 
-def _sums(labeller: Labeller, limbs: Limbs, block: Block) -> CenterSums:
-    labels, squared = labeller(block)
-    sums = Sums.of(block.rows, block.weights, labels, len(labeller.centers), limbs)
-    return CenterSums(sums, exact_total(squared, block.weights))
-
-
 def _labels(labeller: Labeller, source: str, block: Block) -> Labels:
-    return Labels(labeller(block)[0], source=source)
+    return Labels(labeller.labels(block), source=source)
