@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from dclust.methods.findings import Note
-from dclust.report.page import Text, clipped
+from dclust.report.page import Text, capitalised, clipped
 from dclust.report.segments import Segments
 from dclust.report.stability import is_stable
 from dclust.results.profiles import Measure
@@ -62,14 +62,15 @@ def _range_of(segments: Segments, event: Measure) -> Iterator[str]:
     means = np.where(counts, event.means[:-1], np.nan)
     low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
     is_level = means[high] - means[low] <= _SLIGHT * abs(event.means[-1])
+    title = capitalised(clipped(event.title))
     if is_level and (event.is_share or event.feature.is_amount):
         overall = event.mean_in_words(-1)
-        yield f"{clipped(event.title)} is much the same in every segment: {overall}."
+        yield f"{title} is much the same in every segment: {overall}."
     else:
         yield Markup(
             "{} is highest in {}, at {}, and lowest in {}, at {}; overall it is {}."
         ).format(
-            clipped(event.title),
+            title,
             _name(segments, high),
             event.mean_in_words(high),
             _name(segments, low),
@@ -99,12 +100,12 @@ def _trust(segments: Segments, stability: Sequence[float | None]) -> Iterator[st
     if len(measured) < 2:
         return
     if not doubtful:
-        yield "Every segment comes back when the rows are drawn anew."
+        yield "Every segment is stable: it comes back in a fit to a random resample."
         return
     which: str = f"{len(doubtful)} of the segments"
     if len(doubtful) <= _SEGMENTS_NAMED:
         which = Markup(" and of ").join(_name(segments, cluster) for cluster in doubtful)
-    yield Markup("The borders of {} shift when the rows are drawn anew.").format(which)
+    yield Markup("The borders of {} shift in a fit to a random resample.").format(which)
 
 
 def _rows_left_out(summary: TableSummary) -> Iterator[str]:

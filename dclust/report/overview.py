@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dclust.report.page import Cell, Grid, Section, Text, clipped
+from dclust.report.page import Cell, Grid, Section, Text, capitalised, clipped
 from dclust.report.segments import Segments
 from dclust.report.stability import stability_word
 from dclust.results.profiles import ColumnProfile, Measure
@@ -99,7 +99,7 @@ def _outcome(outcome: ColumnProfile) -> _Column:
             return Cell(figures[cluster], bar=event.means[cluster])
         return figures[cluster]
 
-    return _Column(clipped(heading, 40), cell, cell(_EVERYONE), is_text=not event)
+    return _Column(capitalised(clipped(heading, 40)), cell, cell(_EVERYONE), is_text=not event)
 
 
 def _rules(rules: tuple[StatedRule, ...]) -> _Column:
@@ -139,5 +139,5 @@ def _stability(overlaps: tuple[float | None, ...]) -> _Column:
         overlap = overlaps[cluster]
         return Cell(stability_word(overlap), note="" if overlap is None else f"{overlap:.2f}")
 
-    note = "Stability, from 0 to 1, is how well a segment comes back in a fit to rows drawn anew."
+    note = "Stability, from 0 to 1, is how well a segment comes back in a fit to a resample."
     return _Column("Stability", cell, note=note)

@@ -127,6 +127,10 @@ def share(value: float) -> str:
     return f"{value:z.1%}"
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def clipped(text: str, most: int = 60) -> str:
     return text if len(text) <= most else f"{text[: most - 13]}…{text[-12:]}"
 
