@@ -14,11 +14,11 @@ _ROUNDING = 1e-10
 
 
 class Cheapest(NamedTuple):
-    """`seconds` are what each row's next choice costs."""
+    """`rivals` are the least that another centre would cost each row, at the rival prices."""
 
     labels: Array
     squared: Array
-    seconds: Array
+    rivals: Array
 
 
 @subroutine
@@ -41,82 +41,87 @@ def _tile_distances(tile: Array, center: Array, squared: Array) -> None:
 
 @kernel
 def _scan(
-    rows: Array, centers: Array, prices: Array, tile: Array, work: Array, out: Cheapest
+    rows: Array,
+    centers: Array,
+    prices: Array,
+    rival_prices: Array,
+    tile: Array,
+    work: Array,
+    out: Cheapest,
 ) -> None:
-    squared, best, second, own, label = work[0], work[1], work[2], work[3], work[4]
+    squared, own, label = work[0], work[1], work[2]
+    best, best_as_rival, rival = work[3], work[4], work[5]
     for start in range(0, len(rows), _TILE):
         part = rows[start : start + _TILE]
         for at in range(len(part)):
             for column in range(rows.shape[1]):
                 tile[column, at] = part[at, column]
         for at in range(_TILE):
-            best[at] = second[at] = np.inf
+            best[at] = best_as_rival[at] = rival[at] = np.inf
         for center in range(len(centers)):
             _tile_distances(tile, centers[center], squared)
-            price = prices[center]
+            price, rival_price = prices[center], rival_prices[center]
             for at in range(_TILE):
-                cost, least = squared[at] + price, best[at]
-                is_best = cost < least
-                second[at] = min(second[at], least if is_best else cost)
-                best[at] = cost if is_best else least
+                cost, as_rival = squared[at] + price, squared[at] + rival_price
+                is_best = cost < best[at]
+                rival[at] = min(rival[at], best_as_rival[at] if is_best else as_rival)
+                best[at] = cost if is_best else best[at]
+                best_as_rival[at] = as_rival if is_best else best_as_rival[at]
                 own[at] = squared[at] if is_best else own[at]
                 label[at] = center if is_best else label[at]
-        labels, costs, seconds = out.labels[start:], out.squared[start:], out.seconds[start:]
+        labels, costs, rivals = out.labels[start:], out.squared[start:], out.rivals[start:]
         for at in range(len(part)):
             labels[at] = np.int32(label[at])
             costs[at] = own[at]
-            seconds[at] = second[at]
+            rivals[at] = rival[at]
 
 
-def cheapest(rows: Array, centers: Array, prices: Array) -> Cheapest:
+def cheapest(
+    rows: Array, centers: Array, prices: Array, rival_prices: Array | None = None
+) -> Cheapest:
     """Ties go to the lowest index."""
     out = Cheapest(np.empty(len(rows), np.int32), np.empty(len(rows)), np.empty(len(rows)))
     tile = aligned((rows.shape[1], _TILE), np.float64)
-    work = aligned((5, _TILE), np.float64)
+    work = aligned((6, _TILE), np.float64)
     tile.fill(0)
     work.fill(0)
-    _scan(frozen(rows), frozen(centers, np.float64), frozen(prices, np.float64), tile, work, out)
+    given = centers, prices, prices if rival_prices is None else rival_prices
+    centers, prices, rival_prices = (frozen(each, np.float64) for each in given)
+    _scan(frozen(rows), centers, prices, rival_prices, tile, work, out)
     return out
 
 
 @kernel
-def _lower_bounds(seconds: Array, cheapest_price: float, shift: float, change: float) -> None:
-    for row in range(len(seconds)):
-        second = seconds[row]
-        distance = np.sqrt(max(0.0, second - cheapest_price))
-        seconds[row] = second - 2 * shift * distance + change - _ROUNDING * abs(second)
+def _lower_bounds(rivals: Array, lowest_price: float, shift: float, change: float) -> None:
+    for row in range(len(rivals)):
+        cost = rivals[row]
+        distance = np.sqrt(max(0.0, cost - lowest_price))
+        rivals[row] = cost - 2 * shift * distance + change - _ROUNDING * abs(cost)
 
 
-@kernel
-def _find_doubts(
-    labels: Array, squared: Array, seconds: Array, prices: Array, margin: float, due: Array
-) -> int:
-    count = 0
-    for row in range(len(labels)):
-        due[np.uint64(count)] = row
-        count += not seconds[row] - (squared[row] + prices[np.uint32(labels[row])]) > margin
-    return count
+def lower_bounds(rivals: Array, old_prices: Array, prices: Array, shift: float) -> None:
+    """Keep `rivals` as lower bounds, in place, when no centre moves farther than `shift`.
 
-
-def in_doubt(
-    labels: Array,
-    squared: Array,
-    seconds: Array,
-    old_prices: Array,
-    prices: Array,
-    shift: float,
-    margin: float,
-) -> Array:
-    """The rows that may now have another centre within `margin` of their own one's cost.
-
-    No centre has moved farther than `shift`, and `squared` is up to date. `seconds` are lowered in
-    place: a centre at the distance d is now at d - shift or more, and so at most 2 d shift cheaper.
+    A centre at the distance d is then at d - shift or more, and so at most 2 d shift cheaper.
     """
     scale = float(np.abs([old_prices, prices]).max())
     change = float((prices - old_prices).min()) - _ROUNDING * scale
-    _lower_bounds(seconds, float(old_prices.min()), shift, change)
-    due = np.empty(len(labels) + 1, np.int64)
-    return due[: _find_doubts(labels, squared, seconds, frozen(prices), float(margin), due)]
+    _lower_bounds(rivals, float(old_prices.min()), shift, change)
+
+
+@kernel
+def _find_contested(labels: Array, squared: Array, rivals: Array, prices: Array, out: Array) -> int:
+    count = 0
+    for row in range(len(labels)):
+        out[np.uint64(count)] = row
+        count += not rivals[row] > squared[row] + prices[np.uint32(labels[row])]
+    return count
+
+
+def contested(found: tuple[Array, Array, Array], prices: Array) -> Array:
+    """The rows of a `Cheapest` whose rival is no dearer than their own centre at these prices."""
+    out = np.empty(len(found[0]) + 1, np.int64)
+    return out[: _find_contested(*found, frozen(prices), out)].copy()
 
 
 @kernel

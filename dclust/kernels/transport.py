@@ -16,7 +16,7 @@ from dclust.kernels.compiler import kernel, subroutine
 _MOST_CELLS = 2**22
 
 
-class Choices(NamedTuple):
+class Candidates(NamedTuple):
     """Groups of equal rows, and the clusters that each might join.
 
     A group has the entries from its start to the next, by rising cluster. Of each entry, `held`
@@ -58,24 +58,24 @@ class _Nodes(NamedTuple):
 
 
 @subroutine
-def _offer(choices: Choices, entry: int, costs: Array, moves: Array) -> None:
+def _offer(candidates: Candidates, entry: int, costs: Array, moves: Array) -> None:
     """Note the moves from one entry, where they are the cheapest so far."""
-    group = choices.groups[entry]
-    for other in range(choices.starts[group], choices.starts[group + 1]):
-        cost, target = choices.costs[other] - choices.costs[entry], choices.clusters[other]
+    group = candidates.groups[entry]
+    for other in range(candidates.starts[group], candidates.starts[group + 1]):
+        cost, target = candidates.costs[other] - candidates.costs[entry], candidates.clusters[other]
         if other != entry and cost < costs[target]:
             costs[target] = cost
             moves[target] = other
 
 
 @subroutine
-def _renew_part(choices: Choices, edges: _Edges, cluster: int, part: int) -> None:
+def _renew_part(candidates: Candidates, edges: _Edges, cluster: int, part: int) -> None:
     costs, moves = edges.part_costs[cluster, part], edges.part_moves[cluster, part]
     for target in range(len(costs)):
         costs[target] = np.inf
     for at in range(edges.part_starts[cluster, part], edges.part_starts[cluster, part + 1]):
-        if choices.held[edges.entries[at]]:
-            _offer(choices, edges.entries[at], costs, moves)
+        if candidates.held[edges.entries[at]]:
+            _offer(candidates, edges.entries[at], costs, moves)
 
 
 @subroutine
@@ -90,27 +90,27 @@ def _renew_edge(edges: _Edges, cluster: int, target: int) -> None:
 
 
 @subroutine
-def _source(choices: Choices, arrival: int, cluster: int) -> int:
+def _source(candidates: Candidates, arrival: int, cluster: int) -> int:
     """The entry of a cluster that is of the same group as `arrival`."""
-    entry = choices.starts[choices.groups[arrival]]
-    while choices.clusters[entry] != cluster:
+    entry = candidates.starts[candidates.groups[arrival]]
+    while candidates.clusters[entry] != cluster:
         entry += 1
     return entry
 
 
 @subroutine
-def _move(choices: Choices, edges: _Edges, source: int, arrival: int, rows: int) -> None:
-    choices.held[source] -= rows
-    choices.held[arrival] += rows
-    cluster, part = choices.clusters[arrival], edges.part_of[arrival]
-    _offer(choices, arrival, edges.part_costs[cluster, part], edges.part_moves[cluster, part])
-    _offer(choices, arrival, edges.costs[cluster], edges.moves[cluster])
-    if not choices.held[source]:
-        cluster, group = choices.clusters[source], choices.groups[source]
-        _renew_part(choices, edges, cluster, edges.part_of[source])
-        for other in range(choices.starts[group], choices.starts[group + 1]):
-            if edges.moves[cluster, choices.clusters[other]] == other:
-                _renew_edge(edges, cluster, choices.clusters[other])
+def _move(candidates: Candidates, edges: _Edges, source: int, arrival: int, rows: int) -> None:
+    candidates.held[source] -= rows
+    candidates.held[arrival] += rows
+    cluster, part = candidates.clusters[arrival], edges.part_of[arrival]
+    _offer(candidates, arrival, edges.part_costs[cluster, part], edges.part_moves[cluster, part])
+    _offer(candidates, arrival, edges.costs[cluster], edges.moves[cluster])
+    if not candidates.held[source]:
+        cluster, group = candidates.clusters[source], candidates.groups[source]
+        _renew_part(candidates, edges, cluster, edges.part_of[source])
+        for other in range(candidates.starts[group], candidates.starts[group + 1]):
+            if edges.moves[cluster, candidates.clusters[other]] == other:
+                _renew_edge(edges, cluster, candidates.clusters[other])
 
 
 @subroutine
@@ -143,7 +143,9 @@ def _nearest_shortage(edges: _Edges, nodes: _Nodes, least: int, most: int) -> in
 
 
 @subroutine
-def _send(choices: Choices, edges: _Edges, nodes: _Nodes, end: int, least: int, most: int) -> None:
+def _send(
+    candidates: Candidates, edges: _Edges, nodes: _Nodes, end: int, least: int, most: int
+) -> None:
     """As many rows as the path to `end` has room for."""
     sink = len(nodes.quotas)
     rows, node = -nodes.excess[end], end
@@ -155,7 +157,7 @@ def _send(choices: Choices, edges: _Edges, nodes: _Nodes, end: int, least: int, 
             rows = min(rows, nodes.quotas[node] - least)
         else:
             nodes.arrivals[node] = edges.moves[before, node]
-            rows = min(rows, choices.held[_source(choices, nodes.arrivals[node], before)])
+            rows = min(rows, candidates.held[_source(candidates, nodes.arrivals[node], before)])
         node = before
     rows = min(rows, nodes.excess[node])
     nodes.excess[node] -= rows
@@ -170,24 +172,26 @@ def _send(choices: Choices, edges: _Edges, nodes: _Nodes, end: int, least: int, 
             nodes.quotas[node] -= rows
         else:
             arrival = nodes.arrivals[node]
-            _move(choices, edges, _source(choices, arrival, before), arrival, rows)
+            _move(candidates, edges, _source(candidates, arrival, before), arrival, rows)
         node = before
 
 
 @kernel
 def _balance(
-    choices: Choices,
+    candidates: Candidates,
     edges: _Edges,
     nodes: _Nodes,
     first_prices: Array,
+    reach: Array,
     least: int,
     most: int,
-    reach: float,
 ) -> bool:
     k = len(nodes.quotas)
+    too_far = 0.0
     for cluster in range(k):
+        too_far = max(too_far, 4 * reach[cluster])
         for part in range(edges.part_costs.shape[1]):
-            _renew_part(choices, edges, cluster, part)
+            _renew_part(candidates, edges, cluster, part)
         for target in range(k):
             _renew_edge(edges, cluster, target)
     while True:
@@ -197,17 +201,17 @@ def _balance(
         if not spare:
             return True
         end = _nearest_shortage(edges, nodes, least, most)
-        step = reach if end < 0 else min(reach, nodes.distances[end])
-        for node in range(k + 1):
-            if nodes.distances[node] < step:
-                nodes.prices[node] += step - nodes.distances[node]
-        lowest, highest = np.inf, -np.inf
+        step = too_far if end < 0 else min(too_far, nodes.distances[end])
+        level = min(step, nodes.distances[k])  # which keeps the price of the sink at 0
+        floor, ceiling = -np.inf, np.inf
         for cluster in range(k):
+            nodes.prices[cluster] += level - min(step, nodes.distances[cluster])
             change = nodes.prices[cluster] - first_prices[cluster]
-            lowest, highest = min(lowest, change), max(highest, change)
-        if end < 0 or step == reach or highest - lowest > reach:
+            floor = max(floor, change - reach[cluster])
+            ceiling = min(ceiling, change + reach[cluster])
+        if step == too_far or floor > ceiling:
             return False
-        _send(choices, edges, nodes, end, least, most)
+        _send(candidates, edges, nodes, end, least, most)
 
 
 class Balance(NamedTuple):
@@ -219,12 +223,13 @@ class Balance(NamedTuple):
 
 
 def balanced(
-    choices: Choices, sizes: Array, prices: Array, least: int, most: int, reach: float
+    candidates: Candidates, sizes: Array, prices: Array, reach: Array, least: int, most: int
 ) -> Balance:
-    """Change `choices.held` until every size is from `least` to `most`.
+    """Change `candidates.held` until every size is from `least` to `most`.
 
     Each row must start at its cheapest cluster under the `prices`. `sizes` count all rows, with or
-    without choices. The bounds are not met if two prices would move farther apart than `reach`.
+    without candidates. The bounds are not met if two prices would move farther apart than the
+    sum of their `reach`.
     """
     k = len(sizes)
     # Only a full cluster may charge a price, and only one at its least size may pay one.
@@ -238,19 +243,19 @@ def balanced(
         previous=np.empty(k + 1, np.int64),
         arrivals=np.empty(k + 1, np.int64),
     )
-    edges = _edges_for(choices, k)
-    is_met = _balance(choices, edges, nodes, np.array(prices), least, most, float(reach))
-    new_prices = nodes.prices[:-1] - nodes.prices[-1]
+    edges = _edges_for(candidates, k)
+    is_met = _balance(candidates, edges, nodes, np.array(prices), reach, least, most)
+    new_prices = nodes.prices[:-1]
     if is_met:
         new_prices[(quotas > least) & (quotas < most)] = 0  # they are, but for rounding
     return Balance(is_met, new_prices, edges.costs)
 
 
-def _edges_for(choices: Choices, k: int) -> _Edges:
-    count = len(choices.clusters)
+def _edges_for(candidates: Candidates, k: int) -> _Edges:
+    count = len(candidates.clusters)
     parts = max(1, min(math.isqrt(count // k), _MOST_CELLS // k**2))
-    entries = np.argsort(choices.clusters.astype(np.uint16), kind="stable")
-    lengths = np.bincount(choices.clusters, minlength=k)[:, None]
+    entries = np.argsort(candidates.clusters.astype(np.uint16), kind="stable")
+    lengths = np.bincount(candidates.clusters, minlength=k)[:, None]
     part_starts = lengths.cumsum(axis=0) - lengths + lengths * np.arange(parts + 1) // parts
     part_of = np.empty(count, np.int32)
     part_of[entries] = np.repeat(np.tile(np.arange(parts), k), np.diff(part_starts).ravel())

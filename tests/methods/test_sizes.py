@@ -29,7 +29,7 @@ def least_cost(squared, least, most):
     return linprog(squared.ravel(), **limits, **once).fun
 
 
-@given(st.integers(0, 2**32), st.booleans(), st.sampled_from([1e-3, 1.0, np.inf]))
+@given(st.integers(0, 2**32), st.booleans(), st.sampled_from([1e-3, 1.0, 1e4]))
 def test_the_labels_are_the_cheapest_that_keep_the_bounds(seed, has_ties, margin):
     rng = np.random.default_rng(seed)
     count, k = int(rng.integers(8, 120)), int(rng.integers(1, 8))
@@ -40,12 +40,13 @@ def test_the_labels_are_the_cheapest_that_keep_the_bounds(seed, has_ties, margin
     least = int(rng.integers(1, count // k + 1))
     most = int(rng.integers(-(-count // k), count + 1))
     points = LocalPoints(rows, starts=[0, 3, count - 2])
-    guess = settling.Guess(rng.normal(size=k) * (seed % 2), margin)
+    guess = settling.Guess(rng.normal(size=k) * (seed % 2), margin * rng.lognormal(size=k), 1.0)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(settling, "_ENTRIES", 20)  # so that borders are thinned too
+        patch.setattr(settling, "_ENTRIES_PER_PAIR", 0)
         found = settling.settled(points, centers, SizeBounds(least, most, count), guess)
-    labeller = found.labeller(is_final=True)
-    labels = np.concatenate(points.collect(labeller.labels))
+    labeller = found.labels(points, is_final=True)
+    labels = np.concatenate(points.collect(labeller.of_block))
 
     sizes = np.bincount(labels, minlength=k)
     assert least <= sizes.min() and sizes.max() <= most
@@ -78,9 +79,9 @@ def test_a_scan_that_follows_small_changes_equals_a_fresh_one(rows, step, margin
     prices = size * rng.normal(size=len(centers))
 
     def outcome(block):
-        offer = Offer(centers, prices, points.survey.limbs)
-        with scanned(block, offer, margin * size) as (scan, near):
-            return scan.labels.copy(), scan.squared.copy(), near, *scan.sums.copy()
+        margins = margin * size * np.arange(len(centers))
+        with scanned(block, Offer(centers, prices, margins, points.survey.limbs)) as scan:
+            return scan.labels.copy(), scan.squared.copy(), scan.contested, *scan.sums.copy()
 
     for _ in range(4):
         np.testing.assert_equal(points.collect(outcome), LocalPoints(rows).collect(outcome))
@@ -140,6 +141,23 @@ def test_a_large_table_is_settled_from_its_borders():
     assert np.count_nonzero(model.predict(rows) != model.labels_) == model.unlike_predict_ < 6
 
 
+@pytest.mark.parametrize("far", [1e4, 1e9])
+def test_a_few_far_rows_do_not_bring_the_table_to_the_driver(monkeypatch, far):
+    rows = blobs(400_000, 4, 9)[0]
+    rows[::20_000] += far
+    entries = []
+    solve = settling.balanced
+
+    def counting(candidates, *others):
+        entries.append(len(candidates.costs))
+        return solve(candidates, *others)
+
+    monkeypatch.setattr(settling, "balanced", counting)
+    model = dclust.KMeans(10, min_size=50).fit(rows)
+    assert np.bincount(model.labels_).min() == 50
+    assert max(entries) < 600_000 and model.unlike_predict_ < 10
+
+
 def test_the_command_meets_sizes_and_counts_what_predict_labels_otherwise(here):
     data = write_parts("data", frame(UNEVEN.round().clip(0, 2)), 3)
     summary = summary_of("fit", data, "-k", 6, "--max-size", 500, "--out", "out")
@@ -164,6 +182,7 @@ def test_k_is_chosen_among_those_that_the_sizes_allow(here, sizes, ks):
         ("-k 2..4 --max-size 0.1", "hold 1,200, but there are 3,000"),
         ("--min-size 0.6", "need 3,600"),
         ("--min-size 20 --max-size 10", "20 rows, which is above the 10"),
+        ("--min-size 1100 --max-size 1200", "No number of clusters"),
         ("--min-size 2.5", "a share below 1"),
         ("-k 501 --min-size 2", "up to 500"),
         ("--min-size 2 --method isodata", "is for --method kmeans"),

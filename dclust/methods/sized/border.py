@@ -1,7 +1,7 @@
-"""The rows that a small change of prices could move, brought to the driver."""
+"""The contested rows, brought to the driver in groups of equal ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,20 +13,19 @@ from dclust.kernels.buffers import Array
 from dclust.kernels.distances import Targets
 from dclust.kernels.priced import row_hashes
 from dclust.kernels.random_stream import RandomStream
-from dclust.kernels.transport import Choices
+from dclust.kernels.transport import Candidates
 from dclust.methods.sized.scanning import Offer, scanned
 
 _THINNING = RandomStream(0).of("border")
 
 
-class BlockBorder(NamedTuple):
-    """The `sizes` that all of a block's rows give; and its groups of equal rows, by rising hash.
+class EqualRows(NamedTuple):
+    """Groups of so many equal `rows`, each with its hash and its label.
 
-    A group has so many `rows`, its label, and a run of `widths` clusters with their costs.
+    A group has an *entry* for each of the `widths` clusters that it might join: the cluster, and
+    its squared distance there.
     """
 
-    start: int
-    sizes: Array
     hashes: Array
     rows: Array
     labels: Array
@@ -34,60 +33,90 @@ class BlockBorder(NamedTuple):
     clusters: Array
     costs: Array
 
+    @classmethod
+    def joined(cls, parts: Sequence["EqualRows"]) -> "EqualRows":
+        """Each group once, by rising hash, which is the same order for any split."""
+        every = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        hashes, chosen, rows = _distinct(every.hashes, every.rows)
+        widths = every.widths[chosen]
+        old_firsts = (np.cumsum(every.widths) - every.widths)[chosen]
+        new_firsts = np.cumsum(widths) - widths
+        entries = np.arange(widths.sum()) + np.repeat(old_firsts - new_firsts, widths)
+        return cls(
+            hashes=hashes,
+            rows=rows,
+            labels=every.labels[chosen],
+            widths=widths,
+            clusters=every.clusters[entries],
+            costs=every.costs[entries],
+        )
+
+    def candidates(self, thinning: int) -> Candidates:
+        """With all rows at their labels, each standing for `thinning` rows."""
+        groups = np.repeat(np.arange(len(self.widths)), self.widths)
+        is_own = self.clusters == self.labels[groups]
+        return Candidates(
+            starts=np.append(0, np.cumsum(self.widths)),
+            groups=groups,
+            clusters=self.clusters,
+            costs=self.costs,
+            held=np.where(is_own, thinning * self.rows[groups], 0),
+        )
+
 
 @dataclass(frozen=True)
 class Border:
-    """The groups of all `blocks` by rising hash, which is the same order for any split."""
+    """The `sizes` that all rows give, the count of those `contested`, and their groups in `parts`.
+
+    There are no parts if the groups have over `most` entries.
+    """
 
     sizes: Array
-    hashes: Array
-    choices: Choices
-    blocks: Sequence[BlockBorder]
+    contested: int
+    most: int
+    parts: Sequence[EqualRows]
 
     @classmethod
-    def of(cls, points: Points, offer: Offer, margin: float, thinning: int) -> "Border":
-        """The rows with a second cluster within `margin` of their cheapest.
+    def of(cls, points: Points, offer: Offer, thinning: int, most: int) -> "Border":
+        """One in `thinning` of the contested rows is taken. It has one part at most."""
+        return points.reduce(partial(_of_block, offer, thinning, most))._joined()
 
-        One in `thinning` of them is taken, and stands for that many.
-        """
-        blocks = points.collect(partial(_of_block, offer, margin, thinning))
-        _, sizes, *parts = zip(*blocks, strict=True)
-        hashes, rows, labels, widths, clusters, costs = map(np.concatenate, parts)
-        firsts = np.cumsum(widths) - widths
-        hashes, chosen, rows = _distinct(hashes, rows)
+    def merge(self, other: "Border") -> "Border":
+        parts = [*self.parts, *other.parts] if self.parts and other.parts else []
+        both = Border(self.sizes + other.sizes, self.contested + other.contested, self.most, parts)
+        return both._joined() if sum(len(part.costs) for part in parts) > 2 * self.most else both
 
-        starts = np.append(0, np.cumsum(widths[chosen]))
-        groups = np.repeat(np.arange(len(chosen)), widths[chosen])
-        entries = np.arange(len(groups)) + (firsts[chosen] - starts[:-1])[groups]
-        clusters = clusters[entries]
-        held = np.where(clusters == labels[chosen][groups], thinning * rows[groups], 0)
-        choices = Choices(starts, groups, clusters, costs[entries], held)
-        return cls(np.sum(sizes, axis=0), hashes, choices, blocks)
+    def _joined(self) -> "Border":
+        if not self.parts:
+            return self
+        groups = self.parts[0] if len(self.parts) == 1 else EqualRows.joined(self.parts)
+        return replace(self, parts=[groups] if len(groups.costs) <= self.most else [])
 
 
-def _of_block(offer: Offer, margin: float, thinning: int, block: Block) -> BlockBorder:
-    centers, prices, _ = offer
-    among = None
-    if thinning > 1:
-        among = np.flatnonzero(_THINNING.uniform(len(block.rows), block.start) < 1 / thinning)
-    with scanned(block, offer, margin, among) as (scan, near):
+def _of_block(offer: Offer, thinning: int, most: int, block: Block) -> Border:
+    with scanned(block, offer) as scan:
+        near = scan.contested
+        border = Border(scan.sums.counts.copy(), len(near), most, parts=[])
+        if thinning > 1:
+            near = near[_THINNING.uniform(len(block.rows), block.start)[near] < 1 / thinning]
         hashes, chosen, rows = _distinct(row_hashes(block.rows, near), np.ones(len(near), np.int64))
         near = near[chosen]
         labels = scan.labels[near]
-        least = scan.squared[near] + prices[labels]
-        sizes = scan.sums.counts.copy()
+        dearest = scan.squared[near] + offer.highest[labels]
 
-    targets = Targets(centers)
-    parts = [(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0))]
+    targets = Targets(offer.centers)
+    runs = [(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0))]
+    entries = 0
     for batch in targets.batches(len(near)):
-        own = near[batch]
-        squared = targets.squared_distances(block.rows.take(own, axis=0))
-        is_within = squared + prices - least[batch, None] <= margin
-        row, cluster = np.divmod(np.flatnonzero(is_within), len(centers))
-        widths = np.bincount(row, minlength=len(own))
-        parts.append((widths, cluster.astype(np.int32), squared[row, cluster]))
-    widths, clusters, costs = map(np.concatenate, zip(*parts, strict=True))
-    return BlockBorder(block.start, sizes, hashes, rows, labels, widths, clusters, costs)
+        squared = targets.squared_distances(block.rows.take(near[batch], axis=0))
+        may_join = squared + offer.lowest <= dearest[batch, None]
+        row, cluster = np.divmod(np.flatnonzero(may_join), len(offer.centers))
+        runs.append((np.bincount(row), cluster.astype(np.int32), squared[row, cluster]))
+        entries += len(row)
+        if entries > most:
+            return border
+    widths, clusters, costs = map(np.concatenate, zip(*runs, strict=True))
+    return replace(border, parts=[EqualRows(hashes, rows, labels, widths, clusters, costs)])
 
 
 def _distinct(hashes: Array, rows: Array) -> tuple[Array, Array, Array]:

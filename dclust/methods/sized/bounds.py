@@ -40,8 +40,15 @@ class SizeBounds:
         """The choice among the `wanted` k; but among only those that are possible, if it is not."""
         fewest, most = -(-self.rows // self.most), self.rows // self.least
         lowest = max(fewest, wanted.least)
-        if lowest > most or (lowest > wanted.most and not wanted.widens):
-            self.require_possible(min(lowest, wanted.most) if not wanted.widens else lowest)
+        if fewest > most:
+            raise InputError(
+                f"No number of clusters of {self.least:,} to {self.most:,} rows each adds up to "
+                f"{self.rows:,}. Set the bounds farther apart."
+            )
+        if lowest > most:
+            raise self._too_many(lowest)
+        if lowest > wanted.most and not wanted.widens:
+            raise self._too_few(wanted.most)
         if lowest == most or lowest >= wanted.most:
             reason = f"The sizes allow no {'other' if lowest == most else 'fewer'}."
             return Choice.untried(lowest, reason, self.rows, clustered=True)
@@ -59,17 +66,23 @@ class SizeBounds:
                 f"Sizes can be bounded for up to {MOST_SIZED_CLUSTERS:,} clusters, not {k:,}."
             )
         if k * self.least > self.rows:
-            raise InputError(
-                f"{k:,} clusters of at least {self.least:,} rows need {k * self.least:,}, but "
-                f"there are {self.rows:,}. Ask for fewer clusters, or for a {option('min_size')} "
-                f"of at most {self.rows // k:,}."
-            )
+            raise self._too_many(k)
         if k * self.most < self.rows:
-            raise InputError(
-                f"{k:,} clusters of at most {self.most:,} rows hold {k * self.most:,}, but there "
-                f"are {self.rows:,}. Ask for more clusters, or for a {option('max_size')} of at "
-                f"least {-(-self.rows // k):,}."
-            )
+            raise self._too_few(k)
+
+    def _too_many(self, k: int) -> InputError:
+        return InputError(
+            f"{k:,} clusters of at least {self.least:,} rows need {k * self.least:,}, but there "
+            f"are {self.rows:,}. Ask for fewer clusters, or for a {option('min_size')} of at most "
+            f"{self.rows // k:,}."
+        )
+
+    def _too_few(self, k: int) -> InputError:
+        return InputError(
+            f"{k:,} clusters of at most {self.most:,} rows hold {k * self.most:,}, but there are "
+            f"{self.rows:,}. Ask for more clusters, or for a {option('max_size')} of at least "
+            f"{-(-self.rows // k):,}."
+        )
 
     def are_met_by(self, sizes: Array) -> bool:
         return bool(self.least <= sizes.min() and sizes.max() <= self.most)

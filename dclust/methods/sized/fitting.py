@@ -26,7 +26,7 @@ from dclust.methods.findings import Estimate, Note
 from dclust.methods.result import FitResult
 from dclust.methods.seeding.kmeans_plus_plus import kmeans_plus_plus
 from dclust.methods.sized.bounds import SizeBounds
-from dclust.methods.sized.labeller import Labeller
+from dclust.methods.sized.labels import SizedLabels
 from dclust.methods.sized.model import Priced
 from dclust.methods.sized.settling import Guess, Settlement, settled
 from dclust.stats.row_sample import first_in_order
@@ -55,17 +55,20 @@ class Sizing(Means):
         super().__init__()
         self._bounds = bounds
         self.guess = guess
-        self.widest: Guess | None = None
-        """The guess with the widest margin so far."""
+        self.widest = replace(guess, margins=np.zeros(len(guess.prices)), crowding=0)
+        """The last prices, with each cluster's widest margin so far."""
         self.last: Settlement | None = None
 
     def assign(self, points: Points, centers: Array) -> Assigned:
         self.last = settled(points, centers, self._bounds, self.guess)
         self.guess = self.last.next_guess
-        if self.widest is None or self.guess.margin > self.widest.margin:
-            self.widest = self.guess
+        self.widest = replace(
+            self.guess,
+            margins=np.maximum(self.widest.margins, self.guess.margins),
+            crowding=max(self.widest.crowding, self.guess.crowding),
+        )
         limbs = points.survey.limbs
-        totals = points.reduce(self.last.labeller().sums)
+        totals = points.reduce(self.last.labels(points).sums)
         means, _ = totals.sums.means(limbs)
         moved = np.where(np.isnan(means), centers, means)  # all of a cluster's rows may weigh 0
         return Assigned(totals.cost, np.ones(len(centers), bool), lambda: moved)
@@ -78,8 +81,9 @@ class _Try:
     sse: float = math.inf
 
     @classmethod
-    def from_seeds(cls, centers: Array) -> "_Try":
-        return cls(centers, Guess(np.zeros(len(centers))))
+    def from_seeds(cls, centers: Array, rows: Array) -> "_Try":
+        _, squared = Centroids(centers).nearest(rows)
+        return cls(centers, Guess.without_prices(len(centers), squared))
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,7 @@ class _Sample:
         rule = Sizing(self.bounds, start.guess)
         step = converge(self.points, start.centers, stop, rule)
         # More rows will move the prices about as far as these have.
-        guess = replace(rule.widest or rule.guess, prices=rule.guess.prices)
-        return _Try(step.centers, guess, float(coarsened(step.record.sse or 0)))
+        return _Try(step.centers, rule.widest, float(coarsened(step.record.sse or 0)))
 
 
 def within_sizes(
@@ -118,15 +121,15 @@ def within_sizes(
     last = rule.last
     if near is not points:  # its blocks are others
         last = settled(points, centers, bounds, rule.guess)
-    labeller = last.labeller(is_final=True)
-    model = Priced(centers, labeller.offer.prices)
+    labels = last.labels(points, is_final=True)
+    model = Priced(centers, labels.offer.prices)
     return FitResult(
         model,
         iterations=len(history),
         history=history,
-        findings=[*plain.findings, *_findings(labeller.exceptions)],
-        labels=points.per_block(partial(_labels, labeller, model.digest)),
-        attributes={"prices": labeller.offer.prices},
+        findings=[*plain.findings, *_findings(labels.exceptions)],
+        labels=points.per_block(partial(_with_source, labels, model.digest)),
+        attributes={"prices": model.prices},
     )
 
 
@@ -138,16 +141,16 @@ def labels_within_sizes(
     if bounds.are_met_by(np.bincount(labels, minlength=k)):
         return labels
     best, *_ = _scouted(_Sample(few, bounds), _padded(centers, k), _QUICK_EFFORT, random)
-    labeller = settled(few, best.centers, bounds, best.guess).labeller()
-    return np.concatenate(few.collect(labeller.labels))
+    sized = settled(few, best.centers, bounds, best.guess).labels(few)
+    return np.concatenate(few.collect(sized.of_block))
 
 
 def _findings(exceptions: int) -> Iterator[Estimate | Note]:
     yield Estimate(_UNLIKE_PREDICT, exceptions)
     if exceptions:
         yield Note(
-            "To meet the sizes, rows on a border were parted by their position. predict would "
-            f"label {counted(exceptions, 'row')} otherwise."
+            "To meet the sizes, rows that cost the same were parted between clusters. "
+            f"predict would label {counted(exceptions, 'row')} otherwise."
         )
 
 
@@ -177,7 +180,7 @@ def _scouted(few: _Sample, centers: Array, effort: float, random: RandomStream) 
     rows = few.points.rows
     starts = math.ceil(effort * _STARTS)
     swaps = math.ceil(effort * _SWAPS)
-    tries = [few.improved(_Try.from_seeds(centers), _ROUGH)]
+    tries = [few.improved(_Try.from_seeds(centers, rows), _ROUGH)]
     for turn in range(starts + swaps):
         progress.report("Meeting sizes", turn, starts + swaps)
         own = random.of("scout", turn)
@@ -187,7 +190,7 @@ def _scouted(few: _Sample, centers: Array, effort: float, random: RandomStream) 
             seeds = _padded(kmeans_plus_plus(rows, few.points.masses, k, own), k)
         else:
             seeds = rows[np.argsort(own.uniform(len(rows)))[:k]].astype(np.float64)
-        tries.append(few.improved(_Try.from_seeds(seeds), _ROUGH))
+        tries.append(few.improved(_Try.from_seeds(seeds, rows), _ROUGH))
     distinct = {each.sse: each for each in reversed(tries)}
     return [distinct[sse] for sse in sorted(distinct)[:_FINALISTS]]
 
@@ -208,5 +211,5 @@ def _padded(centers: Array, k: int) -> Array:
     return centers[np.arange(k) % len(centers)]
 
 
-def _labels(labeller: Labeller, source: str, block: Block) -> Labels:
-    return Labels(labeller.labels(block), source=source)
+def _with_source(labels: SizedLabels, source: str, block: Block) -> Labels:
+    return Labels(labels.of_block(block), source=source)

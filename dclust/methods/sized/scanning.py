@@ -9,7 +9,7 @@ import numpy as np
 from dclust.engine.blocks import Block
 from dclust.kernels.buffers import Array
 from dclust.kernels.distances import row_by_row, to_own_center
-from dclust.kernels.priced import cheapest, in_doubt
+from dclust.kernels.priced import cheapest, contested, lower_bounds
 from dclust.kernels.sums import Limbs, Sums
 
 _MEMO = "priced"
@@ -18,78 +18,72 @@ _WORTH_SKIPPING = 0.6
 
 
 class Offer(NamedTuple):
-    """Centres and their prices. `limbs` are those of the points."""
+    """Centres, and prices that may each yet rise or fall by its margin.
+
+    A row is *contested* if that could change its label. `limbs` are those of the points.
+    """
 
     centers: Array
     prices: Array
+    margins: Array
     limbs: Limbs
+
+    @property
+    def lowest(self) -> Array:
+        return self.prices - self.margins
+
+    @property
+    def highest(self) -> Array:
+        return self.prices + self.margins
 
 
 class Scan:
     """Each row's cheapest centre and its squared distance there, and the `sums` by those labels.
 
-    `seconds` are lower bounds on what each row's next choice costs.
+    `rivals` are lower bounds on what any other centre would cost it, at the lowest prices. They are
+    exact for the `contested` rows.
     """
 
     def __init__(self, block: Block, offer: Offer) -> None:
         self.offer = offer
-        self.labels, self.squared, self.seconds = cheapest(block.rows, offer.centers, offer.prices)
+        found = cheapest(block.rows, offer.centers, offer.prices, offer.lowest)
+        self.labels, self.squared, self.rivals = found
+        self.contested = contested(found, offer.highest)
         self.sums = Sums.of(block.rows, block.weights, self.labels, len(offer.prices), offer.limbs)
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in (self.labels, self.squared, self.seconds, *self.sums))
+        parts = self.labels, self.squared, self.rivals, self.contested, *self.sums
+        return sum(part.nbytes for part in parts)
 
-    def follow(self, block: Block, offer: Offer, margin: float) -> Array | None:
-        """Change to another offer. Returns the rows that were scanned, or None if too many are due.
-
-        For those, `seconds` is exact. The others have no second choice within the `margin`.
-        """
+    def follow(self, block: Block, offer: Offer) -> bool:
+        """Change to another offer. If that fails, as too many rows are due, the scan is spent."""
         before = self.offer
-        if before.centers.shape != offer.centers.shape or margin == np.inf:
-            return None
+        if before.centers.shape != offer.centers.shape:
+            return False
         shift = float(np.sqrt(row_by_row(before.centers, offer.centers).max()))
         if shift:
             self.squared = to_own_center(block.rows, offer.centers, self.labels)
-        due = in_doubt(
-            self.labels, self.squared, self.seconds, before.prices, offer.prices, shift, margin
-        )
+        lower_bounds(self.rivals, before.lowest, offer.lowest, shift)
+        due = contested((self.labels, self.squared, self.rivals), offer.highest)
         if len(due) > _WORTH_SKIPPING * len(self.labels):
-            return None
-        found = cheapest(block.rows.take(due, axis=0), offer.centers, offer.prices)
+            return False
+        found = cheapest(block.rows.take(due, axis=0), offer.centers, offer.prices, offer.lowest)
         is_moved = found.labels != self.labels[due]
         move(self.sums, block, due[is_moved], self.labels, found.labels[is_moved], offer.limbs)
         self.offer = offer
-        self.labels[due], self.squared[due], self.seconds[due] = found
-        return due
-
-    def within(self, margin: float, among: Array | None) -> Array:
-        """The rows with a second choice that is at most so much dearer."""
-        rows = slice(None) if among is None else among
-        costs = self.squared[rows] + self.offer.prices.take(self.labels[rows])
-        near = np.flatnonzero(self.seconds[rows] - costs <= margin)
-        return near if among is None else among[near]
+        self.labels[due], self.squared[due], self.rivals[due] = found
+        self.contested = due[contested(found, offer.highest)]
+        return True
 
 
 @contextmanager
-def scanned(
-    block: Block, offer: Offer, margin: float, among: Array | None = None
-) -> Iterator[tuple[Scan, Array]]:
-    """The scan, which is only lent; and the rows with a second choice within the `margin`.
-
-    Those may be sought `among` some rows only.
-    """
+def scanned(block: Block, offer: Offer) -> Iterator[Scan]:
+    """The scan is only lent."""
     scan = block.memo.take(_MEMO)
-    due = scan.follow(block, offer, margin if among is None else 0) if scan else None
-    if due is None:
+    if scan is None or not scan.follow(block, offer):
         scan = Scan(block, offer)
-        due = among
-    elif among is not None:
-        due = scan.within(margin, among)
-        scan.seconds[due] = cheapest(
-            block.rows.take(due, axis=0), offer.centers, offer.prices
-        ).seconds
-    yield scan, scan.within(margin, due)
+    yield scan
     block.memo.put(_MEMO, scan, scan.nbytes)
 
 
