@@ -13,7 +13,7 @@ from dclust.methods.plan import Plan
 from dclust.options.commands import FitOptions
 from dclust.options.flags import flag_spelling
 from dclust.options.keywords import takes
-from dclust.options.table import ColumnChoice, Profiling, Reading, Recipe
+from dclust.options.table import ColumnChoice, OtherColumns, Profiling, Reading, Recipe
 from dclust.report.advice import imbalance
 from dclust.report.command import repeating_command
 from dclust.report.names import generated_names
@@ -59,7 +59,7 @@ def run_fit(options: FitOptions, source: Given, out: Location) -> Finished:
         min_size=options.min_size,
         max_size=options.max_size,
     )
-    groups = (ColumnChoice, Profiling, Recipe, Reading)
+    groups = (ColumnChoice, Profiling, OtherColumns, Recipe, Reading)
     table_options = {key: value for g in groups for key, value in plain(g.of(options)).items()}
 
     with source.staged(out) as (snapshot, stage):
@@ -128,5 +128,12 @@ def _columns(table: Table, plan: Plan, options: FitOptions) -> tuple[Roles, Reci
     )
     if roles.features[0].is_sparse:
         plan.require_takes_sparse()
-    profiled = profiled_columns(table, roles, Profiling.of(options), reading, choice.categorical)
+    profiled = profiled_columns(
+        table,
+        roles,
+        Profiling.of(options),
+        reading,
+        choice.categorical,
+        takes_others=options.other_columns,
+    )
     return roles, recipe, profiled

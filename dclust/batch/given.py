@@ -35,7 +35,7 @@ _GROUP_ROWS = 2**17
 
 
 class Given:
-    """Paths. Their labels come back as a pandas frame."""
+    """An input, given as `paths`; its labels come back as pandas. Subclasses are of frames."""
 
     def __init__(self, paths: Sequence[Location] = ()) -> None:
         self.paths = paths
@@ -64,11 +64,14 @@ class Given:
 
     def labels(self, files: LabelFiles, rows: Array | None) -> Any:
         """In the caller's kind of frame. If only some were labelled, `rows` are their positions."""
-        return files.read().to_pandas()
+        return _as_pandas(files.read())
 
 
 class _InMemory(Given):
-    """Other processes get it as files, since a task would carry all of it along."""
+    """Other processes get it as files, since a task would carry all of it along.
+
+    It has one snapshot only, and then lets go of the frame, which a result must not keep alive.
+    """
 
     def __init__(self, frame: Any) -> None:
         super().__init__()
@@ -81,7 +84,7 @@ class _InMemory(Given):
         return not tasks.shares_memory()
 
     def snapshot(self, scratch: Location) -> Snapshot:
-        frame, self._frame = self._frame, None  # the result must not keep it alive
+        frame, self._frame = self._frame, None
         if not self.needs_scratch:
             return snapshot_of([frame])
         table = as_table(frame)
@@ -167,7 +170,16 @@ def _read_part(
     return _on_index(files.read(start, stop), index, rows)
 
 
+def _as_pandas(labels: pa.Table) -> pd.DataFrame:
+    """pandas would make floats of whole ids if one is null, and so round the large ones."""
+    frame = labels.to_pandas()
+    ids = labels[0]
+    if ids.null_count and pa.types.is_integer(ids.type):
+        frame.isetitem(0, pd.arrays.ArrowExtensionArray(ids))
+    return frame
+
+
 def _on_index(labels: pa.Table, index: pd.Index, rows: Array | None) -> pd.DataFrame:
     """An id that is the index is not a column too, or pandas could not tell which is meant."""
-    frame = labels.to_pandas().set_axis(index if rows is None else index[rows])
+    frame = _as_pandas(labels).set_axis(index if rows is None else index[rows])
     return frame.drop(columns=[name for name in frame.columns[:1] if name in index.names])

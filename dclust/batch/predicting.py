@@ -4,11 +4,9 @@ import logging
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from dclust.batch.given import Given
 from dclust.batch.result import Finished, Result, result_of
-from dclust.errors import InputError
 from dclust.options.commands import PredictOptions
 from dclust.options.keywords import takes
 from dclust.options.table import Profiling, Reading
@@ -42,7 +40,10 @@ def predict(options: PredictOptions) -> Result:
 def run_predict(options: PredictOptions, source: Given, out: Location) -> Finished:
     started = time.perf_counter()
     model = load(options.model)
-    _require_no_model_lost(options.model, out)
+    is_stored = not isinstance(options.model, TableModel)
+    if is_stored and out.real_path() == Location.of(options.model).real_path():
+        raise folder.would_lose_a_model(out)
+    folder.require_no_fit_in(out)
     reading = Reading.of(options)
     profiling = Profiling.of(options)
 
@@ -82,13 +83,3 @@ def run_predict(options: PredictOptions, source: Given, out: Location) -> Finish
         page = report_page(summary, profile, occasion) if options.report else None
         summary = folder.published(stage, summary, model, parts, page, started)
     return Finished(summary=summary, model=model, profile=profile, page=page, table=table)
-
-
-def _require_no_model_lost(model: Any, out: Location) -> None:
-    is_its_folder = False
-    if not isinstance(model, TableModel):
-        is_its_folder = out.real_path() == Location.of(model).real_path()
-    if is_its_folder or folder.holds_more_than_predictions(out):
-        raise InputError(
-            f"{option('out')} would replace the model and labels in {out}. Choose another."
-        )

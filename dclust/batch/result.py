@@ -21,13 +21,13 @@ from dclust.report.profile_table import profile_table
 from dclust.results import folder
 from dclust.results.label_files import LabelFiles
 from dclust.results.model import TableModel
+from dclust.results.model_file import load
 from dclust.results.opening import StoredResult
-from dclust.results.summaries import TableSummary
+from dclust.results.summaries import PredictionSummary, TableSummary
 from dclust.storage.location import Location, PathLike, at_once
 from dclust.tables.table import Table
 
 _FRAME_HEIGHT = 720
-_SAME_RUN = ("rows", "sse", "seconds")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,26 +77,30 @@ class Result(dict[str, Any]):
 
     @property
     def profile(self) -> pd.DataFrame:
-        return profile_table(self._summary, self["names"], self._medians)
+        return profile_table(self._summary, list(self.model.names_by_id.values()), self._medians)
 
     def save(self, out: PathLike) -> None:
         """Copy the result to a folder, as if that had been given as `out`."""
         stored = self._stored()
-        with folder.result_in(Location.of(out)) as stage:
+        target = Location.of(out)
+        if isinstance(self._summary, PredictionSummary):
+            folder.require_no_fit_in(target)
+        files = stored.summary["files"]
+        with folder.result_in(target) as stage:
 
             def copy(file: Location) -> None:
                 name = file.path.removeprefix(f"{stored.folder.path}/")
                 with (stage.hidden / name).writing() as stream:
                     stream.write(file.read_bytes())
 
-            at_once(copy, [stored.folder / name for name in self["files"]])
-            stage.publish(self, self["files"], folder.indent_for(self.model))
+            at_once(copy, [stored.folder / name for name in files])
+            stage.publish(stored.summary, files, folder.indent_for(self.model))
 
-    def take_names(self, names: dict[int, str]) -> None:
-        """Follow a renaming of its folder."""
-        self.model = self.model.renamed(names)
-        self["names"] = list(self.model.names)
-        self._page = self._page and renamed(self._page, names)
+    def refresh(self) -> None:
+        """Take the names that its folder has now, after `dclust rename`."""
+        self.model = load(self._stored())
+        self["names"] = list(self.model.names_by_id.values())
+        self._page = self._page and renamed(self._page, self.model.names_by_id)
         vars(self).pop("labels", None)
 
     def __fspath__(self) -> str:
@@ -119,7 +123,8 @@ class Result(dict[str, Any]):
 
     def _stored(self) -> StoredResult:
         stored = StoredResult.of(self._folder)
-        if any(stored.summary.get(key) != self.get(key) for key in _SAME_RUN):
+        own = self._summary.clusters.sse, self._summary.seconds
+        if (stored.summary.get("sse"), stored.summary.get("seconds")) != own:
             raise InputError(f"A later result has replaced this one in {self._folder}.")
         return stored
 

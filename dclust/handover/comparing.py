@@ -1,5 +1,6 @@
 """`dclust compare`: how the segments of two results, or of two nights, overlap."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -66,12 +67,13 @@ def compare(options: CompareOptions) -> dict[str, Any]:
 
 
 def run_compare(options: CompareOptions) -> Comparison:
-    first, second = _Labelled.of(options.first), _Labelled.of(options.second)
+    first, second = _Compared.of(options.first), _Compared.of(options.second)
     cells = len(first.labels.names) * len(second.labels.names)
     if cells > MOST_CELLS:
         raise InputError(
             f"The cross-table would have {cells:,} cells; the limit is {MOST_CELLS:,}."
         )
+    _require_pairable(first, second)
     flows = _side_by_side(first.labels, second.labels) or _joined(first, second)
     shared = {(a, b): rows for (a, b), rows in flows.items() if a is not None and b is not None}
     rows = sum(shared.values())
@@ -100,7 +102,7 @@ def run_compare(options: CompareOptions) -> Comparison:
 
 
 @dataclass(frozen=True)
-class _Labelled:
+class _Compared:
     stored: StoredResult
     labels: LabelFiles
 
@@ -108,6 +110,11 @@ class _Labelled:
     def of(cls, path: PathLike) -> Self:
         stored = StoredResult.of(path)
         return cls(stored, LabelFiles.of(stored.label_files, load(stored).names_by_id))
+
+    @property
+    def id_column(self) -> str | None:
+        """That of the input, if the rows are not only numbered."""
+        return self.stored.summary.get("id")
 
     @property
     def id_name(self) -> str:
@@ -137,21 +144,29 @@ def _side_by_side(first: LabelFiles, second: LabelFiles) -> Counter[Flow] | None
     return flows
 
 
-def _joined(first: _Labelled, second: _Labelled) -> Counter[Flow]:
-    summaries = [each.stored.summary for each in (first, second)]
-    if bool(summaries[0].get("id")) != bool(summaries[1].get("id")):
+def _require_pairable(first: _Compared, second: _Compared) -> None:
+    """Row numbers pair the rows of one input only."""
+    if first.id_column and second.id_column:
+        return
+    if first.id_column or second.id_column:
         raise InputError(
-            f"One result has the ids {summaries[0].get('id') or summaries[1]['id']!r}, and the "
-            "other only numbers its rows. Make both with the same id column."
+            f"One result has the ids {first.id_column or second.id_column!r}, and the other only "
+            "numbers its rows. Make both with the same id column."
         )
-    read = [summary.get("input_signature") for summary in summaries]
-    if not summaries[0].get("id") and (read[0] is None or read[0] != read[1]):
+    signatures = {each.stored.summary.get("input_signature") for each in (first, second)}
+    if None not in signatures and len(signatures) == 1:
+        return
+    if None not in signatures or first.labels.rows != second.labels.rows:
         raise InputError(
             "The results are of different inputs, and have no ids by which to pair their rows. "
-            "Make both with the same id column."
+            "Make both with the same id column, or from the same files."
         )
-    for each, summary in zip((first, second), summaries, strict=True):
-        if repeats := summary.get("repeated_ids"):
+    logging.getLogger("dclust").warning("There are no ids, so rows are paired by their position.")
+
+
+def _joined(first: _Compared, second: _Compared) -> Counter[Flow]:
+    for each in (first, second):
+        if repeats := each.stored.summary.get("repeated_ids"):
             raise InputError(
                 f"In {each.stored.folder}, {repeats:,} rows have the id of an earlier row, so they "
                 "cannot be paired with the rows of another table."

@@ -1,11 +1,13 @@
 """`dclust export --to`: the labels as one file, for people and programs outside dclust."""
 
 import posixpath
+import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+
+from fsspec.utils import glob_translate
 
 from dclust.errors import InputError
-from dclust.handover.file_writers import WRITERS, Rows
+from dclust.handover.file_writers import WRITERS, RowStream
 from dclust.handover.with_input import input_paths, with_input
 from dclust.options.commands import FileExport
 from dclust.options.keywords import takes
@@ -39,7 +41,7 @@ def run_export(options: FileExport) -> Exported:
     labels = LabelFiles.of(stored.label_files, load(stored).names_by_id)
     _require_harmless(file, stored)
 
-    rows = Rows(labels.schema, labels.rows, labels.parts())
+    rows = RowStream(labels.schema, labels.rows, labels.parts())
     if options.with_input:
         rows = with_input(labels, stored.summary, is_typed=suffix != ".csv")
     with created(file.parent), writable(file.parent), file.streaming() as stream:
@@ -50,14 +52,27 @@ def run_export(options: FileExport) -> Exported:
 def _require_harmless(file: Location, stored: StoredResult) -> None:
     if file.is_folder():
         raise InputError(f"{file} is a folder. Give {option('to')} the name of a file.")
-    own = [stored.folder / name for name in (LABELS, *stored.summary.get("files", ()))]
-    if any(each.contains(file) for each in own):
+    if _is_inside_a_result(file, stored):
         raise InputError(f"{file} would spoil the result itself. Change {option('to')}.")
-    for path in input_paths(stored.summary):
-        is_matched = fnmatchcase(file.url, path.url) and file.exists()
-        if is_matched or (
-            path.contains(file) and (file.exists() or file.name.endswith(".parquet"))
-        ):
-            raise InputError(
-                f"{file} would replace the input, or become part of it. Change {option('to')}."
-            )
+    if any(_is_read_by(path, file) for path in input_paths(stored.summary)):
+        raise InputError(
+            f"{file} would replace the input, or become part of it. Change {option('to')}."
+        )
+
+
+def _is_inside_a_result(file: Location, stored: StoredResult) -> bool:
+    """Among its files or labels, or anywhere in the published runs of its store."""
+    guarded = [stored.folder / name for name in (LABELS, *stored.summary.get("files", ()))]
+    if "run" in stored.summary and stored.folder.parent.name == "runs":
+        guarded.append(stored.folder.parent)
+    return any(each.contains(file) for each in guarded)
+
+
+def _is_read_by(path: Location, file: Location) -> bool:
+    """Whether an input, which may be a file, a folder or a glob, would take the file in."""
+    if path.contains(file):
+        # A folder's files are read only if they are of its format.
+        suffix = posixpath.splitext(file.name)[1]
+        names = path.names()
+        return file.exists() or suffix == ".parquet" or any(n.endswith(suffix) for n in names)
+    return bool(re.fullmatch(glob_translate(path.url), file.url))

@@ -1,5 +1,6 @@
 """Write rows, as they come, to a CSV file, a workbook or a Parquet file."""
 
+import logging
 import math
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ import xlsxwriter
 
 from dclust.errors import InputError
 from dclust.tables.arrays import as_text, is_date, is_number, plain
+from dclust.wording import listed
 
 _SHEET_ROWS = 1_048_575
 """Below the headings."""
@@ -32,7 +34,7 @@ _HARMLESS = r"^[+-]?[\d.,]*([eE][+-]?\d+)?%?$"
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowStream:
     """So many rows, in `parts` that are read as they are needed."""
 
     schema: pa.Schema
@@ -40,25 +42,38 @@ class Rows:
     parts: Iterator[pa.Table]
 
 
-def write_parquet(rows: Rows, stream: IO[bytes]) -> None:
+def write_parquet(rows: RowStream, stream: IO[bytes]) -> None:
     with pq.ParquetWriter(stream, rows.schema) as writer:
         for part in rows.parts:
             writer.write_table(part)
 
 
-def write_csv(rows: Rows, stream: IO[bytes]) -> None:
+def write_csv(rows: RowStream, stream: IO[bytes]) -> None:
     names = _never_run(pa.array(rows.schema.names)).to_pylist()
 
+    changed: dict[str, None] = {}
+
     def for_csv(part: pa.Table) -> pa.Table:
-        columns = (_simple(column.combine_chunks()) for column in part.columns)
-        return pa.table([_never_run(c) if c.type == pa.string() else c for c in columns], names)
+        columns = []
+        for name, column in zip(rows.schema.names, part.columns, strict=True):
+            cells = _simple(column.combine_chunks())
+            columns.append(_never_run(cells) if cells.type == pa.string() else cells)
+            if columns[-1] is not cells:
+                changed[name] = None
+        return pa.table(columns, names)
 
     with pyarrow.csv.CSVWriter(stream, for_csv(rows.schema.empty_table()).schema) as writer:
         for part in rows.parts:
             writer.write_table(for_csv(part))
+    if changed:
+        logging.getLogger("dclust").warning(
+            "Text that a spreadsheet would run got an apostrophe in front, in %s. A .parquet or "
+            ".xlsx file has it unchanged.",
+            listed([repr(name) for name in changed]),
+        )
 
 
-def write_workbook(rows: Rows, stream: IO[bytes]) -> None:
+def write_workbook(rows: RowStream, stream: IO[bytes]) -> None:
     _require_fits_a_sheet(rows)
     with tempfile.TemporaryDirectory(prefix="dclust-") as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
@@ -71,7 +86,7 @@ def write_workbook(rows: Rows, stream: IO[bytes]) -> None:
         book.close()
 
 
-WRITERS: dict[str, Callable[[Rows, IO[bytes]], None]] = {
+WRITERS: dict[str, Callable[[RowStream, IO[bytes]], None]] = {
     ".csv": write_csv,
     ".xlsx": write_workbook,
     ".parquet": write_parquet,
@@ -97,7 +112,7 @@ def _never_run(cells: pa.Array) -> pa.Array:
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
 
 
-def _require_fits_a_sheet(rows: Rows) -> None:
+def _require_fits_a_sheet(rows: RowStream) -> None:
     for what, count, most in (
         ("rows", rows.count, _SHEET_ROWS),
         ("columns", len(rows.schema), _SHEET_COLUMNS),

@@ -109,12 +109,13 @@ def _numbers_among(
     found: dict[str, NumberFeature | None] = {}
     for name, own in evidence.items():
         has_marks = own.zero_padded or own.currencies or True in own.in_percent
-        is_too_long = not own.plain_integers and _has_long_digits(heads[name])
+        is_plain = own.plain_integers and not reading.nulls
+        is_plain &= all(map(is_text, table.schema[name].types))
+        is_too_long = not is_plain and _has_long_digits(heads[name])
         if has_marks or is_too_long or suspected.get(name) in _NOT_AMOUNTS:
             continue
         with suppress(InputError):
             feature = judge.feature(table.schema[name], own, named=False)
             if isinstance(feature, NumberFeature):
-                is_plain = own.plain_integers and all(map(is_text, table.schema[name].types))
-                found[name] = None if is_plain and not reading.nulls else feature
+                found[name] = None if is_plain else feature
     return found

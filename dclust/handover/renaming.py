@@ -38,7 +38,7 @@ def run_rename(options: RenameOptions) -> dict[int, str]:
     else:
         _rename_in_folder(target, names)
     if isinstance(options.result, Result):
-        options.result.take_names(names)
+        options.result.refresh()
     return load(target).names_by_id
 
 

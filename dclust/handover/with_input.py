@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from dclust.errors import InputError
-from dclust.handover.file_writers import Rows
+from dclust.handover.file_writers import RowStream
 from dclust.handover.input_columns import InputColumns
 from dclust.options.spec import declared
 from dclust.options.table import Reading
@@ -31,7 +31,7 @@ def input_paths(summary: Mapping[str, Any]) -> list[Location]:
     return [Location.of(path) for path in summary.get("inputs", files)]
 
 
-def with_input(labels: LabelFiles, summary: Mapping[str, Any], *, is_typed: bool) -> Rows:
+def with_input(labels: LabelFiles, summary: Mapping[str, Any], *, is_typed: bool) -> RowStream:
     """If the output `is_typed`, numbers in CSV become numbers."""
     paths = input_paths(summary)
     if not paths:
@@ -47,7 +47,11 @@ def with_input(labels: LabelFiles, summary: Mapping[str, Any], *, is_typed: bool
     id_column = summary["id"] and table.schema[summary["id"]].name
     _note_any_change(snapshot, summary, has_ids=bool(id_column))
 
-    pairing = (_ById if is_night else _ByPosition)(labels, table, id_column, reading)
+    pairing: _ById | _ByPosition
+    if is_night:
+        pairing = _ById(labels, Keys.of(table, id_column, reading))
+    else:
+        pairing = _ByPosition(labels, table, id_column)
     columns = InputColumns.of(table, reading, without=id_column, is_typed=is_typed)
     schema = labels.schema.remove_metadata()
     for field in columns.schema:
@@ -57,7 +61,7 @@ def with_input(labels: LabelFiles, summary: Mapping[str, Any], *, is_typed: bool
         for span in table.spans(columns.row_bytes):
             yield pa.table([*pairing.labels_of(span).columns, *columns.read(span)], schema=schema)
 
-    return Rows(schema, table.rows, parts())
+    return RowStream(schema, table.rows, parts())
 
 
 def _note_any_change(snapshot: Snapshot, summary: Mapping[str, Any], *, has_ids: bool) -> None:
@@ -80,7 +84,7 @@ def _note_any_change(snapshot: Snapshot, summary: Mapping[str, Any], *, has_ids:
 class _ByPosition:
     """The labels of a fit are in the order of its input."""
 
-    def __init__(self, labels: LabelFiles, table: Table, id_column: str | None, _: Reading) -> None:
+    def __init__(self, labels: LabelFiles, table: Table, id_column: str | None) -> None:
         if labels.rows != table.rows:
             raise _changed(f"it has {table.rows:,} rows, not {labels.rows:,}")
         self._ids = Ids(id_column, labels.schema.types[0])
@@ -97,8 +101,8 @@ class _ByPosition:
 class _ById:
     """Those of a night are not, and each order gets its customer's. They are held in memory."""
 
-    def __init__(self, labels: LabelFiles, table: Table, id_column: str, reading: Reading) -> None:
-        self._keys = Keys.of(table, id_column, reading)
+    def __init__(self, labels: LabelFiles, keys: Keys) -> None:
+        self._keys = keys
         every = labels.read()
         self._labels = every.filter(every[0].is_valid()).combine_chunks()
         self._index = pd.Index(self._comparable(self._labels[0].combine_chunks()))

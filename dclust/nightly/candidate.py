@@ -248,6 +248,7 @@ class Segmenter:
             customers.profiling,
             customers.reading,
             customers.choice.categorical,
+            takes_others=self._job.output.other_columns,
         )
 
     def _label(self, model: TableModel, profiled: Profiled | None = None) -> Labelled:

@@ -88,6 +88,7 @@ class Output(JobTable):
     store: str
     keep: Annotated[int, Field(ge=1)] | None = None
     examples: bool = True
+    other_columns: bool = True
 
 
 class Job(JobTable):

@@ -11,7 +11,7 @@ from dclust.errors import InputError
 from dclust.limits import MOST_CLUSTERS, MOST_OUTLIERS
 from dclust.methods.registry import METHODS
 from dclust.options.spec import Form, Option, Options, declared
-from dclust.options.table import ColumnChoice, IdColumn, Profiling, Reading, Recipe
+from dclust.options.table import ColumnChoice, IdColumn, OtherColumns, Profiling, Reading, Recipe
 from dclust.spelling import option
 
 *_OTHER_METHODS, _LAST_METHOD = METHODS
@@ -43,7 +43,7 @@ class Seeded(Options):
 
 
 @dataclass(frozen=True)
-class FitOptions(ColumnChoice, Profiling, Recipe, Reading, Reporting, Seeded):
+class FitOptions(ColumnChoice, Profiling, OtherColumns, Recipe, Reading, Reporting, Seeded):
     inputs: _Inputs
     out: _Out = None
     k: Annotated[

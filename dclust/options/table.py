@@ -137,6 +137,13 @@ class Profiling(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OtherColumns(Options):
+    other_columns: Annotated[
+        bool, Option("", "Whether the columns that are left out are profiled too.")
+    ] = True
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recipe(Options):
     """How to prepare the features."""
 

@@ -51,7 +51,7 @@ class Profile:
     stands_for: Array
     """How many rows each sampled one represents."""
     typical: Strata
-    has_gaps: Array
+    is_incomplete: Array
     """For each trait, whether any row lacks its feature."""
 
     @classmethod
@@ -84,7 +84,7 @@ class Profile:
             sample=sample,
             stands_for=stands_for,
             typical=labelled.typical.in_order(),
-            has_gaps=np.array([trait.feature.name in incomplete for trait in traits]),
+            is_incomplete=np.array([trait.feature.name in incomplete for trait in traits]),
         )
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 
 from dclust.kernels.buffers import Array
 from dclust.kernels.cuts import Cuts
-from dclust.results.rules import Condition, Conditions, Rule
+from dclust.results.rules import Condition, Conditions, LabelRule
 
 MOST_CONDITIONS = 4
 _WORTH_A_CONDITION = 0.01
@@ -19,6 +19,7 @@ _WORTH_A_DIGIT = 0.003
 _WORTH_A_NEGATION = 0.005
 """Gains in the F-score; or for a tree, as a share of the best gain."""
 _REVISIONS = 2
+_FLOAT32_ROUNDING = 2e-7
 
 
 class RuleSearch:
@@ -33,7 +34,7 @@ class RuleSearch:
         self._fills = fills
         self._is_level = is_level
 
-    def rule(self, label: int) -> Rule:
+    def rule(self, label: int) -> LabelRule:
         """Add the best condition until none is worth it. Then choose each anew, given the rest."""
         conditions: Conditions = ()
         for _ in range(_REVISIONS):
@@ -44,9 +45,9 @@ class RuleSearch:
                 break
             for old in tuple(conditions):
                 conditions = self._revised(conditions, old, label)
-        return Rule(_ranges_together(conditions), label)
+        return LabelRule(_ranges_together(conditions), label)
 
-    def cases(self, leaves: int) -> tuple[Rule, ...]:
+    def cases(self, leaves: int) -> tuple[LabelRule, ...]:
         """A tree of so many `leaves`, grown best first, as rules of which the first match wins."""
         root = self._node(np.ones(len(self._rows), bool))
         tips = [root]
@@ -67,7 +68,7 @@ class RuleSearch:
         return cases
 
     def _best(self, others: Conditions, label: int) -> Condition | None:
-        inside = Rule(others, label).holds(self._rows)
+        inside = LabelRule(others, label).holds(self._rows)
         if np.count_nonzero(inside) < 2:
             return None
         scores = self._cuts.f_scores(inside, label)
@@ -88,7 +89,9 @@ class RuleSearch:
     def _revised(self, conditions: Conditions, old: Condition, label: int) -> Conditions:
         at = conditions.index(old)
         best = self._best((*conditions[:at], *conditions[at + 1 :]), label)
-        return (*conditions[:at], *filter(None, [best]), *conditions[at + 1 :])
+        if best is None:
+            return (*conditions[:at], *conditions[at + 1 :])
+        return (*conditions[:at], best, *conditions[at + 1 :])
 
     def _node(self, inside: Array) -> "_Node":
         totals = self._cuts.totals(inside)
@@ -117,15 +120,15 @@ class _Node:
     gain: float = 0
     sides: tuple["_Node", ...] = ()
 
-    def cases(self) -> Iterator[Rule]:
+    def cases(self) -> Iterator[LabelRule]:
         """No case need rule out the rows that an earlier one has taken."""
         if not self.sides or self.test is None:
-            yield Rule((), self.label)
+            yield LabelRule((), self.label)
             return
         passing, others = (list(side.cases()) for side in self.sides)
         if len({case.label for case in (*passing, *others)}) > 1:
             for case in passing:
-                yield Rule(_with(self.test, case.conditions), case.label)
+                yield LabelRule(_with(self.test, case.conditions), case.label)
         yield from others
 
 
@@ -154,6 +157,10 @@ def _round_threshold(values: Array, scores: Array, slack: float) -> float:
         candidates += [nearest, beyond]
     for candidate in candidates:
         at = int(np.searchsorted(values, candidate, "right")) - 1
-        if 0 <= at < len(scores) and scores[at] >= scores[best] - slack:
+        if not (0 <= at < len(scores) and scores[at] >= scores[best] - slack):
+            continue
+        # A float32 of 0.3 is above 0.3 to one engine, and equal to it to another.
+        apart = np.abs(values[at : at + 2] - candidate)
+        if not ((apart > 0) & (apart < _FLOAT32_ROUNDING * abs(candidate))).any():
             return candidate + 0.0
-    return float(low)
+    return float(middle if middle < high else low)

@@ -10,7 +10,7 @@ from dclust.limits import MOST_EXPLAINED_CLUSTERS
 from dclust.methods.models import NOISE
 from dclust.report.profile import Profile
 from dclust.report.rule_search import RuleSearch
-from dclust.results.rules import Rule, RuleBook, StatedRule, first_that_holds
+from dclust.results.rules import LabelRule, RuleBook, StatedRule, first_that_holds
 from dclust.stats.strata import quota_for, ranks_within
 from dclust.tables.features import by_column, indicator_columns
 from dclust.tables.preparation.filling import Filling
@@ -51,7 +51,7 @@ def rule_book(profile: Profile) -> RuleBook | None:
     is_level = by_column(preparation.features, lambda feature: feature.is_one_hot)
     search = RuleSearch(cuts, fills, is_level[columns])
 
-    def in_the_features(rule: Rule) -> Rule:
+    def in_the_features(rule: LabelRule) -> LabelRule:
         conditions = []
         for each in rule.conditions:
             column = int(columns[each.column])
@@ -61,11 +61,11 @@ def rule_book(profile: Profile) -> RuleBook | None:
                 replace(
                     each,
                     column=column,
-                    has_gaps=bool(profile.has_gaps[column]),
+                    is_incomplete=bool(profile.is_incomplete[column]),
                     takes_missing=each.takes_missing and matters,
                 )
             )
-        return Rule(tuple(conditions), NOISE if rule.label == k else rule.label)
+        return LabelRule(tuple(conditions), NOISE if rule.label == k else rule.label)
 
     segments = [search.rule(label) for label in np.flatnonzero(drawn[:k]).tolist()]
     cases = tuple(map(in_the_features, search.cases(2 * int(np.count_nonzero(drawn)))))
@@ -108,7 +108,11 @@ def _judging_weights(profile: Profile, is_searched: Array) -> Array:
     cluster has others.
     """
     labels = profile.sample.labels
-    others = np.bincount(labels, ~is_searched)[labels]
-    unseen = np.bincount(labels, profile.stands_for - is_searched)[labels]
-    held_out = np.where(is_searched, 1, unseen / others.clip(1))
-    return np.where(others > 0, held_out, profile.stands_for)
+    weights = profile.stands_for.copy()
+    for label in np.unique(labels[~is_searched]):
+        searched = (labels == label) & is_searched
+        held_out = (labels == label) & ~is_searched
+        rows = profile.stands_for[labels == label].sum()
+        weights[searched] = 1
+        weights[held_out] = (rows - searched.sum()) / held_out.sum()
+    return weights

@@ -31,7 +31,19 @@ def require_beside(snapshot: Snapshot, out: Location) -> None:
             )
 
 
-def holds_more_than_predictions(out: Location) -> bool:
+def require_no_fit_in(out: Location) -> None:
+    """Before a prediction is written there."""
+    if _holds_more_than_predictions(out):
+        raise would_lose_a_model(out)
+
+
+def would_lose_a_model(out: Location) -> InputError:
+    return InputError(
+        f"{option('out')} would replace the model and labels in {out}. Choose another."
+    )
+
+
+def _holds_more_than_predictions(out: Location) -> bool:
     """Whether dclust wrote a result there that no `predict` could have, such as a fit."""
     recover(out)
     with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, TypeError):

@@ -1,6 +1,7 @@
 """Label a piece of a table, write its file, and keep a few of its rows for the profile."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +22,7 @@ from dclust.results.sampling import Sampling
 from dclust.stats.strata import Strata
 from dclust.storage.location import Location
 from dclust.tables.arrays import arrow, as_text
-from dclust.tables.inference.profiled import Profiled
+from dclust.tables.inference.profiled import UNREADABLE, Profiled
 from dclust.tables.labels import Ids, write_labels
 from dclust.tables.names import output_name
 from dclust.tables.pieces import FeaturePiece, Rows
@@ -90,7 +91,7 @@ class LabelWriter:
         profiled = None
         if self.profiled.features:
             slots = _for_all(_with_noise_last(measured, k), rows.kept, k + 1)
-            profiled = ColumnSums.of(self.profiled.features, span, slots, k)
+            profiled = ColumnSums.of(self.profiled, span, slots, k)
         if self.profiled.caption:
             sample, typical = self._captioned(self.profiled.caption, sample, typical)
         return Labelled(
@@ -127,12 +128,13 @@ class LabelWriter:
         """The samples, with each row's text in the column `name`."""
         span = self.piece.span
         wanted = np.unique(np.concatenate([each.positions for each in samples])) - span.start
-        found: list[str] = []
-        for batch in span.batches([name]):
-            first, last = np.searchsorted(wanted, [batch.offset, batch.offset + len(batch.columns)])
-            cells = batch.columns[0].take(arrow(wanted[first:last] - batch.offset))
-            found += [(cell or "")[:_LONGEST_CAPTION] for cell in as_text(cells).to_pylist()]
-        texts = np.array(found, object)
+        texts = np.full(len(wanted), "", object)
+        with suppress(*UNREADABLE):
+            for batch in span.batches([name]):
+                ends = batch.offset, batch.offset + len(batch.columns)
+                here = slice(*np.searchsorted(wanted, ends))
+                cells = as_text(batch.columns[0].take(arrow(wanted[here] - batch.offset)))
+                texts[here] = [(cell or "")[:_LONGEST_CAPTION] for cell in cells.to_pylist()]
         captioned = []
         for each in samples:
             own = texts[np.searchsorted(wanted, each.positions - span.start)]

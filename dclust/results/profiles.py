@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from dclust.stats.by_label import ExactTotals
 from dclust.tables.batches import Batch
 from dclust.tables.categories import CategoryFeature
 from dclust.tables.features import Feature
-from dclust.tables.inference.profiled import Profiled
+from dclust.tables.inference.profiled import UNREADABLE, Profiled
 from dclust.tables.phrases import YES
 from dclust.tables.pieces import encoded
 from dclust.tables.table import Span
@@ -66,8 +67,21 @@ class ColumnSums:
     columns: dict[str, Any]
 
     @classmethod
-    def of(cls, features: Sequence[Feature], span: Span, slots: Array, k: int) -> "ColumnSums":
-        """`slots` has an int32 for each row of the span."""
+    def of(cls, profiled: Profiled, span: Span, slots: Array, k: int) -> "ColumnSums":
+        """`slots` has an int32 for each row of the span. Unreadable columns are left out."""
+        with suppress(*UNREADABLE):
+            return cls._of_all(profiled.features, span, slots, k)
+        columns: dict[str, Any] = {}
+        for feature in profiled.features:
+            try:
+                columns |= cls._of_all([feature], span, slots, k).columns
+            except UNREADABLE:
+                if feature.name in profiled.asked:
+                    raise
+        return cls(columns)
+
+    @classmethod
+    def _of_all(cls, features: Sequence[Feature], span: Span, slots: Array, k: int) -> "ColumnSums":
         by_name = {feature.name: feature for feature in features}
         columns: dict[str, Any] = {}
         for batch in span.batches(list(by_name)):
@@ -79,8 +93,8 @@ class ColumnSums:
         return cls(columns)
 
     def merge(self, other: "ColumnSums") -> "ColumnSums":
-        pairs = self.columns.items()
-        return ColumnSums({name: sums.merge(other.columns[name]) for name, sums in pairs})
+        both = self.columns.keys() & other.columns.keys()
+        return ColumnSums({name: self.columns[name].merge(other.columns[name]) for name in both})
 
 
 @dataclass(frozen=True)
@@ -204,10 +218,11 @@ class Profiles(Record):
         by_name = {
             feature.name: ColumnProfile.of(feature, sums.columns[feature.name], sizes)
             for feature in profiled.features
+            if feature.name in sums.columns
         }
         return cls(
             items=list(by_name.values()),
-            leading=[by_name[name] for name in profiled.leading],
+            leading=[by_name[name] for name in profiled.leading if name in by_name],
             value=by_name[profiled.value].measures[0] if profiled.value else None,
         )
 

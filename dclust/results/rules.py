@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ class Condition:
     column: int
     threshold: float
     is_above: bool
-    has_gaps: bool = False
+    is_incomplete: bool = False
     """Whether any value of the column was missing at the fit."""
     takes_missing: bool = False
 
@@ -31,18 +31,22 @@ class Condition:
     def words(self, features: Sequence[Feature]) -> str:
         feature, index = locate_column(features, self.column)
         words = feature.test_in_words(index, self.threshold, self.is_above)
-        says_missing = self.takes_missing and self.has_gaps and not feature.is_one_hot
+        says_missing = self.takes_missing and self.is_incomplete and not feature.is_one_hot
         return f"{words} (or missing)" if says_missing else words
 
     def sql(self, features: Sequence[Feature]) -> str:
         """In standard SQL, and as short as the fitted rows allow."""
         feature, index = locate_column(features, self.column)
         # To an engine, NaN is no null, and is above every number.
-        may_meet_nan = self.has_gaps and feature.is_amount and (self.is_above or self.takes_missing)
+        may_meet_nan = (
+            self.is_incomplete and feature.is_amount and (self.is_above or self.takes_missing)
+        )
         dialect = STANDARD if may_meet_nan else PLAIN
         operand = feature.operand(dialect, index)
         test = feature.test_in_sql(dialect, operand, index, self.threshold, self.is_above)
-        return f"({test} OR {operand} IS NULL)" if self.takes_missing and self.has_gaps else test
+        return (
+            f"({test} OR {operand} IS NULL)" if self.takes_missing and self.is_incomplete else test
+        )
 
 
 Conditions = tuple[Condition, ...]
@@ -50,7 +54,7 @@ Conditions = tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
-class Rule:
+class LabelRule:
     """Conditions for a `label`, which is the index of a cluster, or -1 for noise."""
 
     conditions: Conditions
@@ -63,15 +67,12 @@ class Rule:
         return holds
 
     def state(self) -> dict[str, Any]:
-        return {"label": self.label, "conditions": list(map(astuple, self.conditions))}
+        return {"label": self.label, "conditions": list(map(asdict, self.conditions))}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        conditions = [
-            Condition(int(column), float(threshold), *map(bool, flags))
-            for column, threshold, *flags in state["conditions"]
-        ]
-        return cls(tuple(conditions), int(state["label"]))
+        conditions = tuple(Condition(**each) for each in state["conditions"])
+        return cls(conditions, int(state["label"]))
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,8 @@ class RuleBook:
     model on the share `agreement` of the fitted rows.
     """
 
-    segments: tuple[Rule, ...]
-    cases: tuple[Rule, ...]
+    segments: tuple[LabelRule, ...]
+    cases: tuple[LabelRule, ...]
     agreement: float
 
     def state(self) -> dict[str, Any]:
@@ -97,15 +98,15 @@ class RuleBook:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(
-            segments=tuple(map(Rule.from_state, state["segments"])),
-            cases=tuple(map(Rule.from_state, state["cases"])),
+            segments=tuple(map(LabelRule.from_state, state["segments"])),
+            cases=tuple(map(LabelRule.from_state, state["cases"])),
             agreement=float(state["agreement"]),
         )
 
     def is_sound(self, k: int, width: int) -> bool:
         has_labels = all(-1 <= rule.label < k for rule in (*self.segments, *self.cases))
         has_columns = all(
-            0 <= each.column < width and math.isfinite(each.threshold)
+            each.column in range(width) and math.isfinite(each.threshold)
             for each in self._conditions()
         )
         return has_labels and has_columns and bool(self.cases)
@@ -129,7 +130,7 @@ class StatedRule:
     coverage: float
 
 
-def first_that_holds(cases: Sequence[Rule], raw: Array) -> Array:
+def first_that_holds(cases: Sequence[LabelRule], raw: Array) -> Array:
     """Each row's label."""
     labels = np.empty(len(raw), np.int32)
     for case in reversed(cases):

@@ -141,7 +141,8 @@ class Feature(ABC):
         """That one of its numbers is above a threshold, or is not."""
         if self.blank_is_no:
             return f"{self.name} is {'filled' if is_above else 'blank'}"
-        number = f"{threshold:,.15g}" if abs(threshold) >= 10_000 else f"{threshold:.15g}"
+        number = f"{threshold:,}" if abs(threshold) >= 10_000 else str(threshold)
+        number = number.removesuffix(".0")
         return f"{self.label(index)} {'>' if is_above else '≤'} {number}"
 
     def operand(self, dialect: "SqlDialect", index: int) -> str:

@@ -41,6 +41,18 @@ def test_the_same_segments_under_other_numbers_all_match():
     assert [match["jaccard"] for match in found["matches"]] == [1] * 4
 
 
+def test_row_numbers_pair_the_rows_of_one_input_only(here):
+    rows = TABLE.iloc[:, :3]
+    first = dclust.fit(write("t.parquet", rows), k=3)
+    assert (
+        dclust.compare(first, dclust.predict(first, "t.parquet", filters="x0>0"))["adjusted_rand"]
+        == 1
+    )
+    other = dclust.predict(first, write("other.parquet", rows[::-1].reset_index(drop=True)))
+    with pytest.raises(dclust.InputError, match="no ids"):
+        dclust.compare(first, other)
+
+
 def test_two_nights_give_the_changes_that_the_later_one_reported(here):
     write("orders.parquet", shop_orders())
     earlier = dclust.run(write_job(), as_of="2020-01-20")["path"]

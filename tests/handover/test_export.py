@@ -88,6 +88,12 @@ def test_codes_in_csv_keep_their_digits(here):
     assert (found["branch"][0], found["card"][0]) == ("0012", "12345678901234567890")
 
 
+def test_long_integers_stay_whole_beside_a_word_for_missing(here):
+    Path("t.csv").write_text("x,n\n1,9007199254740993\n2,?\n")
+    dclust.export(dclust.fit("t.csv", k=1, columns="x", nulls="?"), "l.parquet", with_input=True)
+    assert pd.read_parquet("l.parquet")["n"][0] == "9007199254740993"
+
+
 def test_what_a_sheet_cannot_hold_is_refused_and_the_old_file_stays(here, monkeypatch):
     dclust.fit(write("t.parquet", {"x": [1, 2, 4], "text": ["a", "b" * 40_000, "c"]}), "out", 2)
     Path("list.xlsx").write_text("old")
@@ -130,6 +136,20 @@ def test_a_bad_call_is_refused(here, flags, message):
     result = run("export", "out", *flags.split())
     assert result.exit_code == 2 and message in result.stderr
     assert snapshot(".") == before
+
+
+def test_no_export_joins_a_glob_of_inputs_or_spoils_an_earlier_night(here):
+    TABLE.to_csv("t.csv", index=False)
+    dclust.fit("*.csv", "out", 2)
+    with pytest.raises(dclust.InputError, match="part of it"):
+        dclust.export("out", "list.csv")
+    assert dclust.export("out", "elsewhere/list.csv") == 500
+
+    write("orders.parquet", shop_orders())
+    earlier = dclust.run(write_job(), as_of="2020-02-20")["path"]
+    dclust.run("job.toml", as_of="2020-02-21")
+    with pytest.raises(dclust.InputError, match="spoil"):
+        dclust.export("store", f"{earlier}/labels/part-000000.parquet")
 
 
 def test_a_store_exports_its_current_run_and_gives_each_order_its_segment(here):

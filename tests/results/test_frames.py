@@ -122,6 +122,22 @@ def test_a_result_never_shows_the_labels_of_a_later_one(here):
         _ = first.labels
 
 
+def test_saving_keeps_new_names_and_no_prediction_replaces_a_fit(here):
+    result = dclust.fit(TABLE, "out", 4)
+    dclust.rename("out", {0: "Ours"})
+    result.pop("seconds")
+    result.save("copy")
+    assert json.loads(Path("copy/summary.json").read_text())["names"][0] == "Ours"
+    with pytest.raises(dclust.InputError, match="would replace"):
+        dclust.predict(result, TABLE[:50]).save("out")
+
+
+def test_large_ids_stay_whole_beside_a_missing_one():
+    ids = pd.array([None, *(2**60 + number for number in range(899))], "Int64")
+    labels = dclust.fit(TABLE.assign(customer_id=ids), k=2).labels
+    assert labels["customer_id"][1:].tolist() == ids[1:].tolist()
+
+
 def test_the_report_shows_inline(browser):
     page = browser.new_page()
     page.set_content(dclust.fit(TABLE, k=4)._repr_html_())

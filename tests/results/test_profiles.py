@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import dclust
@@ -72,6 +73,19 @@ def test_profiles_are_the_same_on_any_split_and_in_a_prediction(here):
 def test_a_column_that_cannot_serve_is_refused(options, message):
     with pytest.raises(dclust.InputError, match=message):
         dclust.fit(TABLE, k=3, **options)
+
+
+def test_other_columns_can_be_kept_out_of_the_report():
+    result = dclust.fit(TABLE, k=3, exclude="region", other_columns=False, examples=False)
+    assert list(result["profiles"]) == ["Churn"]
+    assert "north" not in result._repr_html_()
+
+
+def test_a_damaged_column_that_nobody_asked_for_stops_nothing(here):
+    broken = pa.array([b"a", b"\xff\xfe"] * 1500).view(pa.string())
+    data = write("t.parquet", pa.table(TABLE).append_column("broken", [broken]))
+    profiles = dclust.fit(data, k=3, columns=["x0", "x1"])["profiles"]
+    assert list(profiles) == ["Churn", "region", "revenue", "store"]
 
 
 def test_the_value_of_orders_is_their_amount(here):

@@ -43,6 +43,12 @@ def test_the_case_agrees_as_often_as_a_tree_of_twice_k_leaves_and_says_how_often
     assert all(rule["sql"].count(" AND ") < 4 for rule in result["rules"])
 
 
+def test_no_threshold_is_a_value_that_float32_rounds():
+    tenths = pd.DataFrame({"a": np.resize(np.arange(1, 10) / 10, 900).astype("float32")})
+    for rule in dclust.fit(tenths, k=3)["rules"]:
+        assert len(duckdb.from_df(tenths).filter(rule["sql"])) == 300
+
+
 def test_a_missing_value_goes_where_the_model_sends_it():
     table = pd.DataFrame({"x": [1.0, 2, 3, 50, 51, 52, 53], "y": [1.0, 1, 1, 1, 1, 1, 1]})
     for values in (table, -table):

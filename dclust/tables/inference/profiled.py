@@ -1,7 +1,6 @@
 """Which columns are added up by cluster, so that the segments can be judged by them."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -20,7 +19,11 @@ from dclust.tables.inference.levels import of_codes, of_text
 from dclust.tables.inference.naming import is_id_name, is_index_name, is_outcome_name
 from dclust.tables.inference.roles import Roles
 from dclust.tables.inference.suspects import Suspicion, first_cells, seldom_repeating, suspicions
+from dclust.tables.schema import Column
 from dclust.tables.table import Table
+
+UNREADABLE = (InputError, pa.ArrowInvalid, UnicodeError)
+"""What a damaged column raises. If nobody asked for its profile, that must not stop a fit."""
 
 _MOST_UNASKED = 100
 _MOST_CLUSTERS = 1000
@@ -30,24 +33,23 @@ _LEAST_WORDS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Profiled:
-    """The columns to add up, as `features`. The `leading` ones are outcomes, or were asked for.
+    """The columns to add up, as `features`. The `leading` ones are outcomes, or were `asked` for.
 
     A `caption` is a column of text that says what each row's vector is about.
     """
 
     features: tuple[Feature, ...] = ()
     leading: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()
     value: str | None = None
     caption: str | None = None
-    asked: tuple[str, ...] = ()
 
     def for_clusters(self, k: int) -> "Profiled":
-        """With very many clusters, only the columns that were `asked` for."""
+        """With very many clusters, only the columns that were asked for."""
         if k <= _MOST_CLUSTERS:
             return self
         features = tuple(each for each in self.features if each.name in self.asked)
-        leading = tuple(name for name in self.leading if name in self.asked)
-        return replace(self, features=features, leading=leading)
+        return replace(self, features=features)
 
     def under(self, clustered: Sequence[Feature]) -> "Profiled":
         """A value that is clustered too is read as the fit reads it, with its placeholders."""
@@ -56,56 +58,121 @@ class Profiled:
 
 
 def profiled_columns(
-    table: Table, roles: Roles, asked: Profiling, reading: Reading, categorical: Sequence[str] = ()
+    table: Table,
+    roles: Roles,
+    wanted: Profiling,
+    reading: Reading,
+    categorical: Sequence[str] = (),
+    *,
+    takes_others: bool = False,
 ) -> Profiled:
-    """Those that were `asked` for, the outcomes, and what else was not clustered.
-
-    A column that nobody asked for is passed over if it cannot be read: it must not stop a fit.
-    """
+    """Those that are `wanted`, and the outcomes; and if it `takes_others`, what else is left."""
     schema = table.schema
-    named = [schema[name].name for name in asked.profile]
-    value = schema[asked.value].name if asked.value else None
+    named = [schema[name].name for name in wanted.profile]
+    value = schema[wanted.value].name if wanted.value else None
     codes = {schema[name].name for name in categorical}
-    required = list(dict.fromkeys([*named, *filter(None, [value])]))
+    asked = _asked(table, [*named, value] if value else named, codes, reading)
+    if value and not isinstance(asked[value], NumberFeature):
+        raise InputError(f"{option('value')} must name a column of numbers, and {value!r} is not.")
 
-    spare = [name for name in _spare(table, roles) if name not in required][:_MOST_UNASKED]
-    suspected = suspicions(table, spare, reading)
-    codes |= {name for name in spare if suspected.get(name) is Suspicion.CODE}
-    codes |= {name for name in (*spare, *named) if schema[name].is_categorical}
-    outcomes = [
-        name for name in spare if is_outcome_name(name) or suspected.get(name) is Suspicion.OUTCOME
-    ]
-    others = [n for n in spare if n not in outcomes and (n in codes or n not in suspected)]
-    prose = seldom_repeating(table, others, reading)
-    unasked = [name for name in (*outcomes, *others) if name not in prose]
-
-    # Text that was stored as such is never numbers unasked, so only its levels are needed.
-    counted = [name for name in unasked if name in codes or _is_declared_text(table, name)]
-    counted += [name for name in required if name in codes]
-    judged = [name for name in (*required, *unasked) if name not in counted]
-    evidence = gather(table, judged, reading, counted)
-    judge = replace(Judge.of(table, evidence.values(), reading), takes_text=True)
-
-    def verdict(name: str) -> Feature | str:
-        if name in codes:
-            return of_codes(name, evidence[name].levels, tuple(reading.nulls), pools=True)
-        if name in required:
-            return _when_asked(judge, table, name, evidence[name])
-        return judge.feature(schema[name], evidence[name], named=False)
-
-    found = {name: _required(name, verdict(name), is_value=name == value) for name in required}
-    for name in unasked:
-        with suppress(InputError):
-            if isinstance(feature := verdict(name), Feature):
-                found[name] = feature
-    leading = [name for name in (*named, *outcomes) if name in found and name != value]
+    spare = [name for name in _spare(table, roles, takes_others) if name not in asked]
+    outcomes, others = _readable_unasked(table, spare[:_MOST_UNASKED], reading)
+    leading = {name: asked[name] for name in named if name != value} | outcomes
     return Profiled(
-        features=tuple(found[name] for name in dict.fromkeys([*leading, *found])),
-        leading=tuple(dict.fromkeys(leading)),
+        features=tuple((leading | asked | others).values()),
+        leading=tuple(leading),
+        asked=tuple(asked),
         value=value,
-        asked=tuple(required),
         caption=_caption(table, roles, reading),
     )
+
+
+def _asked(
+    table: Table, names: Sequence[str], codes: Collection[str], reading: Reading
+) -> dict[str, Feature]:
+    counted = [name for name in names if name in codes or table.schema[name].is_categorical]
+    evidence = gather(table, [name for name in names if name not in counted], reading, counted)
+    judge = _judge(table, evidence.values(), reading)
+    features = {}
+    verdict: Feature | str
+    for name in names:
+        if name in counted:
+            verdict = of_codes(name, evidence[name].levels, tuple(reading.nulls), pools=True)
+        else:
+            verdict = _asked_verdict(judge, table.schema[name], evidence[name])
+        if isinstance(verdict, str):
+            raise InputError(f"Column {name!r} is {verdict}, so it cannot be profiled.")
+        features[name] = verdict
+    return features
+
+
+def _asked_verdict(judge: Judge, column: Column, evidence: Evidence) -> Feature | str:
+    """Text is a category as it would be unasked, with rare levels pooled, if it can be."""
+    if not all(is_number(kind) or is_text(kind) or is_date(kind) for kind in column.types):
+        return "neither numbers, dates nor text"
+    verdict = judge.feature(column, evidence, named=False)
+    if isinstance(verdict, Feature) and not verdict.is_one_hot:
+        return verdict
+    if column.has(is_text) and evidence.fits["."] < evidence.filled:
+        pooled = of_text(column.name, evidence.levels, tuple(judge.options.nulls))
+        if isinstance(pooled, Feature):
+            return pooled
+    return judge.feature(column, evidence, named=True)
+
+
+_Found = tuple[dict[str, Feature], dict[str, Feature]]
+"""The outcomes, and the other columns."""
+
+
+def _readable_unasked(table: Table, names: Sequence[str], reading: Reading) -> _Found:
+    """Without any that cannot be read, which are found by halving."""
+    try:
+        return _unasked(table, names, reading)
+    except UNREADABLE:
+        if len(names) == 1:
+            return {}, {}
+    half = len(names) // 2
+    first, second = (
+        _readable_unasked(table, part, reading) for part in (names[:half], names[half:])
+    )
+    return first[0] | second[0], first[1] | second[1]
+
+
+def _unasked(table: Table, names: Sequence[str], reading: Reading) -> _Found:
+    """Those that are numbers or categories, and no keys, postal codes or the like."""
+    schema = table.schema
+    suspected = suspicions(table, names, reading)
+    harmless = None, Suspicion.CODE, Suspicion.OUTCOME
+    names = [name for name in names if suspected.get(name) in harmless]
+    prose = seldom_repeating(table, names, reading)
+    names = [name for name in names if name not in prose]
+
+    codes = [n for n in names if suspected.get(n) is Suspicion.CODE or schema[n].is_categorical]
+    # Text that was stored as such is never numbers unasked, so only its levels are needed.
+    counted = [name for name in names if name in codes or _is_declared_text(schema[name])]
+    evidence = gather(table, [name for name in names if name not in counted], reading, counted)
+    judge = _judge(table, evidence.values(), reading)
+
+    outcomes: dict[str, Feature] = {}
+    others: dict[str, Feature] = {}
+    verdict: Feature | str
+    for name in names:
+        if name in codes:
+            verdict = of_codes(name, evidence[name].levels, tuple(reading.nulls), pools=True)
+        else:
+            verdict = judge.feature(schema[name], evidence[name], named=False)
+        if isinstance(verdict, Feature):
+            is_outcome = is_outcome_name(name) or suspected.get(name) is Suspicion.OUTCOME
+            (outcomes if is_outcome else others)[name] = verdict
+    return outcomes, others
+
+
+def _judge(table: Table, evidence: Collection[Evidence], reading: Reading) -> Judge:
+    return replace(Judge.of(table, evidence, reading), takes_text=True)
+
+
+def _is_declared_text(column: Column) -> bool:
+    return not column.untyped and all(map(is_text, column.types))
 
 
 def _unused(table: Table, roles: Roles) -> list[str]:
@@ -113,49 +180,23 @@ def _unused(table: Table, roles: Roles) -> list[str]:
     return [name for name in table.schema.columns if name not in used]
 
 
-def _spare(table: Table, roles: Roles) -> list[str]:
+def _spare(table: Table, roles: Roles, takes_others: bool) -> list[str]:
     """The plain columns that were left out unseen, outcomes first.
 
     A stored model has no reasons for leaving a column out. Only outcomes are then worth a read.
     """
     found = []
     for name in _unused(table, roles):
-        column = table.schema[name]
-        is_plain = all(is_number(kind) or is_text(kind) for kind in column.types)
+        is_plain = all(is_number(kind) or is_text(kind) for kind in table.schema[name].types)
         is_a_key = is_id_name(name) or is_index_name(name) or name in table.schema.indexes
         why = roles.left_out.get(name)
-        is_wanted = reasons.is_unseen(why) if why else is_outcome_name(name)
+        if why is None:
+            is_wanted = is_outcome_name(name)
+        else:
+            is_wanted = reasons.is_unseen(why) if takes_others else why == reasons.OUTCOME
         if is_plain and is_wanted and not is_a_key:
             found.append(name)
     return sorted(found, key=lambda name: not is_outcome_name(name))
-
-
-def _is_declared_text(table: Table, name: str) -> bool:
-    column = table.schema[name]
-    return not column.untyped and all(map(is_text, column.types))
-
-
-def _when_asked(judge: Judge, table: Table, name: str, evidence: Evidence) -> Feature | str:
-    """Text is a category as it would be unasked, with rare levels pooled, if it can be."""
-    column = table.schema[name]
-    if not all(is_number(kind) or is_text(kind) or is_date(kind) for kind in column.types):
-        return "neither numbers, dates nor text"
-    verdict = judge.feature(column, evidence, named=False)
-    if isinstance(verdict, Feature) and not verdict.is_one_hot:
-        return verdict
-    if column.has(is_text) and evidence.fits["."] < evidence.filled:
-        pooled = of_text(name, evidence.levels, tuple(judge.options.nulls))
-        if isinstance(pooled, Feature):
-            return pooled
-    return judge.feature(column, evidence, named=True)
-
-
-def _required(name: str, verdict: Feature | str, *, is_value: bool) -> Feature:
-    if is_value and not isinstance(verdict, NumberFeature):
-        raise InputError(f"{option('value')} must name a column of numbers, and {name!r} is not.")
-    if isinstance(verdict, str):
-        raise InputError(f"Column {name!r} is {verdict}, so it cannot be profiled.")
-    return verdict
 
 
 def _caption(table: Table, roles: Roles, reading: Reading) -> str | None:
@@ -167,7 +208,11 @@ def _caption(table: Table, roles: Roles, reading: Reading) -> str | None:
         for name in _unused(table, roles)
         if table.schema[name].has(is_text) and roles.left_out.get(name) != reasons.EXCLUDED
     ]
-    words = {name: _mean_words(cells) for name, cells in first_cells(table, names, reading).items()}
+    try:
+        heads = first_cells(table, names, reading)
+        words = {name: _mean_words(cells) for name, cells in heads.items()}
+    except UNREADABLE:
+        return None
     wordiest = max(words, key=words.__getitem__, default=None)
     return wordiest if wordiest and words[wordiest] >= _LEAST_WORDS else None
 
