@@ -26,10 +26,10 @@ from dclust.results.pipeline import Pipeline, suited_to
 from dclust.results.profiles import Profiles
 from dclust.results.records import plain
 from dclust.results.summaries import FitSummary, Fitting
-from dclust.spelling import spelled
+from dclust.spelling import option, spelled
 from dclust.storage.checkpoint import signature_of
 from dclust.storage.location import Location
-from dclust.tables.inference.assigning import assign_roles
+from dclust.tables.inference.assigning import assign_roles, numbers_as_text
 from dclust.tables.inference.profiled import Profiled, profiled_columns
 from dclust.tables.inference.roles import Roles
 from dclust.tables.opening import open_table
@@ -65,6 +65,8 @@ def run_fit(options: FitOptions, source: Given, out: Location) -> Finished:
     with source.staged(out) as (snapshot, stage):
         table = open_table(snapshot, Reading.of(options))
         roles, recipe, profiled = _columns(table, plan, options)
+        if not source.paths:
+            _warn_of_numbers_as_text(table, roles)
         signature = signature_of(
             snapshot.versions,
             table_options,
@@ -116,6 +118,16 @@ def run_fit(options: FitOptions, source: Given, out: Location) -> Finished:
                 page = report_page(summary, profile, occasion)
             summary = folder.published(stage, summary, model, parts, page, started)
     return Finished(summary=summary, model=model, profile=profile, page=page, table=table)
+
+
+def _warn_of_numbers_as_text(table: Table, roles: Roles) -> None:
+    """One blank cell makes pandas read a column as text, and a notebook shows no list of roles."""
+    for name in numbers_as_text(table, roles):
+        logging.getLogger("dclust").warning(
+            "Column %r holds numbers as text, so it is not clustered. To use it, name it in %s.",
+            name,
+            spelled(option("as_is")),
+        )
 
 
 def _columns(table: Table, plan: Plan, options: FitOptions) -> tuple[Roles, Recipe, Profiled]:

@@ -8,6 +8,7 @@ from dclust.methods.models import CenteredModel
 from dclust.metrics.spread import Spread, radii
 from dclust.results import folder
 from dclust.results.model import TableModel
+from dclust.results.stored import LABELS
 from dclust.results.summaries import Clusters
 from dclust.storage.location import Location, PathLike
 from dclust.tables.feature_kinds import NumberFeature
@@ -40,7 +41,10 @@ def save_model(
         radii=radii(sums, mass),
     )
     summary = Clusters.of(model, int(spread.counts.sum()), spread.counts[1:], float(sums.sum()))
-    with folder.result_in(Location.of(out)) as stage:
+    target = Location.of(out)
+    if (target / LABELS).names():
+        raise InputError(f"{target} has a result with labels, which would be lost. Choose another.")
+    with folder.result_in(target) as stage:
         files = folder.write_result(stage.hidden, model, parts=0, page=None)
         stage.publish(summary.to_json() | {"estimator": True}, files, folder.indent_for(model))
 

@@ -91,6 +91,10 @@ def _common_type(column: Column) -> pa.DataType:
         return pa.string()
 
 
+def _has_words(cells: pa.Array) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, "(?i)^(true|false)$")).as_py())
+
+
 def _has_long_digits(cells: pa.Array) -> bool:
     """Whether any is a whole number, such as that of a card, which a float would round."""
     return bool(pc.any(pc.match_substring_regex(cells, r"^\d{16,}$")).as_py())
@@ -112,6 +116,7 @@ def _numbers_among(
         is_plain = own.plain_integers and not reading.nulls
         is_plain &= all(map(is_text, table.schema[name].types))
         is_too_long = not is_plain and _has_long_digits(heads[name])
+        has_marks = has_marks or _has_words(heads[name])
         if has_marks or is_too_long or suspected.get(name) in _NOT_AMOUNTS:
             continue
         with suppress(InputError):

@@ -2,6 +2,7 @@
 
 import logging
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import chain
@@ -39,7 +40,11 @@ def run_rename(options: RenameOptions) -> dict[int, str]:
         _rename_in_folder(target, names)
     if isinstance(options.result, Result):
         options.result.refresh()
-    return load(target).names_by_id
+    now = load(target).names_by_id
+    for name, uses in Counter(now.values()).items():
+        if uses > 1 and name in names.values():
+            logging.getLogger("dclust").warning("%d segments are now called %r.", uses, name)
+    return now
 
 
 def _rename_in_store(home: Location, names: Mapping[int, str]) -> None:

@@ -96,7 +96,9 @@ def nightly_occasion(
         unit="customers",
         subtitle=f"As of {summary.as_of}",
         value_name="revenue" if summary.orders else None,
-        note=_orders_note(summary.orders) if summary.orders else "",
+        note=_orders_note(summary.orders, summary.account.row_counts.labelled)
+        if summary.orders
+        else "",
         has_examples=summary.job["output"]["examples"],
         sections=sections,
         technical=technical,
@@ -114,9 +116,9 @@ def _job_text(job: Mapping[str, Any]) -> str:
     return clipped("\n".join(lines), 20_000)
 
 
-def _orders_note(orders: OrderCounts) -> str:
+def _orders_note(orders: OrderCounts, used: int) -> str:
     return (
-        f"Revenue is net of returns, from {orders.rows:,} rows of orders. Left out: "
+        f"Revenue is net of returns, from {used:,} rows of orders. Left out: "
         f"{orders.without_id:,} rows with no id, {orders.without_date + orders.without_amount:,} "
         f"with no date or amount, and {orders.ids_without_orders:,} ids with no order above zero."
     )

@@ -62,10 +62,12 @@ class FitOptions(ColumnChoice, Profiling, OtherColumns, Recipe, Reading, Reporti
         Positive(most=MOST_OUTLIERS, or_zero=True),
     ] = None
     min_size: Annotated[
-        float | None, Option("N|SHARE", "The fewest rows that a cluster may have."), RowsOrShare()
+        float | None,
+        Option("N|SHARE", "The fewest rows in a cluster, such as 500 or 0.1."),
+        RowsOrShare(),
     ] = None
     max_size: Annotated[
-        float | None, Option("N|SHARE", "The most rows that a cluster may have."), RowsOrShare()
+        float | None, Option("N|SHARE", "The most rows in a cluster."), RowsOrShare()
     ] = None
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
+import numpy as np
+
 from dclust.kernels.buffers import Array
 from dclust.methods.distances import Cosine
 from dclust.report.distributions import Distributions
@@ -18,10 +20,10 @@ _TRAITS_OF_AN_EXAMPLE = 3
 
 def cards_section(segments: Segments, *, has_examples: bool) -> Section:
     cards = _Cards(segments, has_examples)
-    filled = [cluster for cluster in segments.shown if segments.profile.sizes[cluster]]
     notes = list(_notes(segments, has_examples))
     return Section(
-        "Each segment", [Text(" ".join(notes), "note"), Tiles(list(map(cards.of, filled)))]
+        "Each segment",
+        [Text(" ".join(notes), "note"), Tiles(list(map(cards.of, segments.with_cards)))],
     )
 
 
@@ -37,6 +39,8 @@ def _notes(segments: Segments, has_examples: bool) -> Iterator[str]:
         yield "Columns are numbered from 0, as in the vectors, with their value in the unit centre."
     else:
         yield "Columns are numbered from 0, as in the vectors, with their mean in the segment."
+    if len(segments.with_cards) < np.count_nonzero(segments.profile.sizes):
+        yield f"These are the first {len(segments.with_cards)} segments."
     if has_examples:
         yield "Example rows are real ones from the input, the nearest to the segment's centre."
 
@@ -106,7 +110,7 @@ class _Cards:
     def _examples(self, cluster: int, traits: list[int]) -> Grid:
         profile = self._profile
         typical = profile.typical_of(cluster)
-        headings = ["Example rows", *(clipped(profile.traits[t].feature.name, 30) for t in traits)]
+        headings = ["Example rows", *(clipped(profile.traits[t].feature.name, 24) for t in traits)]
         lines = [[clipped(row_id, 40)] for row_id in typical["ids"]]
         for trait in traits:
             for line, row in zip(lines, typical["raw"], strict=True):

@@ -9,11 +9,12 @@ from dclust.methods.findings import Note
 from dclust.report.page import Text, capitalised, clipped
 from dclust.report.segments import Segments
 from dclust.report.stability import is_stable
-from dclust.results.profiles import Measure
+from dclust.results.profiles import CLUSTERS, Measure
 from dclust.results.summaries import FittedSummary, TableSummary
 from dclust.wording import counted, listed, percent
 
 _FEATURES_NAMED = 5
+_FEATURES_TELLING = 3
 _OUTCOMES_TOLD = 2
 _SEGMENTS_NAMED = 2
 _SLIGHT = 0.1
@@ -41,7 +42,7 @@ def _findings(segments: Segments, value_name: str | None) -> Iterator[str]:
     value = profiles.value
     if value and not np.isnan(value.shares_of_total[first]):
         worth = percent(value.shares_of_total[first])
-        yield Markup("The segment {} has {}, and {} of all {}.").format(
+        yield Markup("The most valuable segment, {}, has {}, and {} of all {}.").format(
             _name(segments, first), size, worth, value_name or clipped(value.heading)
         )
     else:
@@ -56,10 +57,10 @@ def _findings(segments: Segments, value_name: str | None) -> Iterator[str]:
 
 def _range_of(segments: Segments, event: Measure) -> Iterator[str]:
     sizes = segments.profile.sizes
-    counts = (sizes >= _TINY * sizes.mean()) & np.isfinite(event.means[:-1])
+    counts = (sizes >= _TINY * sizes.mean()) & np.isfinite(event.means[CLUSTERS])
     if np.count_nonzero(counts) < 2:
         return
-    means = np.where(counts, event.means[:-1], np.nan)
+    means = np.where(counts, event.means[CLUSTERS], np.nan)
     low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
     is_level = means[high] - means[low] <= _SLIGHT * abs(event.means[-1])
     title = capitalised(clipped(event.title))
@@ -81,10 +82,7 @@ def _range_of(segments: Segments, event: Measure) -> Iterator[str]:
 
 def _caveats(segments: Segments) -> Iterator[str]:
     summary = segments.summary
-    features = [clipped(name, 40) for name in summary.clusters.features]
-    if (more := len(features) - _FEATURES_NAMED) > 1:
-        features = [*features[:_FEATURES_NAMED], f"{more:,} more columns"]
-    yield f"The {segments.unit} were grouped by {listed(features)}."
+    yield _grounds(segments)
     if isinstance(summary, FittedSummary):
         choice = summary.fitting.k_choice
         if choice and not choice.clustered:
@@ -92,6 +90,21 @@ def _caveats(segments: Segments) -> Iterator[str]:
         yield from _trust(segments, summary.stability or ())
         yield from (each.text for each in summary.fitting.findings if isinstance(each, Note))
     yield from _rows_left_out(summary)
+
+
+def _grounds(segments: Segments) -> str:
+    """What the rows were grouped by."""
+    profile = segments.profile
+    features = segments.summary.clusters.features
+    if len(features) <= _FEATURES_NAMED:
+        names = listed([clipped(name, 40) for name in features])
+        return f"The {segments.unit} were grouped by {names}."
+    grounds = f"The {segments.unit} were grouped by {len(features):,} columns."
+    telling = dict.fromkeys(profile.traits[trait].feature.name for trait in profile.most_telling)
+    if not telling:
+        return grounds
+    names = listed([clipped(name, 40) for name in telling][:_FEATURES_TELLING])
+    return f"{grounds} The segments differ most in {names}."
 
 
 def _trust(segments: Segments, stability: Sequence[float | None]) -> Iterator[str]:

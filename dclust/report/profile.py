@@ -13,6 +13,7 @@ from dclust.kernels.sparse_rows import SparseRows
 from dclust.results.labelling import Labelled
 from dclust.results.model import TableModel
 from dclust.stats.strata import Strata
+from dclust.tables import phrases
 from dclust.tables.features import Feature
 from dclust.tables.spark_vectors import heaviest_columns
 
@@ -21,15 +22,25 @@ _NOTABLE = 0.1
 
 @dataclass(frozen=True)
 class Trait:
-    """One column of a feature's numbers. A `flag` holds only 0 and 1, so it is shown by share."""
+    """One column of a feature's numbers.
+
+    A `flag` holds only 0 and 1, so it is shown by share. A `score` holds only 1 to 10, or less.
+    """
 
     feature: Feature
     index: int
     flag: bool
+    score: bool
 
     @property
     def label(self) -> str:
         return self.feature.label(self.index)
+
+    @property
+    def spoken(self) -> str:
+        """A recency of 1 to 5 is a score, on which the most recent have 5."""
+        name = phrases.spoken(self.feature.name)
+        return "recency score" if self.score and name == "recency" else name
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,8 @@ class Profile:
     traits: Sequence[Trait]
     middles: Array
     standings: Array
+    known: Array
+    """The share of the cluster's rows that have a value."""
     sample: Strata
     stands_for: Array
     """How many rows each sampled one represents."""
@@ -68,12 +81,16 @@ class Profile:
         traits = []
         middles = []
         standings = []
+        known = []
         for (feature, index), values in columns:
             found = _compare(values, sample.labels, stands_for, len(sizes))
             may_be_flag = feature.is_amount or feature.is_one_hot
-            traits.append(Trait(feature, index, flag=found.is_flag and may_be_flag))
+            traits.append(
+                Trait(feature, index, flag=found.is_flag and may_be_flag, score=_is_score(values))
+            )
             middles.append(np.append(found.middles[:-1], found.overall))
             standings.append(found.standings[:-1])
+            known.append(found.known[:-1])
         incomplete = set(compress(model.features, labelled.missing))
         return cls(
             model=model,
@@ -81,6 +98,7 @@ class Profile:
             traits=traits,
             middles=np.reshape(middles, (-1, len(sizes))).T,
             standings=np.reshape(standings, (-1, len(sizes) - 1)).T,
+            known=np.reshape(known, (-1, len(sizes) - 1)).T,
             sample=sample,
             stands_for=stands_for,
             typical=labelled.typical.in_order(),
@@ -159,6 +177,7 @@ class _Comparison(NamedTuple):
     middles: Array
     overall: float
     standings: Array
+    known: Array
 
 
 def _compare(values: Array, labels: Array, weights: Array, k: int) -> _Comparison:
@@ -170,7 +189,11 @@ def _compare(values: Array, labels: Array, weights: Array, k: int) -> _Compariso
     counts = np.bincount(labels, minlength=k)
     if not len(values):
         return _Comparison(
-            is_flag=False, middles=np.full(k, np.nan), overall=np.nan, standings=np.zeros(k)
+            is_flag=False,
+            middles=np.full(k, np.nan),
+            overall=np.nan,
+            standings=np.zeros(k),
+            known=counts,
         )
     edges = np.concatenate([[0], np.cumsum(weights)]) / weights.sum()
     # A missing value ranks in the middle, so a few values do not speak for many rows.
@@ -188,6 +211,7 @@ def _compare(values: Array, labels: Array, weights: Array, k: int) -> _Compariso
         middles=np.where(counts, middles, np.nan),
         overall=overall,
         standings=standings,
+        known=counts / rows.clip(1),
     )
 
 
@@ -204,6 +228,12 @@ def _is_flag(values: Array) -> bool:
         return False
     off_by = np.abs(np.abs(values - 0.5) - 0.5)
     return bool((off_by < 1e-6).all())
+
+
+def _is_score(values: Array) -> bool:
+    return bool(
+        np.fmin.reduce(values, initial=np.inf) >= 1 and np.fmax.reduce(values, initial=0) <= 10
+    )
 
 
 def _medians(ascending: Array, labels: Array, counts: Array) -> Array:

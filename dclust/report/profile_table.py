@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dclust.results.profiles import Measure
+from dclust.results.profiles import CLUSTERS, Measure
 from dclust.results.summaries import FittedSummary, TableSummary
 
 
@@ -39,11 +39,11 @@ def profile_table(
 def _of_measure(measure: Measure) -> Iterator[tuple[str, Any]]:
     heading = measure.heading
     if measure.feature.is_one_hot:
-        yield heading, measure.means[:-1]
+        yield heading, measure.means[CLUSTERS]
     elif not measure.feature.is_amount:
-        yield f"{heading} mean", pd.to_datetime(measure.means[:-1], unit="D", errors="coerce")
+        yield f"{heading} mean", pd.to_datetime(measure.means[CLUSTERS], unit="D", errors="coerce")
     else:
-        yield f"{heading} mean", measure.means[:-1]
-        yield f"{heading} index", measure.indices[:-1]
-        yield f"{heading} total", measure.totals[:-1]
-        yield f"{heading} share", measure.shares_of_total[:-1]
+        yield f"{heading} mean", measure.means[CLUSTERS]
+        yield f"{heading} index", measure.indices[CLUSTERS]
+        yield f"{heading} total", measure.totals[CLUSTERS]
+        yield f"{heading} share", measure.shares_of_total[CLUSTERS]

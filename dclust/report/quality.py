@@ -61,7 +61,7 @@ def quality_section(segments: Segments, silhouette: Silhouette | None) -> Sectio
     scores = silhouette.by_cluster if silhouette else np.full(summary.clusters.k, np.nan)
     lines = [
         [segments.title(cluster), figure(profile.model.radii[cluster]), _bar(scores[cluster])]
-        for cluster in segments.shown
+        for cluster in segments.with_cards
     ]
     blocks.append(Grid(["Segment", "Radius", "Silhouette"], lines))
     if isinstance(summary, FittedSummary) and summary.fitting.history:

@@ -4,7 +4,7 @@ scikit-learn has such a tree, but takes far longer to import than this takes to 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,7 +61,7 @@ class RuleSearch:
             node.sides = self._node(node.inside & passes), self._node(node.inside & ~passes)
             tips.remove(node)
             tips += node.sides
-            grown = tuple(root.cases())
+            grown = _without_needless(list(root.cases()))
             if len(grown) > leaves:
                 break
             cases = grown
@@ -130,6 +130,16 @@ class _Node:
             for case in passing:
                 yield LabelRule(_with(self.test, case.conditions), case.label)
         yield from others
+
+
+def _without_needless(cases: Sequence[LabelRule]) -> tuple[LabelRule, ...]:
+    """A case is needless if the next one takes all its rows, and gives them the same label."""
+    kept = [cases[-1]]
+    for case in reversed(cases[:-1]):
+        following = kept[-1]
+        if case.label != following.label or not set(following.conditions) <= set(case.conditions):
+            kept.append(case)
+    return tuple(reversed(kept))
 
 
 def _ranges_together(conditions: Conditions) -> Conditions:

@@ -6,12 +6,14 @@ from markupsafe import Markup
 from dclust.kernels.buffers import Array
 from dclust.report.page import Cell, Legend, clipped, colour, marked_name
 from dclust.report.profile import Profile
+from dclust.results.profiles import CLUSTERS
 from dclust.results.summaries import TableSummary
 from dclust.tables.preparation.bending import Bending
 from dclust.tables.preparation.scaling import Scaling
 from dclust.wording import figure, percent
 
 _IN_A_LEGEND = 24
+_WITH_CARDS = 50
 
 
 class Segments:
@@ -26,9 +28,10 @@ class Segments:
         self.unit = unit
         self.rows = max(1, summary.clusters.rows)
         value = summary.profiles.value
-        worth = value.totals[:-1] if value else profile.sizes
+        worth = value.totals[CLUSTERS] if value else profile.sizes
         self.shown: list[int] = np.argsort(-worth, kind="stable")[:most].tolist()
         self.in_a_legend = self.shown[:_IN_A_LEGEND]
+        self.with_cards = [each for each in self.shown[:_WITH_CARDS] if profile.sizes[each]]
         self._ids = profile.model.cluster_ids
         self._blur = _blur(profile)
 
@@ -53,7 +56,7 @@ class Segments:
 
     def basis(self) -> str:
         """What the middles are."""
-        note = "Figures are medians, or shares where a column is yes or no."
+        note = "Figures are medians, or shares where a column is yes or no, without missing values."
         if self.profile.covers_all_rows:
             return f"{note} They cover every row."
         return f"{note} They come from a sample of {len(self.profile.stands_for):,} rows."

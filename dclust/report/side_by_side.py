@@ -73,7 +73,7 @@ def _lines(profile: ColumnProfile, clusters: Sequence[int]) -> Iterator[_Line]:
         yield [clipped(measure.title), measure.mean_in_words(-1), *means]
         if measure.feature.is_amount and not measure.is_share:
             totals = (_total(measure, cluster) for cluster in clusters)
-            yield [f"Total {clipped(measure.heading)}", figure(measure.totals[-1]), *totals]
+            yield [clipped(measure.total_title), figure(measure.totals[-1]), *totals]
 
 
 def _mean(measure: Measure, cluster: int) -> Cell:

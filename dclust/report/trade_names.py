@@ -79,7 +79,7 @@ def _measures(profile: Profile) -> list[int] | None:
     if len(profile.model.features) > _MOST_FEATURES:
         return None
     amounts = {
-        phrases.spoken(profile.traits[index].feature.name): index
+        profile.traits[index].spoken: index
         for index in profile.most_telling
         if profile.traits[index].feature.is_amount and not profile.traits[index].flag
     }

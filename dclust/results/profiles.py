@@ -22,6 +22,13 @@ from dclust.tables.pieces import encoded
 from dclust.tables.table import Span
 from dclust.wording import figure, percent
 
+_FEW_LOSSES = 0.05
+
+CLUSTERS = slice(-2)
+IN_NO_CLUSTER = -2
+EVERYONE = -1
+"""The places in the arrays of a `Measure`."""
+
 
 @dataclass(frozen=True)
 class _NumberSums(Totals):
@@ -101,7 +108,7 @@ class ColumnSums:
 class Measure:
     """One column of numbers, or one level of a category, whose mean is its share.
 
-    `totals` and `means` have an entry for each cluster, and a last one for everyone.
+    `totals` and `means` have an entry for each cluster, then for the noise, and for everyone.
     """
 
     feature: Feature
@@ -119,15 +126,20 @@ class Measure:
         return self.feature.name if is_yes and self.feature.width <= 2 else self.heading
 
     @property
+    def total_title(self) -> str:
+        return self.heading if self.heading.lower().startswith("total") else f"Total {self.heading}"
+
+    @property
     def shares_of_total(self) -> Array:
-        """NaN unless the total is above 0."""
-        total = self.totals[-1]
-        return self.totals / (total if 0 < total < math.inf else math.nan)
+        """NaN unless the total is above 0, and little of it is made up for by losses."""
+        total = self.totals[EVERYONE]
+        has_shares = 0 < total < math.inf and -self.totals.clip(max=0).sum() <= _FEW_LOSSES * total
+        return self.totals / (total if has_shares else math.nan)
 
     @property
     def indices(self) -> Array:
         """Means as percentages of everyone's. NaN unless that is above 0, and no date."""
-        overall = self.means[-1]
+        overall = self.means[EVERYONE]
         has_a_ratio = 0 < overall < math.inf and (self.is_share or self.feature.is_amount)
         return 100 * self.means / (overall if has_a_ratio else math.nan)
 
@@ -171,14 +183,14 @@ class ColumnProfile:
     def to_json(self) -> dict[str, Any]:
         feature = self.feature
         if isinstance(feature, CategoryFeature):
-            shares = [_known(measure.means[:-1]) for measure in self.measures]
+            shares = [_known(measure.means[CLUSTERS]) for measure in self.measures]
             levels = map(feature.level, range(feature.width))
             return {"shares": dict(zip(levels, shares, strict=True))}
         (measure,) = self.measures
-        means = _known(measure.means[:-1])
+        means = _known(measure.means[CLUSTERS])
         if not feature.is_amount:  # dates have no total
             return {"mean": [mean if mean is None else feature.formatted(mean) for mean in means]}
-        return {"mean": means, "total": _known(measure.totals[:-1])}
+        return {"mean": means, "total": _known(measure.totals[CLUSTERS])}
 
     @property
     def event(self) -> Measure | None:
@@ -187,10 +199,10 @@ class ColumnProfile:
             return None
         if isinstance(self.feature, CategoryFeature) and self.feature.affirmative is not None:
             return self.measures[self.feature.affirmative]
-        return min(self.measures, key=lambda measure: measure.totals[-1])
+        return min(self.measures, key=lambda measure: measure.totals[EVERYONE])
 
     def headline(self) -> tuple[str, list[str]]:
-        """A heading, and one cell for each cluster and then for everyone."""
+        """A heading, and a cell for each place of a measure."""
         lines = range(len(self.measures[0].means))
         if event := self.event:
             return event.title, [event.mean_in_words(line) for line in lines]
@@ -236,9 +248,8 @@ class Profiles(Record):
 
 
 def _with_everyone(values: Array) -> Array:
-    """The last value, which is that of the noise, gives way to the sum of all."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.append(values[:-1], values.sum())
+        return np.append(values, values.sum())
 
 
 def _known(values: Iterable[float]) -> list[float | None]:

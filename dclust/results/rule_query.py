@@ -49,7 +49,7 @@ class RuleQuery:
         feature, index = locate_column(self._model.preparation.features, condition.column)
         operand = feature.operand(self._sql, index)
         if operand not in self._aliases:
-            name = feature.name if feature.is_one_hot else feature.label(index)
+            name = feature.operand_name(index)
             self._aliases[operand] = _alias(name, [*taken, *self._aliases.values()])
 
     def _test(self, condition: Condition) -> str:

@@ -31,8 +31,10 @@ class Condition:
     def words(self, features: Sequence[Feature]) -> str:
         feature, index = locate_column(features, self.column)
         words = feature.test_in_words(index, self.threshold, self.is_above)
-        says_missing = self.takes_missing and self.is_incomplete and not feature.is_one_hot
-        return f"{words} (or missing)" if says_missing else words
+        if not self.is_incomplete or feature.is_one_hot:
+            return words
+        aside = feature.missing_in_words(index, self.threshold, self.is_above, self.takes_missing)
+        return f"{words} ({aside})" if aside else words
 
     def sql(self, features: Sequence[Feature]) -> str:
         """In standard SQL, and as short as the fitted rows allow."""

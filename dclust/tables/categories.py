@@ -105,6 +105,9 @@ class CategoryFeature(Feature):
     def test_in_words(self, index: int, threshold: float, is_above: bool) -> str:
         return f"{self.name} is {'' if is_above else 'not '}{self.level(index)}"
 
+    def operand_name(self, index: int) -> str:
+        return f"lower {self.name}" if self.any_case else self.name
+
     def operand(self, dialect: "SqlDialect", index: int) -> str:
         cell, _, _ = self._sql_parts(dialect)
         return f"COALESCE({cell}, {self._sql_blank})" if self.blank_is_no else cell
@@ -113,7 +116,10 @@ class CategoryFeature(Feature):
         self, dialect: "SqlDialect", operand: str, index: int, threshold: float, is_above: bool
     ) -> str:
         _, levels, _ = self._sql_parts(dialect)
-        return f"{operand} {'=' if is_above else '<>'} {levels[index]}"
+        level = levels[index]
+        if self.any_case and self.levels[index].isascii():  # which every engine lowers alike
+            level = dialect.literal(self.levels[index].lower())
+        return f"{operand} {'=' if is_above else '<>'} {level}"
 
     @property
     def _sql_blank(self) -> str:
@@ -138,9 +144,9 @@ class CategoryFeature(Feature):
 
     @property
     def affirmative(self) -> int | None:
-        """The level that says yes, if one does."""
-        found = [at for at, level in enumerate(self.levels) if level.lower() in phrases.YES]
-        return found[0] if found else None
+        """The level that says that the event happened, such as "Yes" or "Churned", if one does."""
+        found = [at for at, level in enumerate(self.levels) if phrases.affirms(level, self.name)]
+        return found[0] if len(found) == 1 else None
 
     def level(self, index: int) -> str:
         return self.levels[index] if index < len(self.levels) else _OTHER

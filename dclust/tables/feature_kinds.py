@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.sql import terms
-from dclust.tables import text
+from dclust.tables import phrases, text
 from dclust.tables.arrays import among, is_date, is_number, is_text, numbers
 from dclust.tables.categories import CategoryFeature, CodeFeature
 from dclust.tables.features import Feature, Locate, Treatment
@@ -158,6 +158,18 @@ class PlaceholderFeature(NumberFeature):
             return super().test_in_words(index, threshold, is_above)
         return f"{self.name} is {'' if is_above else 'not '}{self._spelled}"
 
+    def missing_in_words(self, index: int, threshold: float, is_above: bool, passes: bool) -> str:
+        """A placeholder is missing, whichever side of the threshold its number is on."""
+        seem_to_pass = [(value > threshold) == is_above for value in self.placeholders]
+        if index:
+            return ""
+        if passes:
+            return "or missing" if all(seem_to_pass) else f"or {self._spelled}, or missing"
+        return f"but not {self._spelled}" if any(seem_to_pass) else ""
+
+    def operand_name(self, index: int) -> str:
+        return f"{self.name} is placeholder" if index else self.name
+
     def label(self, index: int) -> str:
         return f"{self.name} is {self._spelled}" if index else self.name
 
@@ -207,7 +219,7 @@ class DateFeature(ParsedFeature):
         return terms.comparison(operand, f"DATE '{day}'", is_above)
 
     def phrase(self, name: str, index: int, is_high: bool, degree: str) -> str:
-        return f"{degree}{'recent' if is_high else 'early'} {name}"
+        return phrases.of_date(name, is_high, degree)
 
     def formatted(self, value: float) -> str:
         return str(np.datetime64(round(value), "D"))

@@ -145,6 +145,13 @@ class Feature(ABC):
         number = number.removesuffix(".0")
         return f"{self.label(index)} {'>' if is_above else '≤'} {number}"
 
+    def missing_in_words(self, index: int, threshold: float, is_above: bool, passes: bool) -> str:
+        """What to add to those words, given whether a missing value `passes` the test."""
+        return "or missing" if passes else ""
+
+    def operand_name(self, index: int) -> str:
+        return self.label(index)
+
     def operand(self, dialect: "SqlDialect", index: int) -> str:
         """What such a test looks at. It is null where the value is missing."""
         return self.read_in_sql(dialect)[index]

@@ -2,8 +2,10 @@
 
 import re
 
-YES = ("yes", "y", "true")
-_NO = ("no", "n", "false", "none")
+YES = ("yes", "y", "true", "ja", "oui", "si", "sí", "sim")
+_NO = ("no", "n", "false", "none", "nein", "nee", "non", "não")
+_EVENT = re.compile(r"churn|attrit|cancel|lost|left|exit|default|fraud|convert|respond|bad")
+_NEGATION = re.compile(r"\b(no|not|non|never)\b|^(non|un)")
 _LONGEST = 40
 
 _SHORT_FOR = {
@@ -34,7 +36,12 @@ _SHORT_FOR = {
 _NEW_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
 _UNIT = re.compile(r"\s+[(\[].*[)\]]$")
 
-RECENCY = re.compile(r"\brecency\b|\b(days|weeks|months) since (last|order|purchase|visit|login)")
+RECENCY = re.compile(
+    r"^recency( (in )?(days|weeks|months))?$"
+    r"|\b(days|weeks|months) since (last$|(last )?(order|purchase|visit|login|transaction|activ))"
+)
+"""Time since the customer was last seen. A score of recency runs the other way."""
+_TIME_SINCE = re.compile(r"(days|weeks|months|years) since .+")
 _BIRTH_YEAR = re.compile(r"year (of )?birth|birth year")
 _DURATION = re.compile(r"(.* )?(tenure|duration|length)")
 _COUNT = re.compile(r"(?:(?:number|count)(?: of)?|n|no of) (.+)|(.+) count")
@@ -58,10 +65,25 @@ def spoken(name: str) -> str:
     return _short(" ".join(_SHORT_FOR.get(word.lower(), word) for word in words)) or "value"
 
 
+def affirms(level: str, column: str) -> bool:
+    """Whether a level of an outcome says that it happened."""
+    words = level.lower().replace("_", " ")
+    if _NEGATION.search(words):
+        return False
+    return words in YES or words == column.lower() or bool(_EVENT.match(words))
+
+
+def of_date(name: str, is_high: bool, degree: str) -> str:
+    if "birth" in name or name == "dob":
+        return "younger" if is_high else "older"
+    return f"{degree}{'recent' if is_high else 'early'} {name}"
+
+
 def of_amount(name: str, is_high: bool, degree: str) -> str:
-    """Such as "very high spend". `name` is `spoken`, and `degree` is "very " or nothing."""
+    """Such as "very high spend". `name` is `spoken`, and `degree` is such as "very "."""
     if RECENCY.search(name):
-        return f"{'long ' if degree else ''}lapsed" if is_high else f"{degree}recent"
+        lapsed = {"very ": "long lapsed", "fairly ": "less recent"}.get(degree, "lapsed")
+        return lapsed if is_high else f"{degree}recent"
     if name == "age" or _BIRTH_YEAR.fullmatch(name):
         return "older" if is_high == (name == "age") else "younger"
     if _DURATION.fullmatch(name):
@@ -82,6 +104,8 @@ def as_noun(name: str) -> str:
 
 def of_answer(name: str, is_yes: bool) -> str:
     """Such as "with dependents", "no internet service" or "not married"."""
+    if name in ("sex", "gender"):  # which of 0 and 1 is which is not known
+        return f"{name} {int(is_yes)}"
     state = name.removeprefix("is ")
     if state != name or _A_STATE.fullmatch(name):
         return state if is_yes else f"not {state}"
@@ -112,7 +136,8 @@ def _things_counted(name: str) -> str | None:
     if count := _COUNT.fullmatch(name):
         things = count[1] or count[2]
         return things if count[1] or things.endswith("s") else f"{things}s"
-    return name.removeprefix("total ") if _COUNTABLE.fullmatch(name) else None
+    is_countable = _COUNTABLE.fullmatch(name) or _TIME_SINCE.fullmatch(name)
+    return name.removeprefix("total ") if is_countable else None
 
 
 def _in_a_sentence(word: str) -> str:

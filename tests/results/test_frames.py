@@ -132,6 +132,17 @@ def test_saving_keeps_new_names_and_no_prediction_replaces_a_fit(here):
         dclust.predict(result, TABLE[:50]).save("out")
 
 
+def test_numbers_that_pandas_read_as_text_are_pointed_out(caplog):
+    dclust.fit(TABLE.assign(charges=[" ", *map(str, ROWS[1:, 0].round(2))]), k=2)
+    assert "'charges' holds numbers as text" in caplog.text
+
+
+def test_an_estimator_is_not_saved_over_a_result(here):
+    dclust.fit(TABLE, "out", 2)
+    with pytest.raises(dclust.InputError, match="would be lost"):
+        dclust.KMeans(2).fit(ROWS).save("out")
+
+
 def test_large_ids_stay_whole_beside_a_missing_one():
     ids = pd.array([None, *(2**60 + number for number in range(899))], "Int64")
     labels = dclust.fit(TABLE.assign(customer_id=ids), k=2).labels

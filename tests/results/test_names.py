@@ -18,6 +18,8 @@ from tests.samples import blobs, frame
         ("Year_Birth", "younger", "older"),
         ("tenure", "long tenure", "short tenure"),
         ("days_since_last_order", "lapsed", "recent"),
+        ("recency_score", "high recency score", "low recency score"),
+        ("days_since_signup", "many days since signup", "few days since signup"),
         ("支出", "high 支出", "low 支出"),
     ],
 )
@@ -62,6 +64,21 @@ def test_rfm_segments_get_the_names_of_the_trade():
     table = pd.DataFrame(rows, columns=["Recency", "Frequency", "Monetary"])
     labels = dclust.fit(table, k=4, log=list(table)).labels
     assert labels["segment"].tolist() == np.repeat(list(kinds), 200).tolist()
+
+
+def test_scores_of_recency_are_not_taken_for_days():
+    table = pd.DataFrame(
+        np.repeat([[1] * 3, [5] * 3], 50, 0), columns=["recency", "frequency", "spend"]
+    )
+    best = dclust.fit(table, k=2).labels["segment"].iloc[-1]
+    assert best.startswith("high recency score")
+
+
+def test_no_name_claims_a_level_that_most_of_the_segment_lacks():
+    tier = np.concatenate([np.resize(["silver", None, None], 300), np.full(300, "gold")])
+    table = pd.DataFrame({"visits": np.repeat([1.0, 90], 300) + np.arange(600) % 7, "tier": tier})
+    name = dclust.fit(table, k=2).labels["segment"][0]
+    assert "silver" not in name or "often silver" in name
 
 
 def test_embeddings_are_named_by_their_texts_and_never_by_a_dimension():

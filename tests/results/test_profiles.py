@@ -66,13 +66,24 @@ def test_profiles_are_the_same_on_any_split_and_in_a_prediction(here):
     [
         ({"value": "region"}, "column of numbers"),
         ({"value": "revnue"}, "Did you mean 'revenue'"),
-        ({"profile": "email"}, "over 100 different"),
+        ({"profile": "email"}, "over 1,000 different values, so it cannot be profiled"),
         ({"profile": "x0", "columns": ["x0", "x1"]}, "named twice"),
     ],
 )
 def test_a_column_that_cannot_serve_is_refused(options, message):
     with pytest.raises(dclust.InputError, match=message):
         dclust.fit(TABLE, k=3, **options)
+
+
+def test_the_headline_is_the_event_even_if_most_have_it_and_bands_are_categories():
+    table = TABLE.assign(
+        Churn=np.where(np.arange(3000) % 4, "Churned", "Stayed"),
+        band=pd.qcut(TABLE["x0"], 3),
+        label=[f"topic {number % 150}" for number in range(3000)],
+    )
+    result = dclust.fit(table, k=3, profile="band")
+    assert "Churn: Churned" in result._repr_html_() and "Stayed is" not in result._repr_html_()
+    assert [len(result["profiles"][name]["shares"]) for name in ("band", "label")] == [3, 150]
 
 
 def test_other_columns_can_be_kept_out_of_the_report():

@@ -76,6 +76,15 @@ def test_it_leads_with_size_value_outcome_rule_and_stability_on_one_scale(here, 
     assert page.locator("article svg").count() == 6
 
 
+def test_noise_has_a_line_of_its_own_and_losses_give_no_shares(here, browser):
+    table = shoppers().assign(profit=np.resize([50, -49, 0], 900))
+    dclust.fit(table, "out", 3, outliers=0.05, profile="profit", value="profit")
+    overview = opened(browser, "out").locator("table").first
+    line = overview.locator("tr", has_text="In no segment").locator("td").all_inner_texts()
+    noise = table[labels_in("out")["cluster"] == -1]
+    assert line[1].split() == ["5.0%", "45"] and line[2] == f"{noise['profit'].sum():,}"
+
+
 def test_example_rows_are_marked_and_can_be_left_out(here):
     table = shoppers().assign(customer_id=lambda rows: "who-" + rows["customer_id"].astype(str))
     data = write("t.parquet", table)
@@ -108,7 +117,7 @@ def test_markup_and_other_scripts_stay_text(here, browser):
 def test_three_hundred_clusters_of_four_hundred_long_named_features_fit_the_page(here, browser):
     table = frame(blobs(3000, 400, 300)[0]).add_prefix("<&>顧客" * 12)
     dclust.fit(write("t.parquet", table), "out", 300, settings={"effort": 0})
-    assert opened(browser, "out").locator("article").count() == 300
+    assert opened(browser, "out").locator("table").first.locator("tbody tr").count() == 301
 
 
 def test_the_command_in_the_report_repeats_the_run(here):

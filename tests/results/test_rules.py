@@ -1,5 +1,7 @@
 """Rules and stability. `test_sql.py` runs rules on real engines."""
 
+import re
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -47,6 +49,14 @@ def test_no_threshold_is_a_value_that_float32_rounds():
     tenths = pd.DataFrame({"a": np.resize(np.arange(1, 10) / 10, 900).astype("float32")})
     for rule in dclust.fit(tenths, k=3)["rules"]:
         assert len(duckdb.from_df(tenths).filter(rule["sql"])) == 300
+
+
+def test_the_words_of_a_rule_say_what_becomes_of_a_placeholder():
+    rng = np.random.default_rng(0)
+    days = np.concatenate([np.full(600, -1), rng.integers(5, 60, 300), rng.integers(300, 400, 300)])
+    texts = [rule["text"] for rule in dclust.fit(pd.DataFrame({"days": days}), k=3)["rules"]]
+    assert "days is -1" in texts
+    assert any(re.fullmatch(r"days ≤ \d+ \(but not -1\)", text) for text in texts)
 
 
 def test_a_missing_value_goes_where_the_model_sends_it():

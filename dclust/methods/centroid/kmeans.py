@@ -54,7 +54,7 @@ from dclust.methods.sized.fitting import labels_within_sizes, within_sizes
 from dclust.stats.row_sample import draw, few_rows
 
 _OVERSAMPLING = 2.0
-_RESAMPLES = 8
+_RESAMPLES = 10
 _RESAMPLED_ROWS = 5000
 
 
@@ -187,7 +187,8 @@ class KMeansMethod(StartsFromCenters, HasMetric):
     def resampling(self, k: int, rows: int, columns: int) -> Resampling | None:
         if self.outliers or self.metric == "kl":
             return super().resampling(k, rows, columns)
-        return Resampling(_RESAMPLES, max(few_rows(_RESAMPLED_ROWS, columns), 20 * k))
+        size = max(few_rows(_RESAMPLED_ROWS, columns), 20 * k)
+        return Resampling(_RESAMPLES * (2 if 2 * rows <= size else 1), size)
 
     def refitted(self, k: int, rows: int, resample: LocalPoints, random: RandomStream) -> Array:
         """A few restarts stand in for the search, which takes far longer."""

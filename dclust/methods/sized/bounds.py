@@ -32,7 +32,8 @@ class SizeBounds:
         if least > most:
             raise InputError(
                 f"{option('min_size')} is {least:,} rows, which is above the {most:,} of "
-                f"{option('max_size')}."
+                f"{option('max_size')}. A share is rounded inwards, so for even sizes give the "
+                "first alone."
             )
         return cls(max(1, least), min(most, rows), rows)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from dclust.errors import InputError
 from dclust.options.table import AUTO, ColumnChoice, Reading, Recipe
 from dclust.spelling import option
+from dclust.tables import text
 from dclust.tables.arrays import is_number, is_number_list, is_text
 from dclust.tables.categories import CategoryFeature
 from dclust.tables.feature_kinds import NumberFeature
@@ -22,7 +23,7 @@ from dclust.tables.inference.naming import (
 )
 from dclust.tables.inference.precedent import Precedent
 from dclust.tables.inference.roles import Roles, given_by
-from dclust.tables.inference.suspects import Suspicion, suspicions
+from dclust.tables.inference.suspects import Suspicion, first_cells, suspicions
 from dclust.tables.inference.vectors import displaced, vector_feature
 from dclust.tables.labels import Ids
 from dclust.tables.lists import ListFeature
@@ -78,6 +79,17 @@ def with_key_as_id(table: Table, roles: Roles) -> Roles:
                 left_out[known] = _LIKE_AN_ID
             return replace(roles, ids=ids, left_out=left_out, id_reason="a key that never repeats")
     return roles
+
+
+def numbers_as_text(table: Table, roles: Roles) -> list[str]:
+    """The columns of text that were left out, though their first rows are mostly amounts."""
+    texts = reasons.NUMBERS_AS_TEXT, reasons.SELDOM_REPEATING
+    names = [name for name, why in roles.left_out.items() if why in texts]
+    return [
+        name
+        for name, cells in first_cells(table, names, Reading()).items()
+        if 2 * text.parse(cells, ".").null_count < len(cells)
+    ]
 
 
 class _Assigner:

@@ -12,7 +12,7 @@ from dclust.errors import InputError
 from dclust.limits import MOST_LEVELS
 from dclust.tables.categories import CategoryFeature, CodeFeature
 from dclust.tables.inference.evidence import counted_by
-from dclust.tables.inference.reasons import EMPTY
+from dclust.tables.inference.reasons import EMPTY, MANY_LEVELS, NUMBERS_AS_TEXT, SELDOM_REPEATING
 
 _RARE = 0.01
 """A level with a smaller share of the rows could be no segment's mark."""
@@ -70,7 +70,7 @@ def are_true_or_false(levels: Levels) -> bool:
 def of_text(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature | str:
     """The category of a text that nobody named, or why it makes none."""
     if levels is None:
-        return "text that seldom repeats"
+        return SELDOM_REPEATING
     levels = _by_commonest_spelling(levels)
     if not levels:
         return EMPTY
@@ -78,16 +78,16 @@ def of_text(name: str, levels: Levels, nulls: Sequence[str]) -> CategoryFeature 
     if 2 * _rows_like(_DATE_OR_TIME, levels) > rows:
         return "dates or times"
     if has_many_numbers(levels) and 2 * _rows_like(_NUMBER, levels) > rows:
-        return "numbers stored as text"
+        return NUMBERS_AS_TEXT
     if sum(len(level) * count for level, count in levels.items()) > _FREE_TEXT_LENGTH * rows:
         return "free text"
     if 2 * len(levels) > rows:
-        return "text that seldom repeats"
+        return SELDOM_REPEATING
     common = _common(levels, _MOST_KEPT)
     if not common:
-        return "text with many levels"
+        return MANY_LEVELS
     if 4 * sum(count == 1 for count in levels.values()) > rows:  # as in comments, mostly "none"
-        return "text that seldom repeats"
+        return SELDOM_REPEATING
     category = _pooled(CategoryFeature, name, levels, common, (*nulls, *_NO_ANSWER))
     return replace(category, any_case=True)
 

@@ -7,15 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dclust.errors import InputError
+from dclust.limits import MOST_COUNTED_LEVELS
 from dclust.options.table import Profiling, Reading
 from dclust.spelling import option
 from dclust.tables.arrays import is_date, is_number, is_text
+from dclust.tables.categories import CategoryFeature
 from dclust.tables.feature_kinds import NumberFeature
 from dclust.tables.features import Feature
 from dclust.tables.inference import reasons
 from dclust.tables.inference.evidence import Evidence, gather
 from dclust.tables.inference.judging import Judge
-from dclust.tables.inference.levels import of_codes, of_text
+from dclust.tables.inference.levels import are_few, of_codes, of_text
 from dclust.tables.inference.naming import is_id_name, is_index_name, is_outcome_name
 from dclust.tables.inference.roles import Roles
 from dclust.tables.inference.suspects import Suspicion, first_cells, seldom_repeating, suspicions
@@ -97,7 +99,7 @@ def _asked(
     verdict: Feature | str
     for name in names:
         if name in counted:
-            verdict = of_codes(name, evidence[name].levels, tuple(reading.nulls), pools=True)
+            verdict = _as_codes(name, evidence[name], reading)
         else:
             verdict = _asked_verdict(judge, table.schema[name], evidence[name])
         if isinstance(verdict, str):
@@ -113,11 +115,25 @@ def _asked_verdict(judge: Judge, column: Column, evidence: Evidence) -> Feature 
     verdict = judge.feature(column, evidence, named=False)
     if isinstance(verdict, Feature) and not verdict.is_one_hot:
         return verdict
-    if column.has(is_text) and evidence.fits["."] < evidence.filled:
+    is_measure = any(2 * fits >= evidence.filled for fits in evidence.fits.values())
+    if column.has(is_text) and (evidence.zero_padded or not is_measure):
         pooled = of_text(column.name, evidence.levels, tuple(judge.options.nulls))
         if isinstance(pooled, Feature):
             return pooled
+        return _as_codes(column.name, evidence, judge.options)
+    if isinstance(verdict, Feature):
+        return verdict
     return judge.feature(column, evidence, named=True)
+
+
+def _as_codes(name: str, evidence: Evidence, reading: Reading) -> Feature | str:
+    """A profile has room for more levels than a fit has."""
+    nulls = tuple(reading.nulls)
+    if evidence.levels is None:
+        return f"of over {MOST_COUNTED_LEVELS:,} different values"
+    if are_few(evidence.levels):
+        return of_codes(name, evidence.levels, nulls, pools=True)
+    return CategoryFeature(name, nulls=nulls, levels=tuple(sorted(evidence.levels)))
 
 
 _Found = tuple[dict[str, Feature], dict[str, Feature]]
@@ -161,8 +177,10 @@ def _unasked(table: Table, names: Sequence[str], reading: Reading) -> _Found:
             verdict = of_codes(name, evidence[name].levels, tuple(reading.nulls), pools=True)
         else:
             verdict = judge.feature(schema[name], evidence[name], named=False)
+        is_outcome = is_outcome_name(name) or suspected.get(name) is Suspicion.OUTCOME
+        if is_outcome and verdict == reasons.MANY_LEVELS:
+            verdict = _as_codes(name, evidence[name], reading)
         if isinstance(verdict, Feature):
-            is_outcome = is_outcome_name(name) or suspected.get(name) is Suspicion.OUTCOME
             (outcomes if is_outcome else others)[name] = verdict
     return outcomes, others
 

@@ -95,6 +95,9 @@ def _from_pandas(frame: pd.DataFrame) -> pa.Table:
     if repeated:
         raise InputError(f"The frame has two columns named {repeated[0]!r}. Rename one.")
     frame = frame.set_axis(names, axis=1)
+    for name, kind in frame.dtypes.items():
+        if isinstance(getattr(kind, "categories", None), pd.IntervalIndex):  # as from `pd.qcut`
+            frame[name] = frame[name].cat.rename_categories(str)
     has_index = all(name is not None and name not in names for name in frame.index.names)
     try:
         return pa.Table.from_pandas(frame, preserve_index=has_index, nthreads=1)
