@@ -160,7 +160,7 @@ def _unasked(table: Table, names: Sequence[str], reading: Reading) -> _Found:
     suspected = suspicions(table, names, reading)
     harmless = None, Suspicion.CODE, Suspicion.OUTCOME
     names = [name for name in names if suspected.get(name) in harmless]
-    prose = seldom_repeating(table, names, reading)
+    prose = seldom_repeating(table, [name for name in names if schema[name].untyped], reading)
     names = [name for name in names if name not in prose]
 
     codes = [n for n in names if suspected.get(n) is Suspicion.CODE or schema[n].is_categorical]
