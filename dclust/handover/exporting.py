@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from fsspec.utils import glob_translate
@@ -18,6 +19,7 @@ from dclust.results.stored import LABELS
 from dclust.spelling import option
 from dclust.storage.commit import created, writable
 from dclust.storage.location import Location
+from dclust.tables.sources.listing import list_files
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,18 @@ def _is_inside_a_result(file: Location, stored: StoredResult) -> bool:
 
 def _is_read_by(path: Location, file: Location) -> bool:
     """Whether an input, which may be a file, a folder or a glob, would take the file in."""
-    if path.contains(file):
-        # A folder's files are read only if they are of its format.
-        suffix = posixpath.splitext(file.name)[1]
-        names = path.names()
-        return file.exists() or suffix == ".parquet" or any(n.endswith(suffix) for n in names)
-    return bool(re.fullmatch(glob_translate(path.url), file.url))
+    present: list[Location] = []
+    with suppress(InputError):  # the input has gone
+        present = [each.location for each in list_files([path])]
+    if any(each.real_path() == file.real_path() for each in present):
+        return True
+    pattern = re.compile(glob_translate(path.real_path()))
+    parts = file.real_path().split("/")
+    if pattern.fullmatch("/".join(parts)):
+        return True
+    folders = ("/".join(parts[:count]) for count in range(1, len(parts)))
+    if not path.contains(file) and not any(map(pattern.fullmatch, folders)):
+        return False
+    # Of a folder, only the Parquet files are read, or with none, those of CSV.
+    has_parquet = any(each.name.endswith(".parquet") for each in present)
+    return file.name.lower().endswith(".parquet" if has_parquet else (".parquet", ".csv"))

@@ -152,6 +152,21 @@ def test_no_export_joins_a_glob_of_inputs_or_spoils_an_earlier_night(here):
         dclust.export("store", f"{earlier}/labels/part-000000.parquet")
 
 
+@pytest.mark.parametrize("given", ["data", "data/20*", "data/*/*.gz"])
+@pytest.mark.parametrize("target", ["data/2024/a.csv", "link/2024/a.csv", "data/2024/new.csv"])
+def test_no_way_of_naming_the_input_lets_an_export_spoil_it(here, given, target):
+    Path("data/2024").mkdir(parents=True)
+    Path("link").symlink_to("data")
+    TABLE.to_csv("data/2024/b.csv.gz", index=False)
+    TABLE.to_csv("data/2024/a.csv", index=False)
+    result = dclust.fit(given, k=2)
+    if given.endswith(".gz"):  # which reads no plain CSV
+        assert dclust.export(result, target) == 500
+        return
+    with pytest.raises(dclust.InputError, match="replace the input"):
+        dclust.export(result, target)
+
+
 def test_a_store_exports_its_current_run_and_gives_each_order_its_segment(here):
     orders = shop_orders()
     write("orders.parquet", orders)
