@@ -158,6 +158,13 @@ def test_a_few_far_rows_do_not_bring_the_table_to_the_driver(monkeypatch, far):
     assert max(entries) < 600_000 and model.unlike_predict_ < 10
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_vast_prices_beside_small_ones_break_no_bound(seed):
+    rows = np.random.default_rng(seed).normal(size=(1000, 3))
+    rows[:2] *= 1e12
+    assert np.bincount(dclust.KMeans(5, min_size=190).fit(rows).labels_, minlength=5).min() >= 190
+
+
 def test_the_command_meets_sizes_and_counts_what_predict_labels_otherwise(here):
     data = write_parts("data", frame(UNEVEN.round().clip(0, 2)), 3)
     summary = summary_of("fit", data, "-k", 6, "--max-size", 500, "--out", "out")

@@ -15,6 +15,7 @@ from dclust.engine import progress
 from dclust.engine.blocks import Block, Labels
 from dclust.engine.local_points import LocalPoints, nearby
 from dclust.engine.points import Points
+from dclust.errors import InputError
 from dclust.kernels.buffers import Array
 from dclust.kernels.random_stream import RandomStream
 from dclust.kernels.ties import coarsened
@@ -122,6 +123,11 @@ def within_sizes(
     if near is not points:  # its blocks are others
         last = settled(points, centers, bounds, rule.guess)
     labels = last.labels(points, is_final=True)
+    if not bounds.are_met_by(points.reduce(labels.sums).sums.counts):
+        raise InputError(
+            "The sizes cannot be met exactly, since some rows lie so far out that the distances "
+            "of the others are lost in rounding. Clip those rows, or take logarithms."
+        )
     model = Priced(centers, labels.offer.prices)
     return FitResult(
         model,

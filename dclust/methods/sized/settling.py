@@ -6,7 +6,6 @@ within its margin. If one would not, its margin is widened, and the pass made ag
 
 import math
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
@@ -25,12 +24,14 @@ _OVERFLOW = 4
 """One that turns out so many times as large is given up, and thinned more."""
 _USUAL_TRIES = 12
 _PATIENCE = 1.25
-"""After so many tries, the limit grows by this factor at each, so that they come to an end."""
+"""After so many thinned tries, the limit grows by this factor at each, so that they end."""
 
 _SAFE = 0.99
 """The share of its margin that a price may use. The rest is for rounding."""
 _WIDER = 4
 _MOST_WIDER = 1024
+_LOCAL_FAILURES = 3
+"""Each try shows only the first margin that is too tight. After so many, all are widened."""
 _NARROWER = 1 / 16
 _HEADROOM = 1.5
 """The next iteration's margins, as a multiple of how far the prices have moved in this."""
@@ -85,7 +86,9 @@ class Settlement:
         bids = self.balance.move_costs - _NUDGE * self.offer.margins.min()
         for _ in range(min(len(prices), _MOST_NUDGES)):
             prices = np.minimum(prices, (bids + prices).min(axis=1))
-        return prices
+        # Beside a vast price, rounding may have moved a small one out of its margin.
+        is_safe = np.abs(prices - self.balance.prices) <= (1 - _SAFE) / 2 * self.offer.margins
+        return prices if is_safe.all() else self.balance.prices
 
 
 def settled(points: Points, centers: Array, bounds: SizeBounds, guess: Guess) -> Settlement:
@@ -95,10 +98,12 @@ def settled(points: Points, centers: Array, bounds: SizeBounds, guess: Guess) ->
     counts: list[int] = []  # the entries of each border so far, had it not been thinned
     limit = float(max(_ENTRIES, _ENTRIES_PER_PAIR * len(prices) ** 2))
     was_narrowed = False
-    for turn in count():
-        if turn > _USUAL_TRIES:
-            limit *= _PATIENCE
+    thinned_tries = failures = 0
+    while True:
         thinning = max(1, math.ceil(expected / limit))
+        thinned_tries += thinning > 1
+        if thinned_tries > _USUAL_TRIES:
+            limit *= _PATIENCE
         margins = np.maximum(margins, guess.least_margins(prices))
         offer = Offer(centers, prices, margins, points.survey.limbs)
         border = Border.of(points, offer, thinning, most=int(_OVERFLOW * limit))
@@ -114,16 +119,18 @@ def settled(points: Points, centers: Array, bounds: SizeBounds, guess: Guess) ->
         if balance.is_met and thinning == 1:
             break
         if balance.is_met:
+            failures = 0
             prices = balance.prices
             margins = margins * _NARROWER
             # A margin that spans the whole table can shrink a long way before the border does.
             is_stuck = len(counts) > 1 and 2 * counts[-1] > counts[-2] and was_narrowed
             expected = counts[-1] * (1 if is_stuck else _NARROWER)
         else:
+            failures += 1
             change = balance.prices - prices
             level = np.median(change)
             is_tight = np.abs(change - level) >= margins / 2
-            factors = np.where(is_tight, widenings, 1)
+            factors = np.where(is_tight, widenings, 2 if failures > _LOCAL_FAILURES else 1)
             widenings = np.where(is_tight, np.minimum(2 * widenings, _MOST_WIDER), _WIDER)
             prices = prices + change.clip(level - margins, level + margins)
             margins = margins * factors
