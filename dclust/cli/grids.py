@@ -1,5 +1,6 @@
 """Tables for a terminal."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -17,7 +18,7 @@ from dclust.report.stability import stability_word
 from dclust.results.profiles import Profiles
 from dclust.results.rules import StatedRule
 from dclust.results.summaries import Clusters
-from dclust.wording import percent
+from dclust.wording import figure, percent
 
 _MOST_CLUSTERS = 40
 _MOST_TRIALS = 7
@@ -84,7 +85,10 @@ def _score(value: float | None) -> str:
 def segments_grid(clusters: Clusters, names: Sequence[str], profiles: Profiles) -> Padding:
     headlines = [profile.headline() for profile in profiles.leading[:_MOST_PROFILES]]
     if value := profiles.value:
-        headlines.insert(0, (f"of all {value.heading}", list(map(percent, value.shares_of_total))))
+        headline = f"of all {value.heading}", list(map(percent, value.shares_of_total))
+        if math.isnan(value.shares_of_total[0]):
+            headline = value.total_title, list(map(figure, value.totals))
+        headlines.insert(0, headline)
     lines = []
     for index in largest_clusters(clusters.sizes):
         size = clusters.sizes[index]

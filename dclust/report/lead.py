@@ -11,7 +11,7 @@ from dclust.report.segments import Segments
 from dclust.report.stability import is_stable
 from dclust.results.profiles import CLUSTERS, Measure
 from dclust.results.summaries import FittedSummary, TableSummary
-from dclust.wording import counted, listed, percent
+from dclust.wording import counted, figure, listed, percent
 
 _FEATURES_NAMED = 5
 _FEATURES_TELLING = 3
@@ -44,6 +44,10 @@ def _findings(segments: Segments, value_name: str | None) -> Iterator[str]:
         worth = percent(value.shares_of_total[first])
         yield Markup("The most valuable segment, {}, has {}, and {} of all {}.").format(
             _name(segments, first), size, worth, value_name or clipped(value.heading)
+        )
+    elif value:
+        yield Markup("The most valuable segment, {}, has {}, and {} in {}.").format(
+            _name(segments, first), size, figure(value.totals[first]), clipped(value.heading)
         )
     else:
         largest = int(sizes.argmax())
