@@ -1,7 +1,7 @@
 """What the segments are like: their medians, and what sets each apart."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from dclust.tables.features import Feature
 from dclust.tables.spark_vectors import heaviest_columns
 
 _NOTABLE = 0.1
+_SCORES_TOGETHER = 3
+"""As those of RFM come. One column of 1 to 10 alone may be a count of months."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ class Profile:
             middles.append(np.append(found.middles[:-1], found.overall))
             standings.append(found.standings[:-1])
             known.append(found.known[:-1])
+        if sum(trait.score for trait in traits) < _SCORES_TOGETHER:
+            traits = [replace(trait, score=False) for trait in traits]
         incomplete = set(compress(model.features, labelled.missing))
         return cls(
             model=model,

@@ -18,6 +18,7 @@ from tests.samples import blobs, frame
         ("Year_Birth", "younger", "older"),
         ("tenure", "long tenure", "short tenure"),
         ("days_since_last_order", "lapsed", "recent"),
+        ("customer_recency", "lapsed", "recent"),
         ("recency_score", "high recency score", "low recency score"),
         ("days_since_signup", "many days since signup", "few days since signup"),
         ("支出", "high 支出", "low 支出"),
