@@ -173,4 +173,4 @@ def _round_threshold(values: Array, scores: Array, slack: float) -> float:
         apart = np.abs(values[at : at + 2] - candidate)
         if not ((apart > 0) & (apart < _FLOAT32_ROUNDING * abs(candidate))).any():
             return candidate + 0.0
-    return float(middle if middle < high else low)
+    return float(low if high - low < 2 * _FLOAT32_ROUNDING * abs(middle) else middle)
