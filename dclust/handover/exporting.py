@@ -77,13 +77,21 @@ def _is_read_by(path: Location, file: Location) -> bool:
         present = [each.location for each in list_files([path])]
     if any(each.real_path() == file.real_path() for each in present):
         return True
-    pattern = re.compile(glob_translate(path.real_path()))
-    parts = file.real_path().split("/")
-    if pattern.fullmatch("/".join(parts)):
-        return True
-    folders = ("/".join(parts[:count]) for count in range(1, len(parts)))
-    if not path.contains(file) and not any(map(pattern.fullmatch, folders)):
-        return False
+    # Through a link, the input may reach the file's folder under another name.
+    folders = {each.parent for each in present}
+    target = file.parent.real_path()
+    aliases = [folder / file.name for folder in folders if folder.real_path() == target]
+    spellings = [(path.url, each.url) for each in (file, *aliases)]
+    spellings.append((path.real_path(), file.real_path()))
+
     # Of a folder, only the Parquet files are read, or with none, those of CSV.
     has_parquet = any(each.name.endswith(".parquet") for each in present)
-    return file.name.lower().endswith(".parquet" if has_parquet else (".parquet", ".csv"))
+    is_data = file.name.lower().endswith(".parquet" if has_parquet else (".parquet", ".csv"))
+    is_glob = not path.exists()
+    for given, spelt in spellings:
+        pattern = re.compile(glob_translate(given) if is_glob else re.escape(given))
+        parts = spelt.split("/")
+        above = ("/".join(parts[:count]) for count in range(1, len(parts)))
+        if pattern.fullmatch(spelt) or (is_data and any(map(pattern.fullmatch, above))):
+            return True
+    return False

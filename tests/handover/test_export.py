@@ -167,6 +167,22 @@ def test_no_way_of_naming_the_input_lets_an_export_spoil_it(here, given, target)
         dclust.export(result, target)
 
 
+@pytest.mark.parametrize("given", ["data", "data/*/*.csv"])
+@pytest.mark.parametrize("target", ["data/linked/new.csv", "raw/new.csv"])
+def test_no_export_joins_the_input_through_a_linked_folder(here, given, target):
+    Path("raw").mkdir()
+    Path("data").mkdir()
+    Path("data/linked").symlink_to("../raw")
+    TABLE.to_csv("raw/a.csv", index=False)
+    with pytest.raises(dclust.InputError, match="become part of it"):
+        dclust.export(dclust.fit(given, k=2), target)
+
+
+def test_the_name_of_an_input_file_is_not_taken_for_a_glob(here):
+    TABLE.to_csv("a**b.csv", index=False)
+    assert dclust.export(dclust.fit("a**b.csv", k=2), "list.csv") == len(TABLE)
+
+
 def test_a_store_exports_its_current_run_and_gives_each_order_its_segment(here):
     orders = shop_orders()
     write("orders.parquet", orders)
