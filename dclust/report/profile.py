@@ -18,8 +18,8 @@ from dclust.tables.features import Feature
 from dclust.tables.spark_vectors import heaviest_columns
 
 _NOTABLE = 0.1
-_SCORES_TOGETHER = 3
-"""As those of RFM come. One column of 1 to 10 alone may be a count of months."""
+_SCORES_TOGETHER = 2
+"""Scores come in sets, as in RFM. One column of 1 to 10 alone may be a count of months."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Trait:
     def spoken(self) -> str:
         """A recency of 1 to 5 is a score, on which the most recent have 5."""
         name = phrases.spoken(self.feature.name)
-        return "recency score" if self.score and name == "recency" else name
+        return f"{name} score" if self.score and name.endswith("recency") else name
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ _NEW_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
 _UNIT = re.compile(r"\s+[(\[].*[)\]]$")
 
 RECENCY = re.compile(
-    r"^(?!.*(score|rank|tile|decile|band)).*\brecency\b"
+    r"^(?!.*(score|rank|tile|decile|band)).*\brecency( (in )?(days|weeks|months))?$"
     r"|\b(days|weeks|months) since (last$|(last )?(order|purchase|visit|login|transaction|activ))"
 )
 """Time since the customer was last seen. A score of recency runs the other way."""

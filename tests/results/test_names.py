@@ -19,6 +19,7 @@ from tests.samples import blobs, frame
         ("tenure", "long tenure", "short tenure"),
         ("days_since_last_order", "lapsed", "recent"),
         ("customer_recency", "lapsed", "recent"),
+        ("recency_weight", "high recency weight", "low recency weight"),
         ("recency_score", "high recency score", "low recency score"),
         ("days_since_signup", "many days since signup", "few days since signup"),
         ("支出", "high 支出", "low 支出"),
@@ -67,12 +68,14 @@ def test_rfm_segments_get_the_names_of_the_trade():
     assert labels["segment"].tolist() == np.repeat(list(kinds), 200).tolist()
 
 
-def test_scores_of_recency_are_not_taken_for_days():
-    table = pd.DataFrame(
-        np.repeat([[1] * 3, [5] * 3], 50, 0), columns=["recency", "frequency", "spend"]
-    )
+@pytest.mark.parametrize(
+    "columns",
+    [["recency", "frequency", "spend"], ["recency", "frequency"], ["order_recency", "spend"]],
+)
+def test_scores_of_recency_are_not_taken_for_days(columns):
+    table = pd.DataFrame({name: np.repeat([1, 5], 50) for name in columns})
     best = dclust.fit(table, k=2).labels["segment"].iloc[-1]
-    assert best.startswith("high recency score")
+    assert best.startswith(f"high {columns[0].replace('_', ' ')} score")
 
 
 def test_no_name_claims_a_level_that_most_of_the_segment_lacks():
