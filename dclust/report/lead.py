@@ -45,7 +45,7 @@ def _findings(segments: Segments, value_name: str | None) -> Iterator[str]:
         yield Markup("The most valuable segment, {}, has {}, and {} of all {}.").format(
             _name(segments, first), size, worth, value_name or clipped(value.heading)
         )
-    elif value:
+    elif value and np.ptp(value.totals) > 0:
         yield Markup("The most valuable segment, {}, has {}, and {} in {}.").format(
             _name(segments, first), size, figure(value.totals[first]), clipped(value.heading)
         )
