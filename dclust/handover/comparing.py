@@ -88,13 +88,14 @@ def run_compare(options: CompareOptions) -> Comparison:
         for at, each in enumerate((first, second))
     ]
     table = [[shared.get((a, b), 0) for b in sides[1].cluster_ids] for a in sides[0].cluster_ids]
-    found = tuple(_matches(flows, np.array(table), *sides))
+    counts = np.array(table)
+    found = tuple(_matches(flows, counts, *sides))
     return Comparison(
         first=sides[0],
         second=sides[1],
         paired_by=first.id_name,
         rows=rows,
-        adjusted_rand=adjusted_rand_of(np.array(table)),
+        adjusted_rand=adjusted_rand_of(counts),
         matched_share=sum(match.rows for match in found) / rows,
         matches=found,
         cross_table=table,

@@ -75,14 +75,15 @@ def _is_read_by(path: Location, file: Location) -> bool:
     present: list[Location] = []
     with suppress(InputError):  # the input has gone
         present = [each.location for each in list_files([path])]
-    if any(each.real_path() == file.real_path() for each in present):
+    real_file = file.real_path()
+    if any(each.real_path() == real_file for each in present):
         return True
     # Through a link, the input may reach the file's folder under another name.
     folders = {each.parent for each in present}
     target = file.parent.real_path()
     aliases = [folder / file.name for folder in folders if folder.real_path() == target]
     spellings = [(path.url, each.url) for each in (file, *aliases)]
-    spellings.append((path.real_path(), file.real_path()))
+    spellings.append((path.real_path(), real_file))
 
     # Of a folder, only the Parquet files are read, or with none, those of CSV.
     has_parquet = any(each.name.endswith(".parquet") for each in present)
