@@ -184,15 +184,20 @@ class KMeansMethod(StartsFromCenters, HasMetric):
         fits = together(points, [partial(fit_once, random.of(n)) for n in range(self.n_init)])
         return min(fits, key=lambda fit: coarsened(fit.history[-1].sse or 0))
 
+    @property
+    def _refits_by_restarts(self) -> bool:
+        """Those are so quick that there can be more resamples, and larger ones."""
+        return not self.outliers and self.metric != "kl"
+
     def resampling(self, k: int, rows: int, columns: int) -> Resampling | None:
-        if self.outliers or self.metric == "kl":
+        if not self._refits_by_restarts:
             return super().resampling(k, rows, columns)
         size = max(few_rows(_RESAMPLED_ROWS, columns), 20 * k)
         return Resampling(_RESAMPLES * (2 if 2 * rows <= size else 1), size)
 
     def refitted(self, k: int, rows: int, resample: LocalPoints, random: RandomStream) -> Array:
         """A few restarts stand in for the search, which takes far longer."""
-        if self.outliers or self.metric == "kl":
+        if not self._refits_by_restarts:
             return super().refitted(k, rows, resample, random)
         if self.metric != EUCLIDEAN:
             resample = resample.mapped(distance_named(self.metric).embed)
